@@ -1,0 +1,182 @@
+"""Make fairseq 0.12.2 import and run on today's Python, torch and numpy.
+
+fairseq's commands import fairseq before they read ``--user-dir``, so these mends cannot wait for
+the plugin. A .pth file calls `install` in every Python process; each mend then runs when the
+module that needs it is imported, and never otherwise.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+
+TYPE_CHECKING = False  # importing typing would slow down every start of Python
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+    from importlib.machinery import ModuleSpec
+    from types import ModuleType
+    from typing import Any
+
+    Execute = Callable[[ModuleType], None]
+
+PLUGIN = "fairseq_align"
+
+
+def _hashable_configs(module: Any, execute: Execute) -> None:
+    """Python 3.11 refuses unhashable dataclass defaults, which fairseq and hydra both use."""
+    import dataclasses
+
+    dataclass = dataclasses.dataclass
+
+    def hashable_dataclass(cls: Any = None, /, **options: Any) -> Any:
+        if cls is None:
+            return lambda cls: hashable_dataclass(cls, **options)
+        cls = dataclass(cls, **options)
+        if cls.__hash__ is None and cls.__module__ == module.__name__:
+            cls.__hash__ = object.__hash__
+        return cls
+
+    dataclasses.dataclass = hashable_dataclass
+    try:
+        execute(module)
+    finally:
+        dataclasses.dataclass = dataclass
+
+
+def _find_module(module: Any, execute: Execute) -> None:
+    """hydra finds its plugins with a method that Python 3.12 removed."""
+    from importlib.machinery import FileFinder
+
+    if not hasattr(FileFinder, "find_module"):
+        setattr(FileFinder, "find_module", lambda self, name: self.find_spec(name).loader)  # noqa: B010
+    execute(module)
+
+
+def _typing_io(module: Any, execute: Execute) -> None:
+    """antlr4, hydra's parser, imports ``typing.io``, which Python 3.13 removed."""
+    import typing
+
+    sys.modules.setdefault("typing.io", typing)
+    execute(module)
+
+
+def _old_numpy_names(module: Any, execute: Execute) -> None:
+    """Masking and ``--num-batch-buckets`` use names that numpy has dropped."""
+    from types import SimpleNamespace
+
+    import numpy
+
+    def percentile(*args: Any, interpolation: Any) -> Any:
+        return numpy.percentile(*args, method=interpolation)
+
+    execute(module)
+    module.np = type(numpy)("numpy")  # a stand-in, so that no other module sees the old names
+    vars(module.np).update(
+        vars(numpy), int=int, compat=SimpleNamespace(long=int), percentile=percentile
+    )
+
+
+def _no_fast_path(module: Any, execute: Execute) -> None:
+    """The encoder's fused path crashes on padded batches: "Mask Type should be defined"."""
+    execute(module)
+    layer = module.TransformerEncoderLayerBase
+    initialise = layer.__init__
+
+    def __init__(self: Any, *args: Any, **kwargs: Any) -> None:
+        initialise(self, *args, **kwargs)
+        self.can_use_fastpath = False
+
+    layer.__init__ = __init__
+
+
+def _loadable_checkpoints(module: Any, execute: Execute) -> None:
+    """torch 2.6 unpickles only listed types. List the plain data that checkpoints hold."""
+    from argparse import Namespace
+
+    import numpy
+    import torch
+
+    execute(module)
+    allowed: list[Any] = [Namespace, numpy.ndarray, numpy.dtype]
+    allowed += [type(numpy.dtype(name)) for name in ("int32", "int64", "float32", "float64")]
+    for value in (numpy.zeros(1), numpy.float64(0)):
+        rebuild: Any = value.__reduce__()[0]
+        # numpy 1 and numpy 2 pickle the same functions under different names.
+        allowed += [
+            (rebuild, f"numpy.{core}.multiarray.{rebuild.__name__}") for core in ("core", "_core")
+        ]
+    torch.serialization.add_safe_globals(allowed)
+    load = module.load_checkpoint_to_cpu
+
+    def load_checkpoint_to_cpu(path: str, *args: Any, **kwargs: Any) -> Any:
+        state = load(path, *args, **kwargs)
+        if f"{PLUGIN}.patches" not in sys.modules and _is_plugin(state["cfg"].common.user_dir):
+            module.logger.warning(
+                f"{path} was trained with --user-dir {PLUGIN}; without it, links will be wrong"
+            )
+        return state
+
+    module.load_checkpoint_to_cpu = load_checkpoint_to_cpu
+
+
+def _is_plugin(user_dir: str | None) -> bool:
+    return bool(user_dir) and os.path.basename(os.path.abspath(str(user_dir))) == PLUGIN
+
+
+def _findable_plugin(module: Any, execute: Execute) -> None:
+    """``--user-dir`` is only a path: it misses editable installs, and refuses a loaded package."""
+    import importlib
+
+    execute(module)
+    import_by_path = module.import_user_module
+
+    def import_user_module(args: Any) -> None:
+        user_dir = getattr(args, "user_dir", None)
+        if not _is_plugin(user_dir):
+            import_by_path(args)
+            return
+        folder = os.path.abspath(str(user_dir))
+        if PLUGIN not in sys.modules and os.path.isfile(os.path.join(folder, "__init__.py")):
+            sys.path.insert(0, os.path.dirname(folder))
+        importlib.import_module(f"{PLUGIN}.patches").install()
+
+    module.import_user_module = import_user_module
+
+
+_MENDS = {
+    "antlr4": _typing_io,
+    "hydra.conf": _hashable_configs,
+    "hydra.core.plugins": _find_module,
+    "fairseq.dataclass.configs": _hashable_configs,
+    "fairseq.models.transformer.transformer_config": _hashable_configs,
+    "fairseq.data.data_utils": _old_numpy_names,
+    "fairseq.data.language_pair_dataset": _old_numpy_names,
+    "fairseq.modules.transformer_layer": _no_fast_path,
+    "fairseq.checkpoint_utils": _loadable_checkpoints,
+    "fairseq.utils": _findable_plugin,
+}
+
+
+class _MendingFinder:
+    @classmethod
+    def find_spec(
+        cls, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        mend = _MENDS.get(name)
+        if mend is None:
+            return None
+        for finder in sys.meta_path:
+            spec = None if finder is cls else finder.find_spec(name, path, target)
+            if spec is not None and spec.loader is not None:
+                break
+        else:
+            return None
+        loader: Any = spec.loader
+        execute = loader.exec_module
+        loader.exec_module = lambda module: mend(module, execute)
+        return spec
+
+
+def install() -> None:
+    if _MendingFinder not in sys.meta_path:
+        sys.meta_path.insert(0, _MendingFinder)

@@ -1,0 +1,3 @@
+from fairseq_align.cli.main import main
+
+raise SystemExit(main())

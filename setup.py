@@ -1,0 +1,70 @@
+"""Package metadata, and the .pth file that loads the start-up hook."""
+
+from pathlib import Path
+
+from setuptools import find_packages, setup
+from setuptools.command.build_py import build_py
+from setuptools.command.editable_wheel import editable_wheel
+from wheel.wheelfile import WheelFile
+
+# Python reads .pth files in name order, and an editable install's "__editable__" must come first.
+PTH_NAME = "fairseq_align_hook.pth"
+PTH_TEXT = "import _fairseq_align_hook; _fairseq_align_hook.install()\n"
+
+
+class BuildWithHook(build_py):
+    def run(self) -> None:
+        super().run()
+        if not self.editable_mode:
+            Path(self.build_lib, PTH_NAME).write_text(PTH_TEXT)
+
+
+class EditableWithHook(editable_wheel):
+    """Editable builds take no files from build_py, so add the .pth to the finished wheel."""
+
+    def run(self) -> None:
+        super().run()
+        (built,) = Path(self.dist_dir).glob("fairseq_align-*.whl")
+        with WheelFile(built) as wheel:
+            files = {n: wheel.read(n) for n in wheel.namelist() if n != wheel.record_path}
+        with WheelFile(built, "w") as wheel:
+            for name, content in {PTH_NAME: PTH_TEXT, **files}.items():
+                wheel.writestr(name, content)
+
+
+setup(
+    name="fairseq-align",
+    version="0.1.0",
+    description="Train one fairseq model to translate and to align words",
+    long_description=Path("README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    python_requires=">=3.10",
+    packages=find_packages(include=["fairseq_align", "fairseq_align.*"]),
+    py_modules=["_fairseq_align_hook"],
+    package_data={"fairseq_align": ["py.typed"]},
+    install_requires=[
+        "eflomal>=2.0",
+        "fairseq==0.12.2",
+        "filelock",
+        "icu4py>=1.1",
+        "numpy",
+        "sacrebleu>=2.0",
+        "sentencepiece>=0.2",
+        "torch>=2.6",
+        "tqdm",
+        "xopen>=2.0",
+    ],
+    extras_require={
+        "dev": [
+            "hypothesis",
+            "import-linter",
+            "mypy",
+            "pytest",
+            "pytest-xdist",
+            "ruff",
+            "types-tqdm",
+        ],
+    },
+    entry_points={"console_scripts": ["fairseq-align = fairseq_align.cli.main:main"]},
+    cmdclass={"build_py": BuildWithHook, "editable_wheel": EditableWithHook},
+)
