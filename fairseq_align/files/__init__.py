@@ -1,0 +1,1 @@
+"""Lines in and out of files and pipes."""

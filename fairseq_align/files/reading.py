@@ -1,0 +1,95 @@
+"""Reading text files as people save them."""
+
+import lzma
+import os
+import re
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import zip_longest
+from typing import TypeVar
+
+from xopen import xopen
+
+from fairseq_align.errors import InputError
+
+A = TypeVar("A")
+B = TypeVar("B")
+
+_NOT_TEXT = re.compile("[\0\udc80-\udcff]")  # NUL, or a byte that could not be decoded
+
+
+@dataclass(frozen=True)
+class TextFile:
+    """The lines of a file, without their ends. It may be compressed, and ``-`` is stdin."""
+
+    path: str
+    encoding: str = "utf-8"
+
+    def __str__(self) -> str:
+        return "stdin" if self.path == "-" else self.path
+
+    @property
+    def is_stream(self) -> bool:
+        """Whether the lines can be read only once, and may be slow to come."""
+        return self.path == "-" or (os.path.exists(self.path) and not os.path.isfile(self.path))
+
+    def error(self, line: int, cause: str) -> InputError:
+        return InputError(f"{self}, line {line}: {cause}")
+
+    def __iter__(self) -> Iterator[str]:
+        number = 0
+        try:
+            with (
+                open(0 if self.path == "-" else self.path, "rb", closefd=self.path != "-") as raw,
+                xopen(
+                    raw,
+                    "rt",
+                    threads=0,
+                    encoding=self.encoding,
+                    errors="surrogateescape",
+                    newline="\n",
+                ) as lines,
+            ):
+                for number, line in enumerate(lines, 1):
+                    if _NOT_TEXT.search(line):
+                        raise self._not_text(number)
+                    # Files joined by `cat` keep a BOM at the start of each part.
+                    yield line.removeprefix("\ufeff").removesuffix("\n").removesuffix("\r")
+        except UnicodeError:
+            raise self._not_text(number + 1) from None
+        except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+            raise InputError(f"{self}: {getattr(error, 'strerror', None) or error}") from None
+
+    def _not_text(self, line: int) -> InputError:
+        return self.error(
+            line,
+            f"this is not {self.encoding} text. Save the file as UTF-8, "
+            "or name its encoding, as in --encoding latin-1 or --encoding utf-16",
+        )
+
+
+def is_blank(line: str) -> bool:
+    return not line.strip(" \t")
+
+
+def in_step(
+    first: Iterable[A],
+    second: Iterable[B],
+    names: tuple[object, object],
+    blank: tuple[Callable[[A], bool], Callable[[B], bool]],
+) -> Iterator[tuple[A, B]]:
+    """Pair the lines of two files. Only blank lines may run past the partner's end."""
+    counts = [0, 0]
+    last_filled = 0  # the last line that is not blank and has no partner
+    for number, (a, b) in enumerate(zip_longest(first, second), 1):
+        if a is not None and b is not None:
+            counts = [number, number]
+            yield a, b
+        elif not (blank[1](b) if a is None else blank[0](a)):
+            last_filled = counts[a is None] = number
+    if last_filled:
+        raise InputError(
+            f"{names[0]} has {counts[0]} lines but {names[1]} has {counts[1]}. "
+            "Line N of one must belong to line N of the other"
+        )

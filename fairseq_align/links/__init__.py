@@ -1,0 +1,1 @@
+"""Links between words: the type, file formats, symmetrising and scoring."""

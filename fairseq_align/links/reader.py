@@ -1,0 +1,108 @@
+"""The one reader of users' links: any format and base in, checked 0-based links out."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+
+from fairseq_align.errors import InputError
+from fairseq_align.files.reading import TextFile, in_step
+from fairseq_align.links.formats import Sentences, WrittenLink, read_sentences
+from fairseq_align.links.link import Link, PairLinks
+
+logger = logging.getLogger(__name__)
+
+_SAMPLE_SENTENCES = 1000
+_ENOUGH_LINKS_TO_JUDGE = 5
+
+
+@dataclass(frozen=True)
+class LinkFile:
+    """A file of links, and how to read it.
+
+    Args:
+        base: the index of a sentence's first word, or None to follow the format.
+        flip: whether the file is in target-source order.
+        base_flag: the option that sets `base`. With one, a file that looks 1-based is refused;
+            without, it gets a warning.
+        flip_flag: the option that sets `flip`, for messages.
+    """
+
+    file: TextFile
+    base: int | None = None
+    flip: bool = False
+    base_flag: str | None = None
+    flip_flag: str = "`fairseq-align convert --flip`"
+
+    def __str__(self) -> str:
+        return str(self.file)
+
+    def __iter__(self) -> Iterator[PairLinks]:
+        return map(_pair_links, self._sentences())
+
+    def within(self, lengths: Iterable[tuple[int, int]], text: object) -> Iterator[PairLinks]:
+        """Read the links of `text`, whose pairs have `lengths` words, and check that they fit."""
+        for written, (sources, targets) in in_step(
+            self._sentences(), lengths, (self, text), (lambda w: not w, lambda n: not any(n))
+        ):
+            for link in written:
+                if link.source >= sources or link.target >= targets:
+                    raise self._outside(link, written, sources, targets)
+            yield _pair_links(written)
+
+    def _outside(
+        self, link: WrittenLink, written: list[WrittenLink], sources: int, targets: int
+    ) -> InputError:
+        remedy = "Check that the links were made for this text, split into the same words"
+        if all(w.target < sources and w.source < targets for w in written):
+            remedy = f"The direction looks swapped: try {self.flip_flag}"
+        return self.file.error(
+            link.line,
+            f"link {link.source}-{link.target} (counting from 0) is outside its pair, "
+            f"which has {sources} source and {targets} target words. {remedy}",
+        )
+
+    def _sentences(self) -> Sentences:
+        sentences, usual_base = read_sentences(self.file)
+        base = usual_base if self.base is None else self.base
+        if base is None:
+            sentences, base = self._refuse_one_based(sentences), 0
+        expects_null = usual_base == 1
+        for written in sentences:
+            kept = [w for w in written if min(w.source, w.target) >= base]
+            if len(kept) < len(written) and not expects_null:
+                logger.warning(
+                    f"{self}, line {written[0].line}: in 1-based links, index 0 is NULL; "
+                    "such links are left out"
+                )
+                expects_null = True
+            if self.flip:
+                kept = [WrittenLink(j, i, sure, line) for i, j, sure, line in kept]
+            if base:
+                kept = [WrittenLink(i - 1, j - 1, sure, line) for i, j, sure, line in kept]
+            yield kept
+
+    def _refuse_one_based(self, sentences: Sentences) -> Sentences:
+        sample = []
+        for written in islice(sentences, _SAMPLE_SENTENCES):
+            sample.append(written)
+            if any(0 in (w.source, w.target) for w in written):
+                return chain(sample, sentences)
+        if sum(map(len, sample)) >= _ENOUGH_LINKS_TO_JUDGE:
+            cause = f"{self} looks 1-based: no link has index 0"
+            if self.base_flag:
+                raise InputError(f"{cause}. Pass {self.base_flag} 1, or {self.base_flag} 0 if not")
+            logger.warning(f"{cause}. If it is, run it through `fairseq-align convert --base 1`")
+        return chain(sample, sentences)
+
+
+def paired_links(
+    first: Iterable[PairLinks], second: Iterable[PairLinks], names: tuple[object, object]
+) -> Iterator[tuple[PairLinks, PairLinks]]:
+    return in_step(first, second, names, (PairLinks.is_empty, PairLinks.is_empty))
+
+
+def _pair_links(written: list[WrittenLink]) -> PairLinks:
+    sure = frozenset(Link(w.source, w.target) for w in written if w.sure)
+    possible = frozenset(Link(w.source, w.target) for w in written if not w.sure)
+    return PairLinks(sure, possible - sure)
