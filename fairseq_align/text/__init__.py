@@ -1,0 +1,1 @@
+"""Parallel text, words, subwords and offsets."""

@@ -1,0 +1,24 @@
+"""Sentence pairs with gold links, for measuring a model."""
+
+from typing import NamedTuple
+
+from fairseq_align.errors import InputError
+from fairseq_align.links.link import PairLinks
+from fairseq_align.links.reader import LinkFile
+from fairseq_align.text.parallel import ParallelText, open_corpus
+from fairseq_align.text.words import Sentence
+
+
+class GoldPair(NamedTuple):
+    source: Sentence
+    target: Sentence
+    links: PairLinks
+
+
+def read_gold(text: ParallelText, links: LinkFile, tokenize: bool) -> list[GoldPair]:
+    with open_corpus(text, tokenize) as corpus:
+        checked = list(links.within(corpus.lengths(), corpus))
+        gold = [GoldPair(*pair, found) for pair, found in zip(corpus, checked, strict=False)]
+    if all(pair.links.is_empty() for pair in gold):
+        raise InputError(f"{links} has no links to measure against")
+    return gold

@@ -1,0 +1,104 @@
+"""Reading parallel text: two files, or one of ``source ||| target`` lines or tab-separated ones."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from fairseq_align.files.reading import TextFile, in_step, is_blank
+from fairseq_align.text.words import Sentence, split_words
+
+_WPT_SENTENCE = re.compile(r"<s snum=\d+> ?(.*?) *</s>[ \t]*")
+
+
+def sentences(file: TextFile) -> Iterator[str]:
+    """The lines of a file, without the tags that the 2003 shared task put around each."""
+    for line in file:
+        match = _WPT_SENTENCE.fullmatch(line)
+        yield match[1] if match else line
+
+
+@dataclass(frozen=True)
+class ParallelText:
+    """Sentence pairs from `source` and `target`, or from `source` alone if it holds both sides."""
+
+    source: TextFile
+    target: TextFile | None = None
+
+    def __str__(self) -> str:
+        return str(self.source)
+
+    @property
+    def is_stream(self) -> bool:
+        return self.source.is_stream or (self.target is not None and self.target.is_stream)
+
+    def __iter__(self) -> Iterator[tuple[str, str]]:
+        if self.target is None:
+            return self._columns()
+        names = (self.source, self.target)
+        return in_step(sentences(self.source), sentences(self.target), names, (is_blank, is_blank))
+
+    def count(self) -> int | None:
+        """Read files through, so that faults show before any work. A stream has no count."""
+        return None if self.is_stream else sum(1 for _ in self)
+
+    def _columns(self) -> Iterator[tuple[str, str]]:
+        separator = None
+        for number, line in enumerate(self.source, 1):
+            if is_blank(line):
+                yield "", ""
+                continue
+            separator = separator or ("|||" if "|||" in line else "\t")
+            sides = [side.strip(" \t") for side in line.split(separator)]
+            if len(sides) < 2 or any(sides[2:]):
+                found = f"{len(sides) - 1} " + ("tabs" if separator == "\t" else "times '|||'")
+                raise self.source.error(
+                    number,
+                    f"expected one '|||' or one tab between source and target, but found {found}. "
+                    "Mend the line, or give the two sides as two files",
+                )
+            yield sides[0], sides[1]
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """A checked private copy of parallel text, for work that reads it more than once."""
+
+    name: str
+    path: Path
+    size: int
+    digest: str
+    tokenize: bool
+
+    def __str__(self) -> str:
+        return self.name
+
+    def texts(self) -> Iterator[tuple[str, str]]:
+        with self.path.open(encoding="utf-8", newline="\n") as lines:
+            for source, target in zip(lines, lines, strict=True):
+                yield source[:-1], target[:-1]
+
+    def __iter__(self) -> Iterator[tuple[Sentence, Sentence]]:
+        for source, target in self.texts():
+            yield split_words(source, self.tokenize), split_words(target, self.tokenize)
+
+    def lengths(self) -> Iterator[tuple[int, int]]:
+        return ((len(source), len(target)) for source, target in self)
+
+
+@contextmanager
+def open_corpus(text: ParallelText, tokenize: bool = False) -> Iterator[Corpus]:
+    with TemporaryDirectory(prefix="fairseq-align-") as folder:
+        path = Path(folder, "pairs")
+        digest = hashlib.sha256()
+        size = 0
+        with path.open("wb") as copy:
+            for source, target in text:
+                pair = f"{source}\n{target}\n".encode()
+                copy.write(pair)
+                digest.update(pair)
+                size += 1
+        yield Corpus(str(text), path, size, digest.hexdigest(), tokenize)

@@ -1,0 +1,62 @@
+"""What aligning and translating give back."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from fairseq_align.links.link import Link
+from fairseq_align.text.words import Sentence, Span
+
+
+@dataclass(frozen=True)
+class Alignment:
+    """A sentence pair and its links. As a string, it is a line of Pharaoh format.
+
+    Attributes:
+        source_offsets: each word's start and end in `source`, in characters; likewise the target's.
+        links: sorted indices into `source_words` and `target_words`.
+        confidences: from 0 to 1, one for each link.
+    """
+
+    source: str
+    target: str
+    source_words: list[str]
+    target_words: list[str]
+    source_offsets: list[Span]
+    target_offsets: list[Span]
+    links: list[Link]
+    confidences: list[float]
+
+    def __str__(self) -> str:
+        return " ".join(map(str, self.links))
+
+    def to_json(self) -> str:
+        text = json.dumps(vars(self), ensure_ascii=False)
+        # Some readers of JSON lines would break the line at these.
+        return text.translate({code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)})
+
+
+@dataclass(frozen=True)
+class Translation(Alignment):
+    """A translation, aligned to its source. As a string, it is ``translation ||| links``."""
+
+    @property
+    def text(self) -> str:
+        return self.target
+
+    def __str__(self) -> str:
+        return f"{self.target} ||| {super().__str__()}" if self.target else ""
+
+
+def alignment_of(source: Sentence, target: Sentence, confidences: Mapping[Link, float]) -> Alignment:
+    links = sorted(confidences)
+    return Alignment(
+        source.text,
+        target.text,
+        source.words,
+        target.words,
+        source.spans,
+        target.spans,
+        links,
+        [round(confidences[link], 4) for link in links],
+    )

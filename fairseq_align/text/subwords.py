@@ -1,0 +1,120 @@
+"""Subwords that remember their word, so that no character can move an index."""
+
+import io
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+import sentencepiece
+
+from fairseq_align.errors import InputError
+from fairseq_align.text.words import Sentence
+
+FILE_NAME = "sentencepiece.bpe.model"  # the name that fairseq's from_pretrained looks for
+# The same ids as in a fairseq dictionary, so that one set of ids serves both.
+SPECIAL_IDS = {"bos_id": 0, "pad_id": 1, "eos_id": 2, "unk_id": 3}
+
+# sentencepiece starts all text with a space mark. A token that follows another with no space
+# between is encoded behind this symbol, which takes the mark and is then dropped.
+_GLUE = "<glue>"
+# These would end a line of a dictionary, or pass for the space mark.
+_RESERVED = re.compile("[\0\r\n\u2581\u2585\ud800-\udfff]")
+
+
+class Pieces(NamedTuple):
+    """A sentence's subwords, and for each the index of its word."""
+
+    tokens: list[str]
+    words: list[int]
+
+
+class Subwords:
+    """A sentencepiece model, applied word by word."""
+
+    def __init__(self, model: bytes) -> None:
+        self.model = model
+        self._processor = sentencepiece.SentencePieceProcessor(model_proto=model)
+        self.vocabulary: list[str] = self._processor.id_to_piece(list(range(len(self._processor))))
+        self._split_word = lru_cache(1 << 16)(self._split_word_anew)
+
+    @classmethod
+    def load(cls, path: Path) -> "Subwords":
+        try:
+            return cls(path.read_bytes() or b"empty")
+        except OSError as error:
+            raise InputError(f"{path}: {error.strerror}") from None
+        except (RuntimeError, ValueError):
+            raise InputError(f"{path} is not a sentencepiece model, or is damaged") from None
+
+    @classmethod
+    def learn(cls, sentences: Iterable[Sentence], size: int) -> "Subwords":
+        """Learn at most `size` subwords, or more if the text has too many different characters."""
+        seen = Counter(word for sentence in sentences for word in _marked_words(sentence))
+        counts: Counter[str] = Counter()
+        for word, count in seen.items():
+            counts[_normalise(word)] += count
+        characters = len({character for word in counts for character in word})
+        model = io.BytesIO()
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=(f"{word}\t{count}" for word, count in counts.items()),
+            input_format="tsv",
+            model_writer=model,
+            model_type="bpe",
+            vocab_size=max(size, characters * 3 // 2 + 8),
+            hard_vocab_limit=False,
+            character_coverage=1.0,
+            normalization_rule_name="identity",  # NFKC would change how translations are written
+            user_defined_symbols=[_GLUE],
+            minloglevel=2,
+            **SPECIAL_IDS,
+        )
+        return cls(model.getvalue())
+
+    def split(self, sentence: Sentence) -> Pieces:
+        pieces = Pieces([], [])
+        for index, word in enumerate(_marked_words(sentence)):
+            tokens = self._split_word(word)
+            pieces.tokens.extend(tokens)
+            pieces.words.extend([index] * len(tokens))
+        return pieces
+
+    def _split_word_anew(self, word: str) -> list[str]:
+        tokens = self._processor.encode(_normalise(word), out_type=str)
+        if word.startswith(_GLUE):
+            if _GLUE in self.vocabulary[:8]:
+                tokens = tokens[2:]
+            else:  # a model that was learned elsewhere
+                tokens = self._split_word(word.removeprefix(_GLUE))
+        return tokens or ["<unk>"]
+
+    def ids(self, tokens: list[str]) -> list[int]:
+        return self._processor.piece_to_id(tokens)
+
+
+def split_pieces(sentence: Sentence, subwords: Subwords | None) -> Pieces:
+    """Split into subwords. Without a subword model, each word is one token."""
+    if subwords is None:
+        return Pieces(sentence.words, list(range(len(sentence))))
+    return subwords.split(sentence)
+
+
+def join_pieces(tokens: Iterable[str], subwords: Subwords | None) -> str:
+    if subwords is None:
+        return " ".join(tokens)
+    return " ".join(filter(None, "".join(tokens).split("\u2581")))
+
+
+def _marked_words(sentence: Sentence) -> Iterator[str]:
+    previous_end = -1
+    for start, end in sentence.spans:
+        word = sentence.text[start:end]
+        yield _GLUE + word if start == previous_end else word
+        previous_end = end
+
+
+def _normalise(word: str) -> str:
+    return _RESERVED.sub("\ufffd", unicodedata.normalize("NFC", word))

@@ -1,0 +1,45 @@
+"""Finding the words that link indices count."""
+
+import re
+from dataclasses import dataclass
+
+from icu4py.breakers import WordBreaker
+
+Span = tuple[int, int]
+
+_WORD = re.compile("[^ \t]+")  # other spaces occur inside the words of real corpora
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class Sentence:
+    """Text as it was given, and the start and end of each word in it."""
+
+    text: str
+    spans: list[Span]
+
+    @property
+    def words(self) -> list[str]:
+        return [self.text[start:end] for start, end in self.spans]
+
+    def __len__(self) -> int:
+        return len(self.spans)
+
+
+def split_words(text: str, tokenize: bool = False) -> Sentence:
+    """Split at spaces and tabs. With `tokenize`, also wherever ICU sees a word end."""
+    spans = [match.span() for match in _WORD.finditer(text)]
+    if tokenize:
+        spans = [
+            (start + left, start + right)
+            for start, end in spans
+            for left, right in _tokens(text[start:end])
+        ]
+    return Sentence(text, spans)
+
+
+def _tokens(word: str) -> list[Span]:
+    if word.isascii() and word.isalpha():
+        return [(0, len(word))]
+    segments = WordBreaker(_SURROGATE.sub("\ufffd", word), "und").segments()
+    return [(start, end) for start, end in segments if not word[start:end].isspace()]
