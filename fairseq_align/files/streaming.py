@@ -11,14 +11,15 @@ T = TypeVar("T")
 _PATIENCE_SECONDS = 0.02
 
 
-def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
+def line_batches(items: Iterable[T], live: bool = False, size: int = 1000) -> Iterator[list[T]]:
+    """Give `size` items at a time. If `live`, a batch also ends when the next is slow to come."""
+    if live:
+        return _ready_batches(items, size)
     remaining = iter(items)
-    while batch := list(islice(remaining, size)):
-        yield batch
+    return iter(lambda: list(islice(remaining, size)), [])
 
 
-def ready_batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
-    """Like `batches`, but a batch also ends when the next item is slow to come."""
+def _ready_batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
     queue: Queue[T | Exception] = Queue(size)
 
     def read() -> None:

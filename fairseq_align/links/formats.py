@@ -38,7 +38,9 @@ def parse_pharaoh(text: str, line: int = 0) -> list[WrittenLink]:
     for token in text.split():
         match = _PHARAOH.fullmatch(token)
         if match is None:
-            raise ValueError(f"{token[:40]!r} is not a link. Write links as 0-1, or 0p1 if possible")
+            raise ValueError(
+                f"{token[:40]!r} is not a link. Write links as 0-1, or 0p1 if possible"
+            )
         source, mark, target, suffix = match.groups()
         sure = mark == "-" and suffix not in ("p", "P")
         links.append(WrittenLink(int(source), int(target), sure, line))

@@ -4,9 +4,11 @@ import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
+from typing import Protocol
 
 from fairseq_align.errors import InputError
 from fairseq_align.files.reading import TextFile, in_step
+from fairseq_align.links.direction import warn_if_swapped
 from fairseq_align.links.formats import Sentences, WrittenLink, read_sentences
 from fairseq_align.links.link import Link, PairLinks
 
@@ -14,6 +16,11 @@ logger = logging.getLogger(__name__)
 
 _SAMPLE_SENTENCES = 1000
 _ENOUGH_LINKS_TO_JUDGE = 5
+
+
+class Text(Protocol):
+    def lengths(self) -> Iterable[tuple[int, int]]:
+        """The number of source and of target words in each pair."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +33,7 @@ class LinkFile:
         base_flag: the option that sets `base`. With one, a file that looks 1-based is refused;
             without, it gets a warning.
         flip_flag: the option that sets `flip`, for messages.
+        text: the sentences that the links must fit, if they are known.
     """
 
     file: TextFile
@@ -33,22 +41,22 @@ class LinkFile:
     flip: bool = False
     base_flag: str | None = None
     flip_flag: str = "`fairseq-align convert --flip`"
+    text: Text | None = None
 
     def __str__(self) -> str:
         return str(self.file)
 
     def __iter__(self) -> Iterator[PairLinks]:
-        return map(_pair_links, self._sentences())
+        return map(_pair_links, self._sentences() if self.text is None else self._fitted(self.text))
 
-    def within(self, lengths: Iterable[tuple[int, int]], text: object) -> Iterator[PairLinks]:
-        """Read the links of `text`, whose pairs have `lengths` words, and check that they fit."""
+    def _fitted(self, text: Text) -> Sentences:
         for written, (sources, targets) in in_step(
-            self._sentences(), lengths, (self, text), (lambda w: not w, lambda n: not any(n))
+            self._sentences(), text.lengths(), (self, text), (lambda w: not w, lambda n: not any(n))
         ):
             for link in written:
                 if link.source >= sources or link.target >= targets:
                     raise self._outside(link, written, sources, targets)
-            yield _pair_links(written)
+            yield written
 
     def _outside(
         self, link: WrittenLink, written: list[WrittenLink], sources: int, targets: int
@@ -96,10 +104,9 @@ class LinkFile:
         return chain(sample, sentences)
 
 
-def paired_links(
-    first: Iterable[PairLinks], second: Iterable[PairLinks], names: tuple[object, object]
-) -> Iterator[tuple[PairLinks, PairLinks]]:
-    return in_step(first, second, names, (PairLinks.is_empty, PairLinks.is_empty))
+def paired_links(first: LinkFile, second: LinkFile) -> Iterator[tuple[PairLinks, PairLinks]]:
+    pairs = in_step(first, second, (first, second), (PairLinks.is_empty, PairLinks.is_empty))
+    return warn_if_swapped(pairs, (first, second), second.flip_flag)
 
 
 def _pair_links(written: list[WrittenLink]) -> PairLinks:

@@ -1,5 +1,6 @@
 """Sentence pairs with gold links, for measuring a model."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from fairseq_align.errors import InputError
@@ -17,7 +18,7 @@ class GoldPair(NamedTuple):
 
 def read_gold(text: ParallelText, links: LinkFile, tokenize: bool) -> list[GoldPair]:
     with open_corpus(text, tokenize) as corpus:
-        checked = list(links.within(corpus.lengths(), corpus))
+        checked = list(replace(links, text=corpus))
         gold = [GoldPair(*pair, found) for pair, found in zip(corpus, checked, strict=False)]
     if all(pair.links.is_empty() for pair in gold):
         raise InputError(f"{links} has no links to measure against")

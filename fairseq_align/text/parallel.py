@@ -45,6 +45,9 @@ class ParallelText:
         """Read files through, so that faults show before any work. A stream has no count."""
         return None if self.is_stream else sum(1 for _ in self)
 
+    def lengths(self) -> Iterator[tuple[int, int]]:
+        return ((len(split_words(source)), len(split_words(target))) for source, target in self)
+
     def _columns(self) -> Iterator[tuple[str, str]]:
         separator = None
         for number, line in enumerate(self.source, 1):

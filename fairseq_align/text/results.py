@@ -48,7 +48,9 @@ class Translation(Alignment):
         return f"{self.target} ||| {super().__str__()}" if self.target else ""
 
 
-def alignment_of(source: Sentence, target: Sentence, confidences: Mapping[Link, float]) -> Alignment:
+def alignment_of(
+    source: Sentence, target: Sentence, confidences: Mapping[Link, float]
+) -> Alignment:
     links = sorted(confidences)
     return Alignment(
         source.text,

@@ -1,0 +1,66 @@
+#!/usr/bin/env bash
+# Train English-French in both directions on two CPU cores, then score links and translations.
+#
+#   examples/hansards.sh DATA [WORK]
+#
+# DATA holds tokenised text, one sentence a line: {train,valid,test}.{en,fr}, and test.gold with
+# 0-based English-French links. Run it again to resume.
+#
+# The text is the Canadian Hansards, sentence-aligned by Ulrich Germann. The gold links are by Franz
+# Och and Hermann Ney. Both are published, for research, with the 2003 shared task of Rada Mihalcea
+# and Ted Pedersen: https://web.eecs.umich.edu/~mihalcea/wpt/
+# `fairseq-align convert` turns that task's links into test.gold.
+set -euo pipefail
+
+data=${1:?usage: $0 DATA [WORK]}
+work=${2:-hansards}
+updates=${UPDATES:-6000}
+hours=${HOURS:-1.2} # a slower machine makes fewer updates, and the schedule still fits
+
+[ -d "$work/data-bin" ] || fairseq-align prepare "$data"/train.{en,fr} --out "$work/data-bin" \
+    --valid "$data"/valid.{en,fr} --test "$data"/test.{en,fr} --labels eflomal --vocab-size 8000
+
+# One single-threaded process for each direction uses two cores better than two threads in one.
+train() {
+    OMP_NUM_THREADS=1 exec fairseq-train "$work/data-bin" --user-dir fairseq_align -s "$1" -t "$2" \
+        --arch transformer_align_small --share-all-embeddings --dropout 0 \
+        --full-context-alignment --alignment-readout input --alignment-null \
+        --load-alignments --criterion label_smoothed_cross_entropy_with_alignment \
+        --alignment-lambda 2 --label-smoothing 0.1 \
+        --optimizer adam --adam-betas '(0.9, 0.98)' --clip-norm 1 --max-tokens 1500 \
+        --lr 3e-3 --lr-scheduler fitted --warmup-updates 400 \
+        --max-update "$updates" --stop-time-hours "$hours" \
+        --save-dir "$work/$1-$2" --save-interval-updates 500 --keep-interval-updates 1 \
+        --no-epoch-checkpoints --num-workers 0 --distributed-world-size 1 --log-format simple \
+        >>"$work/$1-$2.log"
+}
+if [ ! -f "$work/trained" ]; then
+    echo "Training; the logs are $work/en-fr.log and $work/fr-en.log" >&2
+    trap 'kill $(jobs -p) 2>/dev/null' EXIT
+    train en fr &
+    forward=$!
+    train fr en &
+    wait "$forward"
+    wait "$!"
+    trap - EXIT
+    touch "$work/trained"
+fi
+
+for direction in forward reverse; do
+    fairseq-align align "$work/en-fr/checkpoint_best.pt:$work/fr-en/checkpoint_best.pt" \
+        "$data"/test.{en,fr} --data "$work/data-bin" --network-only --direction $direction \
+        --out "$work/test.$direction"
+done
+fairseq-align symmetrize "$work"/test.{forward,reverse} --method grow-diagonal --out "$work/test.joined"
+
+fairseq-generate "$work/data-bin" --user-dir fairseq_align -s en -t fr \
+    --path "$work/en-fr/checkpoint_best.pt" --print-alignment --remove-bpe sentencepiece \
+    --max-tokens 2000 >"$work/test.out"
+grep -m 3 -E '^[SHA]-' "$work/test.out"
+grep '^H-' "$work/test.out" | sort -t- -k2,2n | cut -f3 >"$work/test.translated"
+
+for links in forward reverse joined; do
+    printf '%-9s' $links
+    fairseq-align score "$work/test.$links" "$data/test.gold"
+done
+sacrebleu "$data/test.fr" --input "$work/test.translated" --tokenize none --force --format text

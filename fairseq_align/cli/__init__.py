@@ -1,0 +1,1 @@
+"""The fairseq-align command. Each file is one subcommand."""

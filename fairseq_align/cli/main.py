@@ -1,0 +1,79 @@
+"""Choosing a subcommand, and turning mistakes into one message and an exit status."""
+
+import logging
+import os
+import signal
+import sys
+from argparse import ArgumentParser
+from collections.abc import Sequence
+from importlib import import_module
+
+from fairseq_align.errors import InputError, UsageError
+
+COMMANDS = {
+    "train": "train both directions on parallel text, and write a model folder",
+    "align": "link the words of sentence pairs with a trained model",
+    "translate": "translate, and link each translation to its source",
+    "prepare": "make a data folder for fairseq-train",
+    "label": "link words without a trained model",
+    "symmetrize": "join the links of two directions",
+    "score": "compare links with gold links",
+    "convert": "turn links of another format, base or direction into Pharaoh",
+}
+
+
+class _Formatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        prefix = "warning: " if record.levelno >= logging.WARNING else ""
+        return prefix + record.getMessage()
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    argv = list(sys.argv[1:] if argv is None else argv)
+    listing = "\n".join(f"  {name:<12}{summary}" for name, summary in COMMANDS.items())
+    top = ArgumentParser(
+        "fairseq-align",
+        usage=f"%(prog)s COMMAND [--help] ...\n\n{listing}\n",
+        description="Translate, and say which source word each target word came from.",
+    )
+    top.add_argument("command", choices=COMMANDS, metavar="COMMAND", help="one of those above")
+    name = top.parse_args(argv[:1]).command
+
+    command = import_module(f"fairseq_align.cli.{name}")
+    summary = COMMANDS[name]
+    parser = ArgumentParser(
+        f"fairseq-align {name}",
+        description=f"{summary[0].upper()}{summary[1:]}.",
+        allow_abbrev=False,
+    )
+    command.add_arguments(parser)
+    end = argv.index("--") if name == "train" and "--" in argv else len(argv)
+    args = parser.parse_intermixed_args(argv[1:end])
+    args.fairseq_flags = argv[end + 1 :]
+
+    _log_to_stderr()
+    try:
+        command.run(args)
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2 if isinstance(error, UsageError) else 1
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python complains again as it exits
+        return 128 + signal.SIGPIPE
+    except OSError as error:
+        print(f"error: {error.filename or 'output'}: {error.strerror or error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    return 0
+
+
+def _log_to_stderr() -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Formatter())
+    logger = logging.getLogger("fairseq_align")
+    logger.handlers = [handler]
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+    # Importing fairseq would otherwise send its own log to stdout, among the results.
+    logging.basicConfig(level=logging.WARNING, stream=sys.stderr)

@@ -1,0 +1,48 @@
+"""Options of the commands that run a trained model."""
+
+import os
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from fairseq_align.errors import InputError, UsageError
+
+if TYPE_CHECKING:
+    from fairseq_align.pipeline.model import Model
+
+
+def add_model(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "model",
+        metavar="MODEL",
+        help="a model folder, or fairseq checkpoints joined by ':'. Those with the direction of "
+        "the first are the forward ensemble, and the others the reverse",
+    )
+    parser.add_argument("--device", help="such as cpu or cuda:1 (default: a GPU if there is one)")
+    group = parser.add_argument_group("for checkpoints")
+    group.add_argument(
+        "--data", type=Path, metavar="DIR", help="the data folder that they were trained on"
+    )
+    group.add_argument(
+        "--sentencepiece-model", type=Path, metavar="FILE", help="default: the one in that folder"
+    )
+
+
+def open_model(args: Namespace, reverse: bool) -> "Model":
+    paths = [Path(args.model)]
+    if not paths[0].exists():
+        paths = [Path(part) for part in args.model.split(os.pathsep)]
+    for path in paths:
+        if not path.exists():
+            raise InputError(f"{path}: no such model folder or checkpoint")
+    if paths[0].is_dir() and (args.data or args.sentencepiece_model or paths[1:]):
+        raise UsageError(f"{paths[0]} is a folder, which takes no --data, subwords or companions")
+
+    from fairseq_align.pipeline.loading import load_checkpoints, load_folder  # imports torch
+
+    if paths[0].is_dir():
+        return load_folder(paths[0], args.device, args.tokenize)
+    direction = "reverse" if reverse else "forward"
+    return load_checkpoints(
+        paths, args.data, args.sentencepiece_model, args.device, args.tokenize, direction
+    )

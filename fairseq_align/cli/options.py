@@ -1,0 +1,90 @@
+"""Options that several commands share."""
+
+import math
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import TypeVar
+
+from fairseq_align.errors import UsageError
+from fairseq_align.files.reading import TextFile
+from fairseq_align.links.reader import LinkFile
+from fairseq_align.links.symmetrize import DEFAULT_METHOD, METHODS
+from fairseq_align.text.parallel import ParallelText
+
+Number = TypeVar("Number", int, float)
+
+
+def positive(kind: type[Number]) -> Callable[[str], Number]:
+    def number(text: str) -> Number:
+        if not 0 < kind(text) < math.inf:
+            raise ArgumentTypeError(f"must be above 0, not {text}")
+        return kind(text)
+
+    return number
+
+
+def add_encoding(parser: ArgumentParser) -> None:
+    def encoding(name: str) -> str:
+        try:
+            "".encode(name)
+        except LookupError:
+            raise ArgumentTypeError(f"there is no text encoding {name!r}") from None
+        return name
+
+    parser.add_argument(
+        "--encoding", type=encoding, default="utf-8", help="of every input file (default: utf-8)"
+    )
+
+
+def add_out(parser: ArgumentParser) -> None:
+    parser.add_argument("--out", default="-", metavar="FILE", help="write here, not to stdout")
+
+
+def add_join(parser: ArgumentParser, flag: str, default: str | None = DEFAULT_METHOD) -> None:
+    parser.add_argument(
+        flag,
+        choices=METHODS,
+        default=default,
+        metavar="METHOD",
+        help=f"how to join the two directions: {', '.join(METHODS)} "
+        f"(default: {default or 'as the model says'})",
+    )
+
+
+def add_link_options(parser: ArgumentParser, name: str) -> None:
+    """Add ``--NAME-base`` and ``--flip-NAME``."""
+    parser.add_argument(
+        f"--{name}-base",
+        type=int,
+        choices=[0, 1],
+        help=f"the index of the first word in the {name} (default: as its format has it)",
+    )
+    parser.add_argument(
+        f"--flip-{name}", action="store_true", help=f"read the {name} in target-source order"
+    )
+
+
+def link_file(args: Namespace, path: str, name: str) -> LinkFile:
+    base, flip = getattr(args, f"{name}_base"), getattr(args, f"flip_{name}")
+    return LinkFile(TextFile(path, args.encoding), base, flip, f"--{name}-base", f"--flip-{name}")
+
+
+def require_one_stdin(paths: Iterable[str | None]) -> None:
+    if list(paths).count("-") > 1:
+        raise UsageError("only one input can be stdin (-)")
+
+
+def add_text_check(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--text", nargs=2, metavar=("SRC", "TGT"), help="refuse links outside these sentences"
+    )
+
+
+def checked(args: Namespace, links: LinkFile) -> LinkFile:
+    if not args.text:
+        return links
+    text = ParallelText(*(TextFile(path, args.encoding) for path in args.text))
+    if text.is_stream:
+        raise UsageError("--text needs files, not pipes")
+    return replace(links, text=text)

@@ -1,0 +1,28 @@
+from argparse import ArgumentParser, Namespace
+
+from fairseq_align.cli import options
+from fairseq_align.files.reading import TextFile
+from fairseq_align.files.writing import write_lines
+from fairseq_align.links.link import PairLinks
+from fairseq_align.links.reader import LinkFile, paired_links
+from fairseq_align.links.symmetrize import METHODS
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("forward", metavar="FWD", help="the source-to-target model's links")
+    parser.add_argument("reverse", metavar="REV", help="the other's, also in source-target order")
+    parser.add_argument("--flip-reverse", action="store_true", help="REV is in target-source order")
+    options.add_join(parser, "--method")
+    options.add_encoding(parser)
+    options.add_out(parser)
+
+
+def run(args: Namespace) -> None:
+    options.require_one_stdin([args.forward, args.reverse])
+    forward = LinkFile(TextFile(args.forward, args.encoding))
+    reverse = LinkFile(
+        TextFile(args.reverse, args.encoding), flip=args.flip_reverse, flip_flag="--flip-reverse"
+    )
+    join = METHODS[args.method]
+    pairs = paired_links(forward, reverse)
+    write_lines((str(PairLinks(join(f.all, r.all))) for f, r in pairs), args.out)

@@ -1,0 +1,1 @@
+"""Losses, for fairseq's criterion registry."""

@@ -1,0 +1,95 @@
+"""The translation loss, plus λ times the cross-entropy between links and attention."""
+
+import math
+from typing import Any
+
+import torch
+from fairseq import metrics
+from fairseq.criterions.label_smoothed_cross_entropy import LabelSmoothedCrossEntropyCriterion
+from torch import Tensor
+
+CRITERION_NAME = "label_smoothed_cross_entropy_with_alignment"
+
+
+# The class has stock fairseq's name because a checkpoint resumes only under the same one.
+class LabelSmoothedCrossEntropyCriterionWithAlignment(LabelSmoothedCrossEntropyCriterion):
+    def __init__(
+        self,
+        task: Any,
+        sentence_avg: bool,
+        label_smoothing: float,
+        alignment_lambda: float,
+        ignore_prefix_size: int = 0,
+        report_accuracy: bool = False,
+    ) -> None:
+        super().__init__(task, sentence_avg, label_smoothing, ignore_prefix_size, report_accuracy)
+        self.alignment_lambda = alignment_lambda
+        self.eos = task.source_dictionary.eos()
+
+    def forward(
+        self, model: Any, sample: dict[str, Any], reduce: bool = True
+    ) -> tuple[Tensor, int, dict[str, Any]]:
+        labelled = sample.get("alignments") is not None and len(sample["alignments"]) > 0
+        options = {"with_links": labelled} if hasattr(model, "link_log_probs") else {}
+        output = model(**sample["net_input"], **options)
+        loss, nll_loss = self.compute_loss(model, output, sample, reduce=reduce)
+        sentences = len(sample["target"])
+        sample_size = sentences if self.sentence_avg else sample["ntokens"]
+        log = {
+            "loss": loss.detach(),  # without the links' share: early stopping reads this
+            "nll_loss": nll_loss.detach(),
+            "alignment_loss": 0.0,  # workers sum their logs key by key, so all need every key
+            "ntokens": sample["ntokens"],
+            "nsentences": sentences,
+            "sample_size": sample_size,
+        }
+        if self.report_accuracy:
+            log["n_correct"], log["total"] = map(int, self.compute_accuracy(model, output, sample))
+        if labelled:
+            null = getattr(model, "alignment_null", False)
+            alignment_loss = self.compute_alignment_loss(sample, output, null)
+            log["alignment_loss"] = alignment_loss.detach()
+            loss = loss + self.alignment_lambda * alignment_loss
+        return loss, sample_size, log
+
+    def compute_alignment_loss(
+        self, sample: dict[str, Any], net_output: tuple[Tensor, dict[str, Any]], null: bool = False
+    ) -> Tensor:
+        """Sum over target tokens. A token's links share a weight of 1.
+
+        ``sample["alignments"]`` is ``(links, 2)``: a column of the padded source, and a row of the
+        padded target flattened to ``batch * target``. With `null`, the tokens that a labelled
+        pair leaves unlinked are linked to the end of its source sentence.
+        """
+        log_attention = _log_attention(net_output[1])
+        target = sample["target"]
+        columns, rows = sample["alignments"].unbind(1)
+        counted = target.ne(self.padding_idx) & target.ne(self.eos)
+        counted[:, : self.ignore_prefix_size] = False
+
+        # Counted afresh, since --fp16 has rounded the sample's weights.
+        links_per_token = torch.bincount(rows, minlength=target.numel())
+        weights = counted.flatten()[rows] / links_per_token[rows]
+        loss = -(log_attention.flatten(0, 1)[rows, columns] * weights).sum()
+        if null:
+            linked = links_per_token.view_as(target) > 0
+            unlinked = counted & ~linked & linked.any(1, keepdim=True)
+            ends = sample["net_input"]["src_tokens"].eq(self.eos).int().argmax(1)
+            loss = loss - log_attention[torch.arange(len(ends)), :, ends][unlinked].sum()
+        return loss
+
+    @classmethod
+    def reduce_metrics(cls, logging_outputs: list[dict[str, Any]]) -> None:
+        super().reduce_metrics(logging_outputs)
+        total, size = (
+            sum(log.get(key, 0) for log in logging_outputs)
+            for key in ("alignment_loss", "sample_size")
+        )
+        metrics.log_scalar("alignment_loss", total / size / math.log(2), size, round=3)
+
+
+def _log_attention(extra: dict[str, Any]) -> Tensor:
+    """``(batch, target, source)``. Models other than ours give only probabilities."""
+    if "log_attn" in extra:
+        return extra["log_attn"]
+    return extra["attn"][0].float().clamp_min(torch.finfo(torch.float32).tiny).log()

@@ -1,0 +1,1 @@
+"""From attention to links: for beam search, given translations and the hub."""

@@ -1,0 +1,114 @@
+"""Attention to links. The generator, the scorer, the forced aligner and validation all use this."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from fairseq.models.lstm import LSTMModel
+from numpy.typing import NDArray
+from torch import Tensor
+
+from fairseq_align.errors import UsageError
+from fairseq_align.links.link import Link, to_words
+
+Matrix = NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One pair's attention.
+
+    Args:
+        attention: ``(target tokens, source tokens + 1)``; the last column is the end of the source.
+        null: whether that column means "unlinked". If not, no link goes by it.
+        source_words: each source token's word, or -1 if it belongs to none; likewise the target's.
+    """
+
+    attention: Matrix
+    null: bool
+    source_words: Sequence[int]
+    target_words: Sequence[int]
+
+    def links(self) -> frozenset[Link]:
+        """Link each target token to the source token it attends to most, and so their words."""
+        choices = self.attention if self.null else self.attention[:, :-1]
+        if not choices.size:
+            return frozenset()
+        links = to_words(
+            zip(choices.argmax(1).tolist(), range(len(choices)), strict=True),
+            [*self.source_words, -1],
+            self.target_words,
+        )
+        return frozenset(link for link in links if -1 not in link)
+
+    def word_attention(self) -> Matrix:
+        """``(target words, source words)``: summed over source subwords, averaged over target's."""
+        by_source = _sum_rows(self.attention[:, :-1].T, self.source_words).T
+        sizes = _sum_rows(np.ones((len(by_source), 1), np.float32), self.target_words)
+        return _sum_rows(by_source, self.target_words) / sizes.clip(min=1)
+
+
+def _sum_rows(matrix: Matrix, groups: Sequence[int]) -> Matrix:
+    sums = np.zeros((max(groups, default=-1) + 2, matrix.shape[1]), np.float32)
+    np.add.at(sums, np.asarray(groups, np.intp), matrix)
+    return sums[:-1]  # group -1 went to the spare row
+
+
+def uses_null(models: Sequence[Any]) -> bool:
+    return all(getattr(model, "alignment_null", False) for model in models)
+
+
+@torch.no_grad()
+def read_attention(
+    models: Sequence[Any],
+    source: Tensor,
+    targets: Sequence[Tensor],
+    encoder_outs: Sequence[Any] | None = None,
+) -> list[Matrix]:
+    """Force `targets` through an ensemble, and average its members' attention.
+
+    Args:
+        source: ``(batch, source)`` ids, padded on either side; each sentence has its end token.
+        targets: each pair's target ids, without padding or an end token.
+        encoder_outs: each member's encoding of `source`, if it is at hand.
+
+    Returns:
+        For each pair, the attention of a `Reading`.
+    """
+    dictionary = models[0].decoder.dictionary
+    is_real = source.ne(dictionary.pad())
+    lengths = is_real.sum(1)
+    padded = torch.nn.utils.rnn.pad_sequence(list(targets), True, dictionary.pad())
+    decoder_input = torch.nn.functional.pad(padded, (1, 0), value=dictionary.eos()).to(source)
+    if encoder_outs is None:
+        encoder_outs = [model.encoder(source, src_lengths=lengths) for model in models]
+    members = [
+        _attention(model, decoder_input, encoded, is_real)
+        for model, encoded in zip(models, encoder_outs, strict=True)
+    ]
+    mean = torch.stack(members).mean(0).cpu().numpy()
+    starts = is_real.int().argmax(1)
+    return [
+        attention[: len(target), start : start + length]
+        for attention, target, start, length in zip(
+            mean, targets, starts.tolist(), lengths.tolist(), strict=True
+        )
+    ]
+
+
+def _attention(model: Any, decoder_input: Tensor, encoder_out: Any, is_real: Tensor) -> Tensor:
+    """``(batch, target, source)``. Models other than ours give what their decoders return."""
+    if hasattr(model, "link_log_probs"):
+        return model.link_log_probs(decoder_input, encoder_out).exp()
+    extra = model.decoder(decoder_input, encoder_out=encoder_out)[1]
+    attention = extra["attn"] if isinstance(extra, dict) else extra
+    attention = attention[0] if isinstance(attention, list) else attention
+    if attention is None:
+        raise UsageError(f"{type(model).__name__} has no attention to read links from")
+    if isinstance(model, LSTMModel):  # its encoder has moved the padding to the right
+        attention = attention.gather(
+            2, (is_real.cumsum(1) - 1).clamp_min(0)[:, None].expand_as(attention)
+        )
+    return attention.float()

@@ -1,0 +1,87 @@
+"""Links for given translations, without beam search or the vocabulary projection."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import torch
+from fairseq.data import Dictionary
+from fairseq.data.data_utils import collate_tokens
+from torch import Tensor
+
+from fairseq_align.generation.extraction import Matrix, Reading, read_attention, uses_null
+from fairseq_align.generation.windows import read_in_windows
+from fairseq_align.text.subwords import Pieces
+
+_BATCH_TOKENS = 3000
+
+
+class Reach(NamedTuple):
+    """Pairs with more than `longest` tokens on a side are read in windows of `window` tokens."""
+
+    longest: int
+    window: int
+
+
+class ForcedAligner:
+    """Reads the attention of one direction: one network, or an ensemble."""
+
+    def __init__(self, models: Sequence[Any], reach: Reach | None = None) -> None:
+        self.models = models
+        self.source_dictionary: Dictionary = models[0].encoder.dictionary
+        self.target_dictionary: Dictionary = models[0].decoder.dictionary
+        self.max_tokens: int = min(min(model.max_positions()) for model in models) - 1
+        reach = reach or Reach(self.max_tokens, 64)
+        self._reach = Reach(*(min(tokens, self.max_tokens) for tokens in reach))
+
+    def read(self, pairs: Sequence[tuple[Pieces, Pieces]]) -> list[Reading]:
+        """Give a reading for each (source, target), in order. Neither side may be empty."""
+        sources = [self.source_ids(source) for source, _ in pairs]
+        targets = [_ids(target.tokens, self.target_dictionary) for _, target in pairs]
+        sizes = [max(len(source.tokens), len(target.tokens)) for source, target in pairs]
+        attention: dict[int, Matrix] = {}
+        for batch in by_length(sizes, _BATCH_TOKENS):
+            whole = [i for i in batch if sizes[i] <= self._reach.longest]
+            if whole:
+                found = self._read([sources[i] for i in whole], [targets[i] for i in whole])
+                attention.update(zip(whole, found, strict=True))
+            for i in set(batch) - set(whole):
+                attention[i] = self._read_long(sources[i], targets[i])
+        null = uses_null(self.models)
+        return [Reading(attention[i], null, s.words, t.words) for i, (s, t) in enumerate(pairs)]
+
+    def source_ids(self, source: Pieces) -> Tensor:
+        """``(tokens + 1,)``, with the end of the sentence."""
+        ids = _ids(source.tokens, self.source_dictionary)
+        return torch.nn.functional.pad(ids, (0, 1), value=self.source_dictionary.eos())
+
+    def pad(self, sources: list[Tensor]) -> Tensor:
+        """``(batch, source)``, on the networks' device."""
+        encoder = self.models[0].encoder
+        left = getattr(encoder, "left_pad", True)
+        padded = collate_tokens(sources, self.source_dictionary.pad(), left_pad=left)
+        return padded.to(next(encoder.parameters()).device)
+
+    def _read(self, sources: list[Tensor], targets: list[Tensor]) -> list[Matrix]:
+        return read_attention(self.models, self.pad(sources), targets)
+
+    def _read_long(self, source: Tensor, target: Tensor) -> Matrix:
+        def read(columns: slice, rows: slice) -> Matrix:
+            return self._read([torch.cat([source[columns], source[-1:]])], [target[rows]])[0]
+
+        return read_in_windows(read, len(source) - 1, len(target), self._reach.window)
+
+
+def by_length(sizes: Sequence[int], budget: int) -> Iterator[list[int]]:
+    """Group indices, longest first, into batches of at most `budget` tokens with padding."""
+    order = sorted(range(len(sizes)), key=lambda i: -sizes[i])
+    start = 0
+    while start < len(order):
+        end = start + max(budget // (sizes[order[start]] + 1), 1)
+        yield order[start:end]
+        start = end
+
+
+def _ids(tokens: list[str], dictionary: Dictionary) -> Tensor:
+    # A user's "<pad>" or "</s>" is only text.
+    unknown, known = dictionary.unk(), dictionary.indices
+    return torch.tensor([max(known.get(token, unknown), unknown) for token in tokens])

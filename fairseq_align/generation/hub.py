@@ -1,0 +1,85 @@
+"""Links from ``from_pretrained``."""
+
+from argparse import Namespace
+from copy import deepcopy
+from typing import Any
+
+from fairseq import hub_utils, utils
+from fairseq.data import LanguagePairDataset
+from fairseq.data.encoders.fastbpe import fastBPE
+from fairseq.data.encoders.sentencepiece_bpe import SentencepieceBPE
+from fairseq.data.encoders.subword_nmt_bpe import SubwordNMTBPE
+from torch import Tensor
+
+from fairseq_align.errors import UsageError
+
+_REMOVE_BPE = {SentencepieceBPE: "sentencepiece", SubwordNMTBPE: "@@ ", fastBPE: "@@ "}
+
+
+class LinkedText(str):
+    """A translation that also has an `alignment`, between the words of the source and its own."""
+
+    alignment: list[Any]
+
+
+class GeneratorHubInterface(hub_utils.GeneratorHubInterface):
+    """Differs from fairseq's only for the ``translation`` task."""
+
+    def __init__(self, cfg: Any, task: Any, models: Any) -> None:
+        super().__init__(cfg, task, models)
+        self.src_dict = deepcopy(task.source_dictionary)  # the task's own grows to spell unknowns
+
+    @property
+    def _translates(self) -> bool:
+        return hasattr(self.task, "spelled_source_ids")
+
+    def _wants_links(self, options: dict[str, Any]) -> bool:
+        asked = options.get("print_alignment", self.cfg.generation.print_alignment)
+        return self._translates and bool(asked)
+
+    def generate(self, tokenized_sentences: Any, beam: int = 5, *args: Any, **options: Any) -> Any:
+        if self._wants_links(options):
+            options.setdefault("nbest", beam)  # the whole beam is returned, so all need links
+        return super().generate(tokenized_sentences, beam, *args, **options)
+
+    def sample(self, sentences: Any, beam: int = 1, verbose: bool = False, **options: Any) -> Any:
+        if isinstance(sentences, str) or not self._wants_links(options):
+            return super().sample(sentences, beam, verbose, **options)
+        sources = [self._encode_spelled(sentence) for sentence in sentences]
+        options = {"nbest": 1, "remove_bpe": _REMOVE_BPE.get(type(self.bpe)), **options}
+        translations = []
+        for best, *_ in self.generate(sources, beam, verbose, **options):
+            translations.append(LinkedText(self.decode(best["tokens"])))
+            translations[-1].alignment = best["alignment"]
+        return translations
+
+    def score(self, sentences: Any, *args: Any, targets: Any = None, **options: Any) -> Any:
+        """Score `targets` as translations of `sentences`. Each result is a hypothesis."""
+        if not self._translates:
+            return super().score(sentences, *args, **options)
+        if targets is None and args and not isinstance(args[0], bool):
+            targets = args[0]
+        if targets is None:
+            raise UsageError("a translation model scores pairs: call score(sources, targets=...)")
+        if isinstance(sentences, str):
+            return self.score([sentences], targets=[targets], **options)[0]
+
+        settings = {**self.cfg.generation, "remove_bpe": _REMOVE_BPE.get(type(self.bpe)), **options}
+        scorer = self.task.build_generator(
+            self.models, Namespace(**{**settings, "score_reference": True})
+        )
+        encode = self._encode_spelled if self._wants_links(options) else self.encode
+        results = []
+        for sentence, target in zip(sentences, targets, strict=True):
+            source = encode(sentence)
+            ids = self.tgt_dict.encode_line(self._split(target), add_if_not_exist=False).long()
+            pair = LanguagePairDataset([source], [len(source)], self.src_dict, [ids], [len(ids)])
+            batch = utils.apply_to_sample(lambda t: t.to(self.device), pair.collater([pair[0]]))
+            results.append(self.task.inference_step(scorer, self.models, batch)[0][0])
+        return results
+
+    def _split(self, sentence: str) -> str:
+        return self.apply_bpe(self.tokenize(sentence))
+
+    def _encode_spelled(self, sentence: str) -> Tensor:
+        return self.task.spelled_source_ids(self._split(sentence))

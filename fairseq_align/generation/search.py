@@ -1,0 +1,39 @@
+"""Translating subwords with fairseq's beam search."""
+
+from collections.abc import Sequence
+
+import torch
+from fairseq.sequence_generator import SequenceGenerator
+
+from fairseq_align.generation.forced import ForcedAligner, by_length
+from fairseq_align.text.subwords import Pieces
+
+_BATCH_TOKENS = 6000  # counted over the whole beam
+
+
+@torch.no_grad()
+def best_translations(
+    network: ForcedAligner, sources: Sequence[Pieces], beam: int
+) -> list[list[str]]:
+    """Give the tokens of each source's best translation. An empty source gets none."""
+    dictionary = network.target_dictionary
+    translations: list[list[str]] = [[] for _ in sources]
+    by_limit: dict[int, list[int]] = {}
+    for n, source in enumerate(sources):
+        if source.tokens:
+            by_limit.setdefault(_length_limit(len(source.tokens)), []).append(n)
+    for limit, group in by_limit.items():
+        search = SequenceGenerator(network.models, dictionary, beam, max_len_b=limit)
+        for batch in by_length([len(sources[n].tokens) for n in group], _BATCH_TOKENS // beam):
+            ids = network.pad([network.source_ids(sources[group[n]]) for n in batch])
+            lengths = ids.ne(network.source_dictionary.pad()).sum(1)
+            sample = {"net_input": {"src_tokens": ids, "src_lengths": lengths}}
+            for n, (best, *_) in zip(batch, search.generate(network.models, sample), strict=True):
+                tokens = best["tokens"].tolist()
+                translations[group[n]] = [dictionary[i] for i in tokens if i >= dictionary.unk()]
+    return translations
+
+
+def _length_limit(source_tokens: int) -> int:
+    """Three times the source, in steps, so that a sentence's limit does not depend on its batch."""
+    return 3 * 16 * (source_tokens // 16 + 1)

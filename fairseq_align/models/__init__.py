@@ -1,0 +1,1 @@
+"""Networks, for fairseq's model registry."""

@@ -1,0 +1,89 @@
+"""Running a Transformer decoder only as far as the cross-attention that is read as links."""
+
+from typing import Any
+
+import torch
+from fairseq.models.transformer import TransformerDecoder
+from torch import Tensor
+
+EncoderOut = dict[str, list[Tensor]]
+
+
+def cross_attention(
+    decoder: TransformerDecoder,
+    tokens: Tensor,
+    encoder_out: EncoderOut,
+    *,
+    layer: int,
+    heads: int,
+    full_context: bool,
+    layer_input: Tensor | None = None,
+) -> Tensor:
+    """Give the log-probabilities of the first `heads` heads of `layer`, before dropout.
+
+    LayerDrop does not apply here: links are trained through the layers that they are read through.
+
+    Args:
+        tokens: the decoder's input, ``(batch, target)``.
+        full_context: let every position see the whole target sentence.
+        layer_input: ``(target, batch, dim)``, if another pass has run the layers below.
+
+    Returns:
+        ``(batch, heads, target, source)`` in fp32, whatever the precision of the network.
+    """
+    source, source_padding = encoder_out["encoder_out"][0], encoder_out["encoder_padding_mask"][0]
+    padding = tokens.eq(decoder.padding_idx)
+    x = _embed(decoder, tokens) if layer_input is None else layer_input
+    future = None if full_context else decoder.buffered_future_mask(x)
+    if layer_input is None:
+        for below in range(layer):
+            x = decoder.layers[below](
+                x, source, source_padding, self_attn_mask=future, self_attn_padding_mask=padding
+            )[0]
+
+    top = decoder.layers[layer]
+    x = _attend_to_self(top, x, padding, future, source, source_padding)
+    attention = top.encoder_attn
+
+    def by_head(states: Tensor) -> Tensor:
+        return states.unflatten(-1, (attention.num_heads, -1))[:, :, :heads].float()
+
+    queries, keys = by_head(attention.q_proj(x)), by_head(attention.k_proj(source))
+    with torch.autocast(x.device.type, enabled=False):
+        scores = torch.einsum("tbhd,sbhd->bhts", queries * attention.scaling, keys)
+    # A finite floor keeps gradients finite when heads are averaged over padding.
+    return scores.masked_fill(source_padding[:, None, None], -1e30).log_softmax(-1)
+
+
+def _embed(decoder: TransformerDecoder, tokens: Tensor) -> Tensor:
+    """``(batch, target)`` ids to ``(target, batch, dim)`` states."""
+    x = decoder.embed_tokens(tokens) * decoder.embed_scale
+    for projection in filter(None, (decoder.quant_noise, decoder.project_in_dim)):
+        x = projection(x)
+    if decoder.embed_positions is not None:
+        x = x + decoder.embed_positions(tokens)
+    for step in filter(None, (decoder.layernorm_embedding, decoder.dropout_module)):
+        x = step(x)
+    return x.transpose(0, 1)
+
+
+def _attend_to_self(
+    layer: Any,
+    x: Tensor,
+    padding: Tensor,
+    future: Tensor | None,
+    source: Tensor,
+    source_padding: Tensor,
+) -> Tensor:
+    """Run `layer` up to the input of its cross-attention, ``(target, batch, dim)``."""
+    query = memory = layer.self_attn_layer_norm(x) if layer.normalize_before else x
+    if layer.cross_self_attention:
+        memory = torch.cat([source, query])
+        padding = torch.cat([source_padding, padding], dim=1)
+        if future is not None:
+            future = torch.nn.functional.pad(future, (len(source), 0))
+    attended, _ = layer.self_attn(
+        query, memory, memory, key_padding_mask=padding, attn_mask=future, need_weights=False
+    )
+    norm = layer.encoder_attn_layer_norm if layer.normalize_before else layer.self_attn_layer_norm
+    return norm(x + layer.dropout_module(attended))

@@ -1,0 +1,15 @@
+"""Everything that changes fairseq once ``--user-dir fairseq_align`` is given.
+
+What fairseq needs before it can be imported at all is in the module ``_fairseq_align_hook``.
+"""
+
+from functools import cache
+
+
+@cache
+def install() -> None:
+    """Put the plugin's classes under fairseq's names, and mend the functions around them."""
+    from fairseq_align.patches import functions, registries
+
+    registries.take_over()
+    functions.mend()

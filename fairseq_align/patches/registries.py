@@ -1,0 +1,33 @@
+"""Taking over fairseq's names. Its decorators refuse a name that is taken, so write directly."""
+
+from fairseq import criterions, hub_utils, models, tasks
+from fairseq.optim.lr_scheduler import LR_SCHEDULER_REGISTRY, register_lr_scheduler
+
+from fairseq_align.criterions.label_smoothed_cross_entropy_with_alignment import (
+    CRITERION_NAME,
+    LabelSmoothedCrossEntropyCriterionWithAlignment,
+)
+from fairseq_align.generation.hub import GeneratorHubInterface
+from fairseq_align.models.architectures import ARCHITECTURES, MODEL_NAME
+from fairseq_align.models.transformer_align import TransformerAlignModel
+from fairseq_align.schedules.fitted import SCHEDULE_NAME, FittedSchedule, FittedScheduleConfig
+from fairseq_align.tasks.translation import TASK_NAME, TranslationTask
+
+
+def take_over() -> None:
+    models.MODEL_REGISTRY[MODEL_NAME] = TransformerAlignModel
+    models.ARCH_MODEL_INV_REGISTRY[MODEL_NAME] = list(ARCHITECTURES)
+    for name, architecture in ARCHITECTURES.items():
+        models.ARCH_MODEL_REGISTRY[name] = TransformerAlignModel
+        models.ARCH_MODEL_NAME_REGISTRY[name] = MODEL_NAME
+        models.ARCH_CONFIG_REGISTRY[name] = architecture
+
+    # The criterion and the task keep stock's config classes, so hydra's store needs no change.
+    criterion = LabelSmoothedCrossEntropyCriterionWithAlignment
+    setattr(criterion, "__dataclass", criterions.CRITERION_DATACLASS_REGISTRY[CRITERION_NAME])
+    criterions.CRITERION_REGISTRY[CRITERION_NAME] = criterion
+    tasks.TASK_REGISTRY[TASK_NAME] = TranslationTask
+    hub_utils.GeneratorHubInterface = GeneratorHubInterface
+
+    if SCHEDULE_NAME not in LR_SCHEDULER_REGISTRY:
+        register_lr_scheduler(SCHEDULE_NAME, dataclass=FittedScheduleConfig)(FittedSchedule)

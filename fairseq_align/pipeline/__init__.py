@@ -1,0 +1,1 @@
+"""From two text files to a model folder, and from a model folder to links and translations."""

@@ -1,0 +1,88 @@
+"""The model folder, and the manifest that describes it."""
+
+import json
+import shutil
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from fairseq_align.errors import InputError
+from fairseq_align.links.symmetrize import DEFAULT_METHOD, METHODS
+from fairseq_align.text import subwords
+from fairseq_align.text.preparation import Preparation
+
+MANIFEST = "manifest.json"
+FORMAT_VERSION = 1
+DIRECTIONS = ("forward", "reverse")
+
+
+@dataclass(frozen=True)
+class NetworkEntry:
+    """`readout` repeats for readers what the checkpoint itself says."""
+
+    file: str
+    direction: str
+    readout: dict[str, Any]
+
+    @classmethod
+    def of(cls, file: str, direction: str, args: Any) -> "NetworkEntry":
+        readout = {
+            "layer": args.alignment_layer,
+            "heads": args.alignment_heads,
+            "step": args.alignment_readout,
+            "full_context": args.full_context_alignment,
+            "null": args.alignment_null,
+        }
+        return cls(file, direction, readout)
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """Lengths count subwords: pairs over `longest` are aligned in windows of `window`."""
+
+    source_lang: str
+    target_lang: str
+    tokenize: bool
+    preset: str
+    longest: int
+    window: int
+    networks: list[NetworkEntry]
+    join: str = DEFAULT_METHOD
+    confidence: str = "mean-attention"
+
+    def save(self, folder: Path) -> None:
+        record = {"format_version": FORMAT_VERSION, **asdict(self)}
+        (folder / MANIFEST).write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
+
+    @classmethod
+    def load(cls, folder: Path) -> "Manifest":
+        path = folder / MANIFEST
+        if not path.is_file():
+            raise InputError(f"{folder} is not a model folder: it has no {MANIFEST}")
+        try:
+            record = json.loads(path.read_bytes())
+            version = record.pop("format_version")
+            if version == FORMAT_VERSION:
+                networks = [NetworkEntry(**entry) for entry in record.pop("networks")]
+                manifest = cls(networks=networks, **record)
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise InputError(f"{path} is damaged ({error}). Copy the folder again") from None
+        if version != FORMAT_VERSION:
+            raise InputError(
+                f"{folder} has format version {version}, and this fairseq-align reads up to "
+                f"{FORMAT_VERSION}. Upgrade fairseq-align"
+            )
+        if manifest.join not in METHODS:
+            raise InputError(f"{path}: join is {manifest.join!r}. Choose from {', '.join(METHODS)}")
+        if not networks or not all(
+            entry.direction in DIRECTIONS and Path(entry.file).name == entry.file
+            for entry in networks
+        ):
+            raise InputError(f"{path} must list networks in this folder, forward or reverse")
+        return manifest
+
+
+def copy_vocabulary(data: Path, prepared: Preparation, folder: Path) -> None:
+    languages = (prepared.source_lang, prepared.target_lang)
+    for name in (subwords.FILE_NAME, *(f"dict.{language}.txt" for language in languages)):
+        shutil.copyfile(data / name, folder / name)

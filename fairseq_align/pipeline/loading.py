@@ -1,0 +1,86 @@
+"""Opening a model folder, or bare checkpoints, as a `Model`."""
+
+import logging
+import os
+from pathlib import Path
+
+import torch
+
+from fairseq_align.errors import InputError, UsageError
+from fairseq_align.generation.forced import ForcedAligner, Reach
+from fairseq_align.links.symmetrize import DEFAULT_METHOD
+from fairseq_align.pipeline.checkpoints import load_network
+from fairseq_align.pipeline.folder import DIRECTIONS, Manifest
+from fairseq_align.pipeline.model import Model
+from fairseq_align.text.preparation import text_settings
+from fairseq_align.text.subwords import FILE_NAME, Subwords
+
+logger = logging.getLogger(__name__)
+
+
+def load(path: str | os.PathLike[str], *, device: str | None = None) -> Model:
+    """Open a model folder.
+
+    Args:
+        device: where to run, such as ``"cpu"`` or ``"cuda:1"``. By default, a GPU if there is one.
+
+    Raises:
+        InputError: if the folder is missing, damaged or from a later version.
+    """
+    return load_folder(Path(path), device)
+
+
+def load_folder(folder: Path, device: str | None, tokenize: bool = False) -> Model:
+    manifest = Manifest.load(folder)
+    device = choose_device(device)
+    aligners = {}
+    for direction in DIRECTIONS:
+        files = [folder / entry.file for entry in manifest.networks if entry.direction == direction]
+        if files:
+            models = [load_network(file, folder, device, ours_only=True).model for file in files]
+            aligners[direction] = ForcedAligner(models, Reach(manifest.longest, manifest.window))
+    subwords = Subwords.load(folder / FILE_NAME)
+    return Model(aligners, subwords, tokenize or manifest.tokenize, manifest.join)
+
+
+def load_checkpoints(
+    paths: list[Path],
+    data: Path | None,
+    sentencepiece_model: Path | None,
+    device: str | None,
+    tokenize: bool,
+    lone_direction: str = "forward",
+) -> Model:
+    """Checkpoints with the languages of the first form the forward ensemble; others, the reverse.
+
+    Args:
+        lone_direction: what the checkpoints are if they all have the same direction.
+    """
+    networks = [load_network(path, data, choose_device(device)) for path in paths]
+    languages = networks[0].languages
+    for path, network in zip(paths, networks, strict=True):
+        if sorted(network.languages) != sorted(languages):
+            pairs = "-".join(network.languages), "-".join(languages)
+            raise InputError(f"{path} translates {pairs[0]}, but {paths[0]} translates {pairs[1]}")
+    forward = [network.model for network in networks if network.languages == languages]
+    reverse = [network.model for network in networks if network.languages != languages]
+    groups = {"forward": forward, "reverse": reverse} if reverse else {lone_direction: forward}
+
+    subwords, tokenized = text_settings(networks[0].data, sentencepiece_model)
+    if subwords is None:
+        logger.warning(
+            f"{networks[0].data} has no {FILE_NAME}, so each word is taken as one token of the "
+            "dictionary. If the model has subwords, pass --sentencepiece-model"
+        )
+    aligners = {direction: ForcedAligner(models) for direction, models in groups.items()}
+    return Model(aligners, subwords, tokenize or tokenized, DEFAULT_METHOD)
+
+
+def choose_device(device: str | None) -> str:
+    if device is None:
+        return "cuda" if torch.cuda.is_available() else "cpu"
+    try:
+        torch.empty(0, device=device)
+    except (RuntimeError, AssertionError):
+        raise UsageError(f"there is no device {device!r} here. Try cpu") from None
+    return device

@@ -1,0 +1,179 @@
+"""From parallel text to a data folder that ``fairseq-train`` reads in either direction."""
+
+import logging
+import random
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from fairseq_align.errors import InputError, UsageError
+from fairseq_align.files.progress import progress
+from fairseq_align.files.writing import atomically, require_vacant
+from fairseq_align.labels import DEFAULT_LABELLER, label
+from fairseq_align.links.link import Link, flip, to_subwords
+from fairseq_align.links.reader import LinkFile
+from fairseq_align.pipeline.binarize import DatasetWriter, write_dictionary
+from fairseq_align.text.parallel import Corpus, ParallelText
+from fairseq_align.text.preparation import Preparation
+from fairseq_align.text.subwords import FILE_NAME, SPECIAL_IDS, Pieces, Subwords
+
+logger = logging.getLogger(__name__)
+
+DEFAULT_VOCABULARY = 8000
+MAX_TRAINING_SUBWORDS = 511  # with the end of the sentence, any pair fits a batch of 512 tokens
+_HELD_OUT_SHARE, _HELD_OUT_MOST = 0.05, 1000
+_LANGUAGE = re.compile(r"[A-Za-z]\w*", re.ASCII)
+
+
+@dataclass(frozen=True)
+class Sources:
+    """What a data folder is made from.
+
+    Args:
+        labels: the name of a labeller, or word links for `train`.
+        valid: without it, some of `train` is held out.
+    """
+
+    train: Corpus
+    languages: tuple[str, str]
+    labels: str | LinkFile = DEFAULT_LABELLER
+    valid: Corpus | None = None
+    test: Corpus | None = None
+
+
+def language_names(text: ParallelText, source: str | None, target: str | None) -> tuple[str, str]:
+    """Take the names given, or else the files' suffixes, as in ``train.en`` and ``train.fr.gz``."""
+    files = (text.source, text.target or text.source)
+    guess = [Path(re.sub(r"\.(gz|xz|bz2|zst)$", "", file.path)).suffix[1:] for file in files]
+    if guess[0] == guess[1] or not all(map(_LANGUAGE.fullmatch, guess)):
+        guess = ["src", "tgt"]
+    names = source or guess[0], target or guess[1]
+    if names[0].lower() == names[1].lower() or not all(map(_LANGUAGE.fullmatch, names)):
+        raise UsageError(
+            f"cannot name the languages {names[0]!r} and {names[1]!r}. --source-lang and "
+            "--target-lang must differ, and hold only letters, digits and underscores"
+        )
+    return names
+
+
+def prepare(sources: Sources, folder: Path, vocabulary: int | Subwords) -> Preparation:
+    """Write `folder`, with the given subwords, or with a number of them to learn."""
+    require_vacant(folder)
+    corpus = sources.train
+    lengths = np.fromiter(corpus.lengths(), np.dtype((np.int32, 2)))
+    candidates = np.flatnonzero(lengths.min(1) > 0).tolist()
+    if len(candidates) < 2:
+        raise InputError(f"{corpus} has {len(candidates)} pairs with words on both sides: too few")
+    labels = _labels(sources)
+    if isinstance(vocabulary, int):
+        logger.info("Learning subwords")
+        usable = (s for pair in corpus for s in pair if len(s.text) <= 16 * MAX_TRAINING_SUBWORDS)
+        vocabulary = Subwords.learn(usable, vocabulary)
+    count = min(max(int(_HELD_OUT_SHARE * len(candidates)), 1), _HELD_OUT_MOST)
+    held_out = set() if sources.valid else set(random.Random(0).sample(candidates, count))
+
+    with atomically(folder) as draft:
+        draft.mkdir()
+        with ExitStack() as files:
+            train, valid, test = (
+                _Split(draft, name, sources.languages, vocabulary, files)
+                for name in ("train", "valid", "test")
+            )
+            pairs = enumerate(zip(labels, _pieces(corpus, vocabulary), strict=False))
+            for index, (links, pair) in progress(pairs, "Binarising", corpus.size):
+                if _fits(pair, corpus, index):
+                    (valid if index in held_out else train).add(*pair, links)
+            for index, pair in enumerate(_pieces(sources.valid, vocabulary)):
+                if _fits(pair, sources.valid, index):
+                    valid.add(*pair)
+            for pair in _pieces(sources.test, vocabulary):
+                test.add(*pair)  # every line, so that fairseq-generate's numbers match the file's
+        for split, origin in ((train, corpus), (valid, sources.valid or corpus)):
+            if not split.lengths:
+                raise InputError(f"{origin} leaves no usable pair for the {split.name} set")
+        if not train.labelled:
+            raise InputError(f"the labels ({sources.labels}) give no link for any training pair")
+
+        (draft / FILE_NAME).write_bytes(vocabulary.model)
+        for language in sources.languages:
+            write_dictionary(vocabulary, draft / f"dict.{language}.txt")
+        record = Preparation(
+            *sources.languages,
+            tokenize=corpus.tokenize,
+            pairs=len(train.lengths),
+            subwords=sum(train.lengths),
+            longest=max(train.lengths),
+            usual_length=int(np.percentile(train.lengths, 90)),
+        )
+        record.save(draft)
+    logger.info(
+        f"Prepared {record.pairs:,} pairs for training and {len(valid.lengths):,} for validation, "
+        f"with {len(vocabulary.vocabulary):,} subwords, in {folder}"
+    )
+    return record
+
+
+def _labels(sources: Sources) -> Iterable[Iterable[Link]]:
+    """Label the corpus, or check the file of labels, before any other work."""
+    corpus, labels = sources.train, sources.labels
+    if isinstance(labels, str):
+        found = label(corpus, labels)
+        return chain([next(found)], found)
+    labels = replace(labels, text=corpus)
+    if not labels.file.is_stream:
+        deque(labels, maxlen=0)
+    return (links.all for links in labels)
+
+
+def _pieces(corpus: Corpus | None, subwords: Subwords) -> Iterator[tuple[Pieces, Pieces]]:
+    return ((subwords.split(source), subwords.split(target)) for source, target in corpus or ())
+
+
+def _fits(pair: tuple[Pieces, Pieces], corpus: Corpus | None, index: int) -> bool:
+    shorter, longer = sorted(len(side.tokens) for side in pair)
+    if longer > MAX_TRAINING_SUBWORDS:
+        logger.warning(
+            f"{corpus}, line {index + 1}: left out of training, as it has {longer} subwords "
+            f"and the limit is {MAX_TRAINING_SUBWORDS}"
+        )
+    return 0 < shorter and longer <= MAX_TRAINING_SUBWORDS
+
+
+class _Split:
+    """The text of one split, which fairseq finds in either direction, and its links in both."""
+
+    def __init__(
+        self,
+        folder: Path,
+        name: str,
+        languages: tuple[str, str],
+        subwords: Subwords,
+        files: ExitStack,
+    ) -> None:
+        def writer(file: str, limit: int) -> DatasetWriter:
+            return files.enter_context(closing(DatasetWriter(folder / f"{name}.{file}", limit)))
+
+        source, target = languages
+        size = len(subwords.vocabulary)
+        self._texts = [writer(f"{source}-{target}.{side}", size) for side in languages]
+        self._forward = writer(f"align.{source}-{target}", MAX_TRAINING_SUBWORDS)
+        self._reverse = writer(f"align.{target}-{source}", MAX_TRAINING_SUBWORDS)
+        self._subwords = subwords
+        self.name = name
+        self.lengths: list[int] = []
+        self.labelled = 0
+
+    def add(self, source: Pieces, target: Pieces, word_links: Iterable[Link] = ()) -> None:
+        for writer, side in zip(self._texts, (source, target), strict=True):
+            writer.add([*self._subwords.ids(side.tokens), SPECIAL_IDS["eos_id"]])
+        links = to_subwords(word_links, source.words, target.words)
+        self._forward.add(list(chain.from_iterable(links)))
+        self._reverse.add(list(chain.from_iterable(sorted(flip(links)))))
+        self.lengths.append(max(len(source.tokens), len(target.tokens)))
+        self.labelled += bool(links)

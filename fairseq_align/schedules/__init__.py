@@ -1,0 +1,1 @@
+"""Learning-rate schedules, for fairseq's registry."""

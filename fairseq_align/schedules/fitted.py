@@ -1,0 +1,62 @@
+"""A learning rate that reaches zero just as the updates or the time run out."""
+
+import time
+from dataclasses import dataclass, field
+from typing import Any, List  # noqa: UP035
+
+import torch
+from fairseq.dataclass import FairseqDataclass
+from fairseq.distributed import utils as distributed
+from fairseq.optim.lr_scheduler import FairseqLRScheduler
+from omegaconf import II
+
+from fairseq_align.errors import UsageError
+
+SCHEDULE_NAME = "fitted"
+_LONGEST_WARMUP = 0.2  # as a share of the whole run
+
+
+@dataclass
+class FittedScheduleConfig(FairseqDataclass):
+    warmup_updates: int = field(
+        default=0, metadata={"help": "warm up for N updates, or a fifth of the run if that is less"}
+    )
+    lr: List[float] = II("optimization.lr")  # noqa: UP006 (omegaconf 2.0 cannot read list[...])
+    max_update: int = II("optimization.max_update")
+    stop_time_hours: float = II("optimization.stop_time_hours")
+
+
+class FittedSchedule(FairseqLRScheduler):
+    """Warm up, then fall in a line towards the nearer of --max-update and --stop-time-hours."""
+
+    def __init__(self, cfg: FittedScheduleConfig, optimizer: Any) -> None:
+        super().__init__(cfg, optimizer)
+        if cfg.max_update <= 0 and cfg.stop_time_hours <= 0:
+            raise UsageError(
+                f"--lr-scheduler {SCHEDULE_NAME} needs --max-update or --stop-time-hours"
+            )
+        self._start = time.monotonic()
+
+    def state_dict(self) -> dict[str, Any]:
+        return {**super().state_dict(), "seconds": time.monotonic() - self._start}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        super().load_state_dict(state_dict)
+        self._start = time.monotonic() - state_dict.get("seconds", 0)
+
+    def step_update(self, num_updates: int) -> float:
+        cfg = self.cfg
+        done = num_updates / cfg.max_update if cfg.max_update > 0 else 0.0
+        if cfg.stop_time_hours > 0:
+            done = max(done, self._seconds() / (3600 * cfg.stop_time_hours))
+        warmth = max((num_updates + 1) / max(cfg.warmup_updates, 1), done / _LONGEST_WARMUP)
+        rate = cfg.lr[0] * min(warmth, 1) * max(1 - done, 0)
+        self.optimizer.set_lr(rate)
+        return rate
+
+    def _seconds(self) -> float:
+        seconds = time.monotonic() - self._start
+        if torch.distributed.is_initialized():
+            # Workers must take the same step, so all go by the first one's clock.
+            return distributed.broadcast_object(seconds, 0, distributed.get_global_group())
+        return seconds

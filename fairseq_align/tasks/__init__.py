@@ -1,0 +1,1 @@
+"""The translation task, for fairseq's registry: checked links, validation AER, our generator."""

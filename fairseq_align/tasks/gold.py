@@ -1,0 +1,53 @@
+"""``--gold``: the alignment error rate at each validation."""
+
+import os
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import Any
+
+from fairseq_align.files.reading import TextFile
+from fairseq_align.generation.forced import ForcedAligner
+from fairseq_align.links.link import PairLinks
+from fairseq_align.links.reader import LinkFile
+from fairseq_align.links.score import score
+from fairseq_align.text.gold import read_gold
+from fairseq_align.text.parallel import ParallelText
+from fairseq_align.text.preparation import text_settings
+from fairseq_align.text.subwords import split_pieces
+
+
+def add_gold_args(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--gold",
+        nargs=3,
+        metavar=("SRC", "TGT", "LINKS"),
+        help="log `aer` on these words and links at each validation; "
+        "--best-checkpoint-metric aer then chooses by it",
+    )
+    parser.add_argument(
+        "--gold-base", type=int, choices=[0, 1], help="the index of the first word in LINKS"
+    )
+    parser.add_argument("--flip-gold", action="store_true", help="LINKS is in target-source order")
+
+
+class GoldSet:
+    """Gold pairs, split as the training data was."""
+
+    def __init__(self, args: Namespace, data: str) -> None:
+        source, target, links = map(TextFile, args.gold)
+        given = getattr(args, "sentencepiece_model", None)
+        subwords, tokenize = text_settings(Path(data.split(os.pathsep)[0]), given and Path(given))
+        gold = read_gold(
+            ParallelText(source, target),
+            LinkFile(links, args.gold_base, args.flip_gold, "--gold-base", "--flip-gold"),
+            tokenize,
+        )
+        gold = [pair for pair in gold if pair.source and pair.target]
+        self._pairs = [(split_pieces(s, subwords), split_pieces(t, subwords)) for s, t, _ in gold]
+        self._links = [pair.links for pair in gold]
+
+    def aer(self, model: Any) -> float:
+        was_training = model.training
+        readings = ForcedAligner([model.eval()]).read(self._pairs)
+        model.train(was_training)
+        return score(zip((PairLinks(r.links()) for r in readings), self._links, strict=True)).aer

@@ -1,0 +1,57 @@
+"""Sentence pairs that bring their links into each batch."""
+
+from bisect import bisect_right
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+import torch
+from fairseq.data import BaseWrapperDataset, LanguagePairDataset
+
+from fairseq_align.tasks.supervision import Integers, LinkTable
+
+
+class LinkedDataset(BaseWrapperDataset):
+    """Adds ``alignments`` and ``align_weights`` to batches, laid out as in stock fairseq.
+
+    Args:
+        tables: the links of each shard of `dataset`.
+        upsample: how many times `dataset` repeats the first shard.
+    """
+
+    def __init__(
+        self, dataset: LanguagePairDataset, tables: list[LinkTable], upsample: int
+    ) -> None:
+        super().__init__(dataset)
+        self._tables = tables[:1] * upsample + tables[1:] if len(tables) > 1 else tables
+        self._firsts = [0, *accumulate(map(len, self._tables))]
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(super().__getattribute__("dataset"), name)
+
+    def num_tokens_vec(self, indices: Integers) -> Integers:
+        return self.dataset.num_tokens_vec(indices)
+
+    def filter_indices_by_size(self, indices: Integers, max_sizes: Any) -> Any:
+        return self.dataset.filter_indices_by_size(indices, max_sizes)
+
+    def _links(self, pair: int) -> Integers:
+        shard = bisect_right(self._firsts, pair) - 1
+        return self._tables[shard][pair - self._firsts[shard]]
+
+    def collater(self, samples: list[dict[str, Any]], **options: Any) -> dict[str, Any]:
+        batch: dict[str, Any] = self.dataset.collater(samples, **options)
+        if not batch:
+            return batch
+        by_pair = [self._links(pair) for pair in batch["id"].tolist()]
+        pairs = torch.from_numpy(np.repeat(np.arange(len(by_pair)), list(map(len, by_pair))))
+        columns, rows = torch.from_numpy(np.concatenate(by_pair).astype(np.int64)).unbind(1)
+
+        pad = self.dataset.src_dict.pad()
+        source, target = batch["net_input"]["src_tokens"].ne(pad), batch["target"].ne(pad)
+        kept = columns < source.sum(1)[pairs] - 1  # the rest went with --truncate-source
+        columns = (columns + source.int().argmax(1)[pairs])[kept]
+        rows = (rows + target.int().argmax(1)[pairs] + pairs * target.size(1))[kept]
+        batch["alignments"] = torch.stack([columns, rows], dim=1)
+        batch["align_weights"] = 1 / torch.bincount(rows)[rows]
+        return batch

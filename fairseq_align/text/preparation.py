@@ -1,0 +1,47 @@
+"""The record that `prepare` leaves in a data folder, so that new text is split the same way."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from fairseq_align.errors import InputError
+from fairseq_align.text import subwords
+
+FILE_NAME = "prepared.json"
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """Lengths count the subwords of a training pair's longer side."""
+
+    source_lang: str
+    target_lang: str
+    tokenize: bool
+    pairs: int
+    subwords: int
+    longest: int
+    usual_length: int  # that nine in ten pairs stay within
+
+    def save(self, folder: Path) -> None:
+        record = {"format_version": FORMAT_VERSION, **asdict(self)}
+        (folder / FILE_NAME).write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
+
+    @classmethod
+    def load(cls, folder: Path) -> "Preparation":
+        path = folder / FILE_NAME
+        try:
+            record = json.loads(path.read_bytes())
+            if record.pop("format_version") == FORMAT_VERSION:
+                return cls(**record)
+        except (ValueError, KeyError, TypeError, AttributeError):
+            raise InputError(f"{path} is damaged. Run `fairseq-align prepare` again") from None
+        raise InputError(f"{path} is from a later version. Upgrade fairseq-align")
+
+
+def text_settings(data: Path, model: Path | None = None) -> tuple[subwords.Subwords | None, bool]:
+    """Give a data folder's subword model, unless `model` names one, and whether it tokenises."""
+    if model is None and (data / subwords.FILE_NAME).exists():
+        model = data / subwords.FILE_NAME
+    tokenize = (data / FILE_NAME).exists() and Preparation.load(data).tokenize
+    return subwords.Subwords.load(model) if model else None, tokenize
