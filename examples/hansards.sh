@@ -14,7 +14,7 @@ set -euo pipefail
 
 data=${1:?usage: $0 DATA [WORK]}
 work=${2:-hansards}
-updates=${UPDATES:-6000}
+updates=${UPDATES:-3500}
 hours=${HOURS:-1.2} # a slower machine makes fewer updates, and the schedule still fits
 
 [ -d "$work/data-bin" ] || fairseq-align prepare "$data"/train.{en,fr} --out "$work/data-bin" \
@@ -27,12 +27,12 @@ train() {
         --full-context-alignment --alignment-readout input --alignment-null \
         --load-alignments --criterion label_smoothed_cross_entropy_with_alignment \
         --alignment-lambda 2 --label-smoothing 0.1 \
-        --optimizer adam --adam-betas '(0.9, 0.98)' --clip-norm 1 --max-tokens 1500 \
+        --optimizer adam --adam-betas '(0.9, 0.98)' --clip-norm 1 --max-tokens 1200 \
         --lr 3e-3 --lr-scheduler fitted --warmup-updates 400 \
         --max-update "$updates" --stop-time-hours "$hours" \
         --save-dir "$work/$1-$2" --save-interval-updates 500 --keep-interval-updates 1 \
         --no-epoch-checkpoints --num-workers 0 --distributed-world-size 1 --log-format simple \
-        >>"$work/$1-$2.log"
+        >>"$work/$1-$2.log" 2>&1
 }
 if [ ! -f "$work/trained" ]; then
     echo "Training; the logs are $work/en-fr.log and $work/fr-en.log" >&2
@@ -40,8 +40,7 @@ if [ ! -f "$work/trained" ]; then
     train en fr &
     forward=$!
     train fr en &
-    wait "$forward"
-    wait "$!"
+    wait "$forward" && wait "$!" || { tail -n 1 "$work"/{en-fr,fr-en}.log >&2 && exit 1; }
     trap - EXIT
     touch "$work/trained"
 fi
@@ -55,7 +54,7 @@ fairseq-align symmetrize "$work"/test.{forward,reverse} --method grow-diagonal -
 
 fairseq-generate "$work/data-bin" --user-dir fairseq_align -s en -t fr \
     --path "$work/en-fr/checkpoint_best.pt" --print-alignment --remove-bpe sentencepiece \
-    --max-tokens 2000 >"$work/test.out"
+    --max-tokens 2000 >"$work/test.out" 2>"$work/generate.log"
 grep -m 3 -E '^[SHA]-' "$work/test.out"
 grep '^H-' "$work/test.out" | sort -t- -k2,2n | cut -f3 >"$work/test.translated"
 

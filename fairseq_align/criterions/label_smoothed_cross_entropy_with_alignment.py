@@ -8,6 +8,8 @@ from fairseq import metrics
 from fairseq.criterions.label_smoothed_cross_entropy import LabelSmoothedCrossEntropyCriterion
 from torch import Tensor
 
+from fairseq_align.criterions.chunked import projected_loss
+
 CRITERION_NAME = "label_smoothed_cross_entropy_with_alignment"
 
 
@@ -30,9 +32,18 @@ class LabelSmoothedCrossEntropyCriterionWithAlignment(LabelSmoothedCrossEntropyC
         self, model: Any, sample: dict[str, Any], reduce: bool = True
     ) -> tuple[Tensor, int, dict[str, Any]]:
         labelled = sample.get("alignments") is not None and len(sample["alignments"]) > 0
-        options = {"with_links": labelled} if hasattr(model, "link_log_probs") else {}
+        ours = hasattr(model, "link_log_probs")
+        chunked = ours and reduce and self._can_chunk(model.decoder)
+        options = {"with_links": labelled, "features_only": chunked} if ours else {}
         output = model(**sample["net_input"], **options)
-        loss, nll_loss = self.compute_loss(model, output, sample, reduce=reduce)
+        if chunked:
+            counted = self._counted(sample["target"])
+            weight = model.decoder.output_projection.weight
+            loss, nll_loss = projected_loss(
+                output[0][counted], weight, sample["target"][counted], self.eps
+            )
+        else:
+            loss, nll_loss = self.compute_loss(model, output, sample, reduce=reduce)
         sentences = len(sample["target"])
         sample_size = sentences if self.sentence_avg else sample["ntokens"]
         log = {
@@ -52,6 +63,22 @@ class LabelSmoothedCrossEntropyCriterionWithAlignment(LabelSmoothedCrossEntropyC
             loss = loss + self.alignment_lambda * alignment_loss
         return loss, sample_size, log
 
+    def _can_chunk(self, decoder: Any) -> bool:
+        projection = decoder.output_projection
+        return (
+            type(projection) is torch.nn.Linear
+            and projection.weight.is_cpu
+            and projection.weight.dtype == torch.float32
+            and not self.report_accuracy
+            and not torch.distributed.is_initialized()  # DDP must see each weight used in `forward`
+        )
+
+    def _counted(self, target: Tensor) -> Tensor:
+        """Which of ``(batch, target)`` tokens count towards a loss."""
+        counted = target.ne(self.padding_idx)
+        counted[:, : self.ignore_prefix_size] = False
+        return counted
+
     def compute_alignment_loss(
         self, sample: dict[str, Any], net_output: tuple[Tensor, dict[str, Any]], null: bool = False
     ) -> Tensor:
@@ -64,8 +91,7 @@ class LabelSmoothedCrossEntropyCriterionWithAlignment(LabelSmoothedCrossEntropyC
         log_attention = _log_attention(net_output[1])
         target = sample["target"]
         columns, rows = sample["alignments"].unbind(1)
-        counted = target.ne(self.padding_idx) & target.ne(self.eos)
-        counted[:, : self.ignore_prefix_size] = False
+        counted = self._counted(target) & target.ne(self.eos)
 
         # Counted afresh, since --fp16 has rounded the sample's weights.
         links_per_token = torch.bincount(rows, minlength=target.numel())

@@ -65,10 +65,10 @@ class TransformerAlignModel(stock.TransformerAlignModel):
         src_tokens: Tensor,
         src_lengths: Tensor,
         prev_output_tokens: Tensor,
-        with_links: bool = True,
+        **options: Any,
     ) -> tuple[Tensor, dict[str, Any]]:
         encoder_out = self.encoder(src_tokens, src_lengths)
-        return self.forward_decoder(prev_output_tokens, encoder_out, with_links=with_links)
+        return self.forward_decoder(prev_output_tokens, encoder_out, **options)
 
     def forward_decoder(
         self,
