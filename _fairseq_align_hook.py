@@ -66,8 +66,8 @@ def _old_numpy_names(module: Any, execute: Execute) -> None:
 
     import numpy
 
-    def percentile(*args: Any, interpolation: Any) -> Any:
-        return numpy.percentile(*args, method=interpolation)
+    def percentile(values: Any, shares: Any, interpolation: Any) -> Any:
+        return numpy.percentile(values, shares, method=interpolation)
 
     execute(module)
     module.np = type(numpy)("numpy")  # a stand-in, so that no other module sees the old names

@@ -26,5 +26,5 @@ def run(args: Namespace) -> None:
     text = text_options.parallel_text(args)
     total = text.count()
     model = model_options.open_model(args, reverse=args.direction == "reverse")
-    results = model._align_batches(line_batches(text, text.is_stream), args.direction, args.method)
+    results = model.align(line_batches(text, text.is_stream), args.direction, args.method)
     text_options.write_results(args, progress(results, "Aligning", total))

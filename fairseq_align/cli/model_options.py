@@ -5,10 +5,11 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from fairseq_align.cli import options
 from fairseq_align.errors import InputError, UsageError
 
 if TYPE_CHECKING:
-    from fairseq_align.pipeline.model import Model
+    from fairseq_align.pipeline.engine import Engine
 
 
 def add_model(parser: ArgumentParser) -> None:
@@ -18,7 +19,7 @@ def add_model(parser: ArgumentParser) -> None:
         help="a model folder, or fairseq checkpoints joined by ':'. Those with the direction of "
         "the first are the forward ensemble, and the others the reverse",
     )
-    parser.add_argument("--device", help="such as cpu or cuda:1 (default: a GPU if there is one)")
+    options.add_device(parser)
     group = parser.add_argument_group("for checkpoints")
     group.add_argument(
         "--data", type=Path, metavar="DIR", help="the data folder that they were trained on"
@@ -28,7 +29,7 @@ def add_model(parser: ArgumentParser) -> None:
     )
 
 
-def open_model(args: Namespace, reverse: bool) -> "Model":
+def open_model(args: Namespace, reverse: bool) -> "Engine":
     paths = [Path(args.model)]
     if not paths[0].exists():
         paths = [Path(part) for part in args.model.split(os.pathsep)]

@@ -41,6 +41,10 @@ def add_out(parser: ArgumentParser) -> None:
     parser.add_argument("--out", default="-", metavar="FILE", help="write here, not to stdout")
 
 
+def add_device(parser: ArgumentParser) -> None:
+    parser.add_argument("--device", help="such as cpu or cuda:1 (default: a GPU if there is one)")
+
+
 def add_join(parser: ArgumentParser, flag: str, default: str | None = DEFAULT_METHOD) -> None:
     parser.add_argument(
         flag,

@@ -57,7 +57,7 @@ def write_results(args: Namespace, results: Iterable[Alignment]) -> None:
     write_lines(map(Alignment.to_json if args.format == "jsonl" else str, results), args.out)
 
 
-def add_sources(parser: ArgumentParser) -> None:
+def add_sources(parser: ArgumentParser, default_vocabulary: str) -> None:
     add_pairs(parser)
     parser.add_argument(
         "--labels",
@@ -68,6 +68,12 @@ def add_sources(parser: ArgumentParser) -> None:
     options.add_link_options(parser, "labels")
     parser.add_argument(
         "--valid", nargs=2, metavar=("SRC", "TGT"), help="validation text (default: held out)"
+    )
+    parser.add_argument(
+        "--vocab-size",
+        type=options.positive(int),
+        metavar="N",
+        help=f"subwords to learn for both languages together (default: {default_vocabulary})",
     )
     for side in ("source", "target"):
         parser.add_argument(f"--{side}-lang", metavar="NAME", help="default: the file's suffix")

@@ -27,5 +27,5 @@ def run(args: Namespace) -> None:
     total = None if file.is_stream else sum(1 for _ in file)
     model = model_options.open_model(args, args.reverse)
     batches = line_batches(sentences(file), file.is_stream)
-    results = model._translate_batches(batches, args.reverse, args.beam)
+    results = model.translate(batches, args.reverse, args.beam)
     text_options.write_results(args, progress(results, "Translating", total))

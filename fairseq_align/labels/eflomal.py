@@ -1,4 +1,4 @@
-"""Statistical links from eflomal (Östling and Tiedemann, 2016). It is GPL, and runs as a program."""
+"""Statistical links from eflomal (Östling and Tiedemann, 2016). It is GPL: run as a program."""
 
 import logging
 import shutil

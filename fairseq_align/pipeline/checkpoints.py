@@ -1,6 +1,5 @@
 """Loading fairseq checkpoints, and making one fit to share."""
 
-import logging
 import pickle
 import re
 from collections.abc import Iterator, Sequence
@@ -15,8 +14,6 @@ from fairseq_align import patches
 from fairseq_align.errors import InputError
 from fairseq_align.models.architectures import MODEL_NAME
 from fairseq_align.tasks.translation import TASK_NAME
-
-logger = logging.getLogger(__name__)
 
 _AVERAGE_WITHIN = 0.015  # of the best validation score; checkpoints further behind would do harm
 # Options that name files on the machine that did the training.
@@ -67,10 +64,8 @@ def load_network(path: Path, data: Path | None, device: str, ours_only: bool = F
         raise InputError(f"{path} is not a {MODEL_NAME} network, as a model folder's must be")
     for language in languages:
         if not (data / f"dict.{language}.txt").is_file():
-            raise InputError(
-                f"{data / f'dict.{language}.txt'} is missing. {path} needs the dictionaries that it "
-                "was trained with" + ("" if ours_only else ": name their folder with --data")
-            )
+            remedy = "Copy the folder again" if ours_only else "Name its data folder with --data"
+            raise InputError(f"{path} needs {data}/dict.{language}.txt, which is missing. {remedy}")
     try:
         (model,), cfg, _ = checkpoint_utils.load_model_ensemble_and_task([str(path)], state=state)
     except RuntimeError as error:
@@ -96,7 +91,7 @@ def best_checkpoints(folder: Path, maximize: bool) -> list[Path]:
 
 
 def save_average(paths: Sequence[Path], destination: Path) -> Any:
-    """Save the mean of the weights, without the optimiser or local paths. Give the model's options."""
+    """Save the mean of the weights, without optimiser or local paths. Give its options."""
     state = _load(paths[0])
     weights = state["model"]
     names = [name for name, tensor in weights.items() if tensor.is_floating_point()]

@@ -1,4 +1,4 @@
-"""Opening a model folder, or bare checkpoints, as a `Model`."""
+"""Opening a model folder, or bare checkpoints."""
 
 import logging
 import os
@@ -8,8 +8,8 @@ import torch
 
 from fairseq_align.errors import InputError, UsageError
 from fairseq_align.generation.forced import ForcedAligner, Reach
-from fairseq_align.links.symmetrize import DEFAULT_METHOD
 from fairseq_align.pipeline.checkpoints import load_network
+from fairseq_align.pipeline.engine import Engine
 from fairseq_align.pipeline.folder import DIRECTIONS, Manifest
 from fairseq_align.pipeline.model import Model
 from fairseq_align.text.preparation import text_settings
@@ -27,10 +27,10 @@ def load(path: str | os.PathLike[str], *, device: str | None = None) -> Model:
     Raises:
         InputError: if the folder is missing, damaged or from a later version.
     """
-    return load_folder(Path(path), device)
+    return Model(load_folder(Path(path), device))
 
 
-def load_folder(folder: Path, device: str | None, tokenize: bool = False) -> Model:
+def load_folder(folder: Path, device: str | None, tokenize: bool = False) -> Engine:
     manifest = Manifest.load(folder)
     device = choose_device(device)
     aligners = {}
@@ -40,7 +40,7 @@ def load_folder(folder: Path, device: str | None, tokenize: bool = False) -> Mod
             models = [load_network(file, folder, device, ours_only=True).model for file in files]
             aligners[direction] = ForcedAligner(models, Reach(manifest.longest, manifest.window))
     subwords = Subwords.load(folder / FILE_NAME)
-    return Model(aligners, subwords, tokenize or manifest.tokenize, manifest.join)
+    return Engine(aligners, subwords, tokenize or manifest.tokenize, manifest.join)
 
 
 def load_checkpoints(
@@ -50,7 +50,7 @@ def load_checkpoints(
     device: str | None,
     tokenize: bool,
     lone_direction: str = "forward",
-) -> Model:
+) -> Engine:
     """Checkpoints with the languages of the first form the forward ensemble; others, the reverse.
 
     Args:
@@ -73,7 +73,7 @@ def load_checkpoints(
             "dictionary. If the model has subwords, pass --sentencepiece-model"
         )
     aligners = {direction: ForcedAligner(models) for direction, models in groups.items()}
-    return Model(aligners, subwords, tokenize or tokenized, DEFAULT_METHOD)
+    return Engine(aligners, subwords, tokenize or tokenized)
 
 
 def choose_device(device: str | None) -> str:

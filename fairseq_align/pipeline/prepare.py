@@ -27,6 +27,7 @@ logger = logging.getLogger(__name__)
 
 DEFAULT_VOCABULARY = 8000
 MAX_TRAINING_SUBWORDS = 511  # with the end of the sentence, any pair fits a batch of 512 tokens
+UNNAMED = ("src", "tgt")
 _HELD_OUT_SHARE, _HELD_OUT_MOST = 0.05, 1000
 _LANGUAGE = re.compile(r"[A-Za-z]\w*", re.ASCII)
 
@@ -52,7 +53,7 @@ def language_names(text: ParallelText, source: str | None, target: str | None) -
     files = (text.source, text.target or text.source)
     guess = [Path(re.sub(r"\.(gz|xz|bz2|zst)$", "", file.path)).suffix[1:] for file in files]
     if guess[0] == guess[1] or not all(map(_LANGUAGE.fullmatch, guess)):
-        guess = ["src", "tgt"]
+        guess = list(UNNAMED)
     names = source or guess[0], target or guess[1]
     if names[0].lower() == names[1].lower() or not all(map(_LANGUAGE.fullmatch, names)):
         raise UsageError(
@@ -142,7 +143,7 @@ def _fits(pair: tuple[Pieces, Pieces], corpus: Corpus | None, index: int) -> boo
             f"{corpus}, line {index + 1}: left out of training, as it has {longer} subwords "
             f"and the limit is {MAX_TRAINING_SUBWORDS}"
         )
-    return 0 < shorter and longer <= MAX_TRAINING_SUBWORDS
+    return shorter > 0 and longer <= MAX_TRAINING_SUBWORDS
 
 
 class _Split:

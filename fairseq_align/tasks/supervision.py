@@ -22,7 +22,7 @@ _PAIRS_CHECKED_AT_ONCE = 50_000
 
 @dataclass(frozen=True)
 class LinkTable:
-    """The links of many pairs: ``links[starts[n] : starts[n + 1]]`` are pair n's (source, target)."""
+    """Rows of (source, target); pair n has ``links[starts[n] : starts[n + 1]]``."""
 
     links: Integers
     starts: Integers
@@ -113,9 +113,9 @@ def _table(flat: Integers, sizes: Integers) -> LinkTable:
 def _check(table: LinkTable, path: str, sources: Integers, targets: Integers) -> None:
     if len(table) != len(sources):
         raise InputError(
-            f"{path} has links for {len(table)} pairs but the text has {len(sources)}, so they part "
-            f"at pair {min(len(table), len(sources)) + 1} or before. Give every pair one line of "
-            "links, an empty one if it has none, and binarise again"
+            f"{path} has links for {len(table)} pairs but the text has {len(sources)}, so they "
+            f"part at pair {min(len(table), len(sources)) + 1} or before. Give every pair one line "
+            "of links, an empty one if it has none, and binarise again"
         )
     limits = np.stack([sources, targets], axis=1)
     for first in range(0, len(table), _PAIRS_CHECKED_AT_ONCE):

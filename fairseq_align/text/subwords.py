@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sentencepiece
 
@@ -16,7 +16,7 @@ from fairseq_align.text.words import Sentence
 
 FILE_NAME = "sentencepiece.bpe.model"  # the name that fairseq's from_pretrained looks for
 # The same ids as in a fairseq dictionary, so that one set of ids serves both.
-SPECIAL_IDS = {"bos_id": 0, "pad_id": 1, "eos_id": 2, "unk_id": 3}
+SPECIAL_IDS: dict[str, Any] = {"bos_id": 0, "pad_id": 1, "eos_id": 2, "unk_id": 3}
 
 # sentencepiece starts all text with a space mark. A token that follows another with no space
 # between is encoded behind this symbol, which takes the mark and is then dropped.

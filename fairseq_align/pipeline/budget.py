@@ -1,0 +1,54 @@
+"""Sharing out ``--minutes``: training gets what the steps before and after it leave."""
+
+import logging
+import time
+from itertools import islice
+from typing import Any
+
+from fairseq_align.generation.forced import ForcedAligner, Reach
+from fairseq_align.pipeline.engine import Engine
+from fairseq_align.pipeline.folder import DIRECTIONS
+from fairseq_align.text.parallel import Corpus
+from fairseq_align.text.preparation import Preparation
+from fairseq_align.text.subwords import Subwords
+
+logger = logging.getLogger(__name__)
+
+_SAMPLE_PAIRS = 200
+_SMALLEST_SHARE = 0.1
+
+
+def seconds_to_align(
+    network: Any, corpus: Corpus, subwords: Subwords, prepared: Preparation
+) -> float:
+    """Time an untrained network on an even sample of the corpus, and scale up."""
+    aligner = ForcedAligner([network.eval()], Reach(prepared.longest, prepared.usual_length + 16))
+    engine = Engine(dict.fromkeys(DIRECTIONS, aligner), subwords, corpus.tokenize)
+    sample = list(islice(corpus.texts(), 0, None, max(corpus.size // _SAMPLE_PAIRS, 1)))
+    sample = [pair for pair in sample if max(map(len, pair)) < 2000]
+    next(engine.align([[("warm", "up")]]))
+    start = time.monotonic()
+    count = sum(1 for _ in engine.align([sample]))
+    return (time.monotonic() - start) * corpus.size / max(count, 1)
+
+
+def training_seconds(
+    minutes: float, spent: float, startup: float, aligning: float, pairs: int
+) -> float:
+    """Give the time that each direction may train for.
+
+    Args:
+        spent: the seconds used so far.
+        startup: how long this process took to import fairseq and parse its flags.
+        aligning: the seconds needed to align the corpus of `pairs` pairs.
+    """
+    # The last validation scores at most 1,000 pairs, each at some times the cost of aligning it.
+    closing = 3 * aligning * min(1000 / pairs, 0.05) + aligning + 4
+    left = 60 * minutes - spent - 2 * startup - closing
+    least = _SMALLEST_SHARE * 60 * minutes
+    if left < least:
+        logger.warning(
+            f"--minutes {minutes:g} is too little for this corpus on this machine: the other steps "
+            f"alone take about {minutes - left / 60:.1f}. Training gets {least:.0f} seconds"
+        )
+    return max(left, least)

@@ -1,0 +1,126 @@
+"""The ``fairseq-train`` command lines that `train` runs."""
+
+import shlex
+from argparse import Namespace
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NoReturn
+
+import torch
+from fairseq import options
+
+from fairseq_align import patches
+from fairseq_align.criterions.label_smoothed_cross_entropy_with_alignment import CRITERION_NAME
+from fairseq_align.errors import UsageError
+from fairseq_align.models.architectures import MODEL_NAME
+from fairseq_align.pipeline.workspace import Workspace
+
+_SHARED = (
+    f"--user-dir fairseq_align --load-alignments --criterion {CRITERION_NAME} "
+    "--label-smoothing 0.1 --optimizer adam --adam-betas '(0.9, 0.98)' "
+    # Validate and save by updates alone: a small corpus has an epoch every second.
+    "--validate-interval 1000000 --save-interval 1000000 --no-epoch-checkpoints "
+    "--keep-interval-updates 1 --keep-best-checkpoints 3 --patience 5 "
+    "--required-batch-size-multiple 1 --num-workers 0 --distributed-world-size 1 "
+    "--log-format json --log-interval 10"
+)
+_NEW_NETWORK = ["--share-all-embeddings", "--full-context-alignment"]
+# What a network must have in common with the one it is fine-tuned from.
+_SHAPE = [
+    *(
+        f"{half}_{option}"
+        for half in ("encoder", "decoder")
+        for option in ("layers", "embed_dim", "ffn_embed_dim", "attention_heads")
+        + ("normalize_before", "learned_pos")
+    ),
+    *("share_all_embeddings", "share_decoder_input_output_embed", "activation_fn"),
+    *("layernorm_embedding", "no_scale_embedding", "no_token_positional_embeddings"),
+    *("alignment_layer", "alignment_heads", "alignment_readout", "alignment_null"),
+    "full_context_alignment",
+]
+_RESERVED = (
+    "--save-dir",
+    "--source-lang",
+    "--target-lang",
+    "-s",
+    "-t",
+    "--no-save",
+    "--log-format",
+)
+
+
+@dataclass(frozen=True)
+class Commands:
+    """Builds each direction's arguments. Later flags win, and the user's come last.
+
+    Args:
+        starts: each direction's checkpoint to fine-tune, and the options of its network.
+    """
+
+    workspace: Workspace
+    languages: tuple[str, str]
+    preset_flags: list[str]
+    user_flags: list[str]
+    starts: dict[str, tuple[Path, Namespace]]
+    has_gold: bool
+    choose_by_gold: bool
+    device: str
+
+    def arguments(self, direction: str, seconds: float | None = None) -> list[str]:
+        order = 1 if direction == "forward" else -1
+        source, target = self.languages[::order]
+        flags = [self.workspace.data, "-s", source, "-t", target, *shlex.split(_SHARED)]
+        flags += ["--save-dir", self.workspace.checkpoints(direction), *self.preset_flags]
+        if self.starts:
+            checkpoint, network = self.starts[direction]
+            flags += ["--finetune-from-model", checkpoint, *_shape_flags(network)]
+        else:
+            flags += _NEW_NETWORK
+        if self.has_gold:
+            *text, links = self.workspace.gold
+            flags += ["--gold", *text[::order], links, "--gold-base", "0"]
+            flags += ["--flip-gold"] * (direction == "reverse")
+            flags += ["--best-checkpoint-metric", "aer"] * self.choose_by_gold
+        if seconds is not None:
+            flags += ["--lr-scheduler", "fitted", "--stop-time-hours", f"{seconds / 3600:.6f}"]
+        return [*map(str, flags), *self._device_flags(direction), *self.user_flags]
+
+    def _device_flags(self, direction: str) -> list[str]:
+        device = torch.device(self.device)
+        if device.type == "cpu":
+            return ["--cpu"]
+        spread = (direction == "reverse") % torch.cuda.device_count()
+        return ["--device-id", str(spread if device.index is None else device.index)]
+
+
+def _shape_flags(network: Namespace) -> list[str]:
+    flags = ["--arch", MODEL_NAME]
+    for name in _SHAPE:
+        flag, value = f"--{name.replace('_', '-')}", getattr(network, name)
+        flags += [flag] * value if isinstance(value, bool) else [flag, str(value)]
+    return flags
+
+
+def parse(arguments: list[str]) -> Namespace:
+    """Read a command line as ``fairseq-train`` will."""
+
+    def refuse(message: str) -> NoReturn:
+        raise UsageError(f"fairseq-train would refuse the flags after --: {message}")
+
+    patches.install()
+    parser = options.get_training_parser()
+    parser.error = refuse
+    args: Namespace = options.parse_args_and_arch(parser, arguments)
+    if (
+        args.criterion != CRITERION_NAME
+        and args.load_alignments
+        or not hasattr(args, "alignment_null")
+    ):
+        refuse(f"a model folder needs a {MODEL_NAME} network and --criterion {CRITERION_NAME}")
+    return args
+
+
+def check_user_flags(flags: list[str]) -> None:
+    for flag in flags:
+        if flag.partition("=")[0] in _RESERVED:
+            raise UsageError(f"`train` sets {flag} itself, so it cannot come after --")

@@ -1,0 +1,136 @@
+"""Batches of text in, links and translations out: behind both the commands and `Model`."""
+
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, TypeVar
+
+import numpy as np
+
+from fairseq_align.errors import UsageError
+from fairseq_align.generation.extraction import Matrix
+from fairseq_align.generation.forced import ForcedAligner
+from fairseq_align.generation.search import best_translations
+from fairseq_align.links.link import Link, flip
+from fairseq_align.links.symmetrize import DEFAULT_METHOD, METHODS, Links
+from fairseq_align.text.results import Alignment, Translation, alignment_of
+from fairseq_align.text.subwords import Pieces, Subwords, join_pieces, split_pieces
+from fairseq_align.text.words import Sentence, split_words
+
+logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
+Direction = Literal["forward", "reverse", "both"]
+
+MAX_SUBWORDS = 4096
+_MOST_CHARACTERS_IN_A_SUBWORD = 64
+
+
+class _Side(NamedTuple):
+    sentence: Sentence
+    pieces: Pieces
+
+
+@dataclass(frozen=True)
+class Engine:
+    """`aligners` has the networks of the "forward" direction, the "reverse" one, or both."""
+
+    aligners: dict[str, ForcedAligner]
+    subwords: Subwords | None
+    tokenize: bool
+    method: str = DEFAULT_METHOD
+
+    def align(
+        self,
+        batches: Iterable[Sequence[tuple[str, str]]],
+        direction: Direction | None = None,
+        method: str | None = None,
+    ) -> Iterator[Alignment]:
+        """Without a `direction`, use all that there are."""
+        directions = self._directions(direction)
+        if method is not None and method not in METHODS:
+            raise UsageError(f"there is no method {method!r}. Choose from {', '.join(METHODS)}")
+        for batch in _numbered(batches):
+            pairs = [
+                (self._split(source, n), self._split(target, n)) for n, (source, target) in batch
+            ]
+            found = self._links(pairs, directions, method or self.method)
+            for (source, target), links in zip(pairs, found, strict=True):
+                yield alignment_of(source.sentence, target.sentence, links)
+
+    def translate(
+        self, batches: Iterable[Sequence[str]], reverse: bool, beam: int
+    ) -> Iterator[Translation]:
+        """A translation's links are those that `align` gives the pair."""
+        (direction,) = self._directions("reverse" if reverse else "forward")
+        if beam < 1:
+            raise UsageError(f"the beam must be 1 or more, not {beam}")
+        network = self.aligners[direction]
+        for batch in _numbered(batches):
+            inputs = [self._split(text, n, network.max_tokens) for n, text in batch]
+            best = best_translations(network, [side.pieces for side in inputs], beam)
+            outputs = [
+                self._split(join_pieces(tokens, self.subwords), n)
+                for (n, _), tokens in zip(batch, best, strict=True)
+            ]
+            sides = (outputs, inputs) if reverse else (inputs, outputs)
+            found = self._links(list(zip(*sides, strict=True)), list(self.aligners), self.method)
+            for given, made, links in zip(inputs, outputs, found, strict=True):
+                if reverse:
+                    links = {Link(j, i): confidence for (i, j), confidence in links.items()}
+                yield Translation(**vars(alignment_of(given.sentence, made.sentence, links)))
+
+    def _directions(self, direction: Direction | None) -> list[str]:
+        if direction is None:
+            return list(self.aligners)
+        wanted = ["forward", "reverse"] if direction == "both" else [str(direction)]
+        for name in wanted:
+            if name not in self.aligners:
+                present = " and ".join(self.aligners)
+                raise UsageError(f"the model has no {name} direction, only {present}")
+        return wanted
+
+    def _split(self, text: str, line: int, limit: int = MAX_SUBWORDS) -> _Side:
+        """A sentence of more than `limit` subwords is given none, and so gets no links."""
+        if len(text) - text.count(" ") > _MOST_CHARACTERS_IN_A_SUBWORD * limit:
+            sentence = Sentence(text, [])  # even finding its words would take long
+        else:
+            sentence = split_words(text, self.tokenize)
+            pieces = split_pieces(sentence, self.subwords)
+            if len(pieces.tokens) <= limit:
+                return _Side(sentence, pieces)
+        logger.warning(f"line {line} is left empty: it has more than {limit} subwords on a side")
+        return _Side(sentence, Pieces([], []))
+
+    def _links(
+        self, pairs: Sequence[tuple[_Side, _Side]], directions: list[str], method: str
+    ) -> Iterator[dict[Link, float]]:
+        """Give each pair's links. A link's confidence is the directions' mean attention on it."""
+        pieces = [(source.pieces, target.pieces) for source, target in pairs]
+        filled = [(source, target) for source, target in pieces if source.tokens and target.tokens]
+        views = zip(*(self._view(direction, filled) for direction in directions), strict=True)
+        for source, target in pieces:
+            if not (source.tokens and target.tokens):
+                yield {}
+                continue
+            links, attention = zip(*next(views), strict=True)
+            joined = METHODS[method](*links) if len(links) == 2 else links[0]
+            mean = np.mean(attention, axis=0).clip(max=1)
+            yield {link: float(mean[link]) for link in joined}
+
+    def _view(
+        self, direction: str, pairs: list[tuple[Pieces, Pieces]]
+    ) -> Iterator[tuple[Links, Matrix]]:
+        """Give one direction's links and its attention, ``(source words, target words)``."""
+        if direction == "forward":
+            readings = self.aligners[direction].read(pairs)
+            return ((reading.links(), reading.word_attention().T) for reading in readings)
+        readings = self.aligners[direction].read([(target, source) for source, target in pairs])
+        return ((flip(reading.links()), reading.word_attention()) for reading in readings)
+
+
+def _numbered(batches: Iterable[Sequence[T]]) -> Iterator[list[tuple[int, T]]]:
+    first = 1
+    for batch in batches:
+        yield list(enumerate(batch, first))
+        first += len(batch)

@@ -1,0 +1,96 @@
+"""Network sizes with the settings that suit them, and the choice among them."""
+
+import shlex
+from dataclasses import dataclass
+
+_FEWEST_UPDATES, _MOST_EPOCHS = 800, 40
+
+# What a short run needs. The paper's settings take far longer to learn links.
+_QUICK = (
+    "--alignment-readout input --alignment-null --alignment-lambda 2 "
+    "--lr-scheduler fitted --clip-norm 1"
+)
+_PAPER = "--alignment-lambda 0.05 --lr-scheduler inverse_sqrt --warmup-updates 4000"
+
+
+@dataclass(frozen=True)
+class Preset:
+    """`network` and `training` are flags of ``fairseq-train``."""
+
+    vocabulary: int
+    network: str
+    training: str
+    learning_rate: float
+    batch_tokens: int
+    updates: int
+    validate_every: int
+
+    def flags(self, subwords: int, fine_tune: bool) -> list[str]:
+        """For a corpus of so many `subwords`. Fine-tuning keeps its network, and goes gently."""
+        per_epoch = subwords / self.batch_tokens
+        updates = min(self.updates, max(int(_MOST_EPOCHS * per_epoch), _FEWEST_UPDATES))
+        rate = self.learning_rate / 3 if fine_tune else self.learning_rate
+        return shlex.split(
+            f"{'' if fine_tune else self.network} {self.training} --lr {rate:.3g} "
+            f"--max-tokens {self.batch_tokens} --max-update {updates} "
+            f"--save-interval-updates {self.validate_every}"
+        )
+
+
+PRESETS = {
+    "tiny": Preset(
+        vocabulary=2000,
+        network="--arch transformer_align_small --encoder-embed-dim 96 "
+        "--encoder-layers 2 --decoder-layers 2",
+        training=f"{_QUICK} --warmup-updates 200 --dropout 0.1",
+        learning_rate=4e-3,
+        batch_tokens=800,
+        updates=10_000,
+        validate_every=100,
+    ),
+    "small": Preset(
+        vocabulary=6000,
+        network="--arch transformer_align_small",
+        training=f"{_QUICK} --warmup-updates 400 --dropout 0.1",
+        learning_rate=3e-3,
+        batch_tokens=1200,
+        updates=20_000,
+        validate_every=200,
+    ),
+    "medium": Preset(
+        vocabulary=16_000,
+        network="--arch transformer_align_small --encoder-embed-dim 256 "
+        "--encoder-layers 4 --decoder-layers 4",
+        training=f"{_QUICK} --warmup-updates 2000 --dropout 0.1",
+        learning_rate=1.5e-3,
+        batch_tokens=4096,
+        updates=60_000,
+        validate_every=1000,
+    ),
+    "base": Preset(
+        vocabulary=32_000,
+        network="--arch transformer_align",
+        training=f"{_PAPER} --dropout 0.1 --update-freq 8",
+        learning_rate=3e-4,
+        batch_tokens=4096,
+        updates=100_000,
+        validate_every=1000,
+    ),
+    "big": Preset(
+        vocabulary=32_000,
+        network="--arch transformer_wmt_en_de_big_align",
+        training=f"{_PAPER} --dropout 0.3 --update-freq 16",
+        learning_rate=1e-3,
+        batch_tokens=4096,
+        updates=100_000,
+        validate_every=1000,
+    ),
+}
+
+
+def default_preset(pairs: int, has_gpu: bool) -> str:
+    if pairs < 15_000:
+        return "tiny"
+    if not has_gpu or pairs < 100_000:
+        return "small"
+    return "medium" if pairs < 2_000_000 else "base"

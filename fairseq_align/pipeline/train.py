@@ -1,0 +1,228 @@
+"""From parallel text to a model folder. Each step is skipped if its result is there."""
+
+import hashlib
+import logging
+import shlex
+import time
+from argparse import Namespace
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from fairseq import tasks
+
+from fairseq_align.errors import InputError, UsageError
+from fairseq_align.files.progress import progress
+from fairseq_align.files.writing import atomically, write_lines
+from fairseq_align.pipeline import budget, commands
+from fairseq_align.pipeline.checkpoints import best_checkpoints, load_network, save_average
+from fairseq_align.pipeline.folder import (
+    DIRECTIONS,
+    MANIFEST,
+    Manifest,
+    NetworkEntry,
+    copy_vocabulary,
+)
+from fairseq_align.pipeline.loading import choose_device, load
+from fairseq_align.pipeline.prepare import Sources, prepare
+from fairseq_align.pipeline.presets import PRESETS, default_preset
+from fairseq_align.pipeline.runner import Job, run_jobs
+from fairseq_align.pipeline.workspace import Workspace
+from fairseq_align.text.gold import GoldPair
+from fairseq_align.text.preparation import Preparation
+from fairseq_align.text.subwords import FILE_NAME, Subwords
+
+logger = logging.getLogger(__name__)
+
+_NARROWEST_WINDOW = 16
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What the user asked for.
+
+    Args:
+        started: when the command began, by ``time.monotonic``.
+        importing: the seconds that importing fairseq took; each direction will take as long.
+    """
+
+    sources: Sources
+    out: Path
+    started: float
+    importing: float
+    preset: str | None = None
+    vocabulary: int | None = None
+    minutes: float | None = None
+    gold: list[GoldPair] = field(default_factory=list)
+    choose_by_gold: bool = False
+    parent: Path | None = None
+    device: str | None = None
+    fairseq_flags: list[str] = field(default_factory=list)
+
+
+def train(plan: Plan) -> Workspace:
+    run = _Run(plan)
+    with run.workspace.claim(_settings(plan)):
+        if not (run.workspace.model / MANIFEST).exists():
+            prepared = run.prepare()
+            run.train(prepared)
+            run.write_folder(prepared)
+        if not run.workspace.links.exists():
+            run.write_links()
+    return run.workspace
+
+
+def _settings(plan: Plan) -> dict[str, Any]:
+    """All that shapes the result. Names that begin with "the" stand for digests of contents."""
+    sources, labels = plan.sources, plan.sources.labels
+
+    def digest(parts: Any) -> str:
+        total = hashlib.sha256()
+        for part in parts:
+            total.update(part if isinstance(part, bytes) else f"{part}\n".encode())
+        return total.hexdigest()
+
+    if not isinstance(labels, str) and labels.file.is_stream:
+        raise UsageError("`train` reads --labels more than once, so it must be a file, not a pipe")
+    parent_files = sorted(plan.parent.glob("*.pt")) if plan.parent else []
+    return {
+        "the training text": sources.train.digest,
+        "the --valid text": sources.valid and sources.valid.digest,
+        "the --labels": labels if isinstance(labels, str) else digest(labels),
+        "the --gold": digest(part for s, t, links in plan.gold for part in (s.text, t.text, links)),
+        "the --from model": digest(map(Path.read_bytes, parent_files)),
+        "--source-lang and --target-lang": " ".join(sources.languages),
+        "--tokenize": sources.train.tokenize,
+        "--preset": plan.preset,
+        "--vocab-size": plan.vocabulary,
+        "--minutes": plan.minutes,
+        "--choose-by-gold": plan.choose_by_gold,
+        "flags after --": shlex.join(plan.fairseq_flags),
+    }
+
+
+class _Run:
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.workspace = Workspace(plan.out)
+        self.device = choose_device(plan.device)
+        self.parent = Manifest.load(plan.parent) if plan.parent else None
+        self.starts = self._starting_networks()
+        default = default_preset(plan.sources.train.size, self.device != "cpu")
+        self.preset = plan.preset or (self.parent.preset if self.parent else default)
+        if self.preset not in PRESETS:
+            raise InputError(f"{plan.parent} has the unknown preset {self.preset!r}")
+
+        # Find a mistyped flag now, and not after the corpus has been labelled.
+        commands.check_user_flags(plan.fairseq_flags)
+        start = time.monotonic()
+        commands.parse(self._commands(subwords=0).arguments("forward"))
+        self.startup = plan.importing + time.monotonic() - start
+
+    def _starting_networks(self) -> dict[str, tuple[Path, Namespace]]:
+        folder = self.plan.parent
+        if folder is None or self.parent is None:
+            return {}
+        files = {entry.direction: folder / entry.file for entry in self.parent.networks}
+        if files.keys() != set(DIRECTIONS):
+            raise InputError(f"{folder} needs a network for each direction to be fine-tuned")
+        return {
+            direction: (file, load_network(file, folder, "cpu", ours_only=True).model.args)
+            for direction, file in files.items()
+        }
+
+    def _commands(self, subwords: int) -> commands.Commands:
+        plan = self.plan
+        return commands.Commands(
+            self.workspace,
+            plan.sources.languages,
+            PRESETS[self.preset].flags(subwords, fine_tune=bool(self.starts)),
+            plan.fairseq_flags,
+            self.starts,
+            bool(plan.gold),
+            plan.choose_by_gold,
+            self.device,
+        )
+
+    def prepare(self) -> Preparation:
+        plan, workspace = self.plan, self.workspace
+        logger.info(
+            f"{plan.sources.train.size:,} pairs, the {self.preset} preset, on {self.device}"
+        )
+        if plan.gold:
+            columns = zip(*((s.text, t.text, str(links)) for s, t, links in plan.gold), strict=True)
+            for lines, path in zip(columns, workspace.gold, strict=True):
+                write_lines(lines, path)
+        if workspace.data.exists():
+            logger.info(f"Resuming from {workspace.folder}")
+            return Preparation.load(workspace.data)
+        inherited = plan.parent and Subwords.load(plan.parent / FILE_NAME)
+        size = plan.vocabulary or PRESETS[self.preset].vocabulary
+        return prepare(plan.sources, workspace.data, inherited or size)
+
+    def train(self, prepared: Preparation) -> None:
+        workspace, lines = self.workspace, self._commands(prepared.subwords)
+        args = commands.parse(lines.arguments("forward"))
+        network = tasks.setup_task(args).build_model(args)  # which also checks its options
+        seconds = self._allowance(network.to(self.device), prepared)
+        languages = self.plan.sources.languages
+        run_jobs(
+            [
+                Job(
+                    "-".join(languages if direction == "forward" else languages[::-1]),
+                    lines.arguments(direction, seconds),
+                    workspace.log(direction),
+                    workspace.trained(direction),
+                    args.max_update,
+                    3600 * args.stop_time_hours or seconds or 0,
+                )
+                for direction in DIRECTIONS
+                if not workspace.trained(direction).exists()
+            ]
+        )
+
+    def _allowance(self, network: Any, prepared: Preparation) -> float | None:
+        """The seconds for training. A resumed run keeps them, and goes on along its schedule."""
+        plan, path = self.plan, self.workspace.allowance
+        if plan.minutes is None:
+            return None
+        if not path.exists():
+            corpus, subwords = plan.sources.train, Subwords.load(self.workspace.data / FILE_NAME)
+            aligning = budget.seconds_to_align(network, corpus, subwords, prepared)
+            spent = time.monotonic() - plan.started
+            seconds = budget.training_seconds(
+                plan.minutes, spent, self.startup, aligning, corpus.size
+            )
+            write_lines([f"{seconds:.1f}"], path)
+        return float(path.read_text())
+
+    def write_folder(self, prepared: Preparation) -> None:
+        workspace = self.workspace
+        maximize = "--maximize-best-checkpoint-metric" in self.plan.fairseq_flags
+        with atomically(workspace.model) as draft:
+            draft.mkdir()
+            copy_vocabulary(workspace.data, prepared, draft)
+            networks = []
+            for direction in DIRECTIONS:
+                best = best_checkpoints(workspace.checkpoints(direction), maximize)
+                logger.info(f"Averaging, {direction}: {', '.join(path.name for path in best)}")
+                args = save_average(best, draft / f"{direction}.pt")
+                networks.append(NetworkEntry.of(f"{direction}.pt", direction, args))
+            manifest = Manifest(
+                prepared.source_lang,
+                prepared.target_lang,
+                prepared.tokenize,
+                self.preset,
+                prepared.longest,
+                max(prepared.usual_length, _NARROWEST_WINDOW),
+                networks,
+            )
+            if self.parent:
+                manifest = replace(manifest, longest=max(manifest.longest, self.parent.longest))
+            manifest.save(draft)
+
+    def write_links(self) -> None:
+        corpus = self.plan.sources.train
+        logger.info("Aligning the training text")
+        aligned = load(self.workspace.model, device=self.device).align_all(corpus.texts())
+        write_lines(map(str, progress(aligned, "Aligning", corpus.size)), self.workspace.links)

@@ -1,0 +1,79 @@
+"""The folder beside a model where `train` keeps its steps, so that it can resume."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from fairseq_align.errors import InputError
+from fairseq_align.files.writing import require_vacant, write_lines
+
+
+class Workspace:
+    def __init__(self, model: Path) -> None:
+        self.model = model if model.name not in ("", "..") else model.resolve()
+        self.links = self.model.with_name(f"{self.model.name}.links")
+        self.folder = self.model.with_name(f"{self.model.name}.work")
+        self.data = self.folder / "data-bin"
+        self.gold = [self.folder / f"gold.{part}" for part in ("source", "target", "links")]
+        self.allowance = self.folder / "training-seconds"
+        self._settings = self.folder / "settings.json"
+
+    def checkpoints(self, direction: str) -> Path:
+        return self.folder / direction
+
+    def log(self, direction: str) -> Path:
+        return self.folder / f"{direction}.log"
+
+    def trained(self, direction: str) -> Path:
+        """An empty file that marks a direction as finished."""
+        return self.folder / f"{direction}.done"
+
+    @contextmanager
+    def claim(self, settings: dict[str, Any]) -> Iterator[None]:
+        """Start a run or resume one, alone, and only with the `settings` that it began with."""
+        if not self._settings.exists():
+            require_vacant(self.model)
+            require_vacant(self.links)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = FileLock(self.folder / ".lock").acquire(timeout=1)
+        except Timeout:
+            raise InputError(f"another run is training {self.model}. Wait, or stop it") from None
+        with lock:
+            if self._settings.exists():
+                self._require_same(settings)
+            elif any(not path.name.startswith(".") for path in self.folder.iterdir()):
+                raise InputError(f"{self.folder} holds other files. Choose another --out")
+            else:
+                write_lines([json.dumps(settings, indent=2)], self._settings)
+            try:
+                yield
+            except InputError:
+                # With no training to resume, the mended command should be free to start afresh.
+                if not any(self.folder.glob("*.log")):
+                    shutil.rmtree(self.folder)
+                raise
+
+    def _require_same(self, settings: dict[str, Any]) -> None:
+        before = json.loads(self._settings.read_bytes())
+        changes = [
+            name if name.startswith("the ") else f"{name} (was {_shown(before.get(name))})"
+            for name, value in settings.items()
+            if before.get(name) != value
+        ]
+        if changes:
+            leftovers = [path for path in (self.model, self.links, self.folder) if path.exists()]
+            raise InputError(
+                f"{self.model} was begun with other input or settings. "
+                f"Changed: {', '.join(changes)}. Repeat the first command to resume, choose "
+                f"another --out, or remove {' and '.join(map(str, leftovers))}"
+            )
+
+
+def _shown(value: object) -> str:
+    return "not given" if value in (None, False, "") else "given" if value is True else str(value)
