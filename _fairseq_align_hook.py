@@ -157,24 +157,33 @@ _MENDS = {
 }
 
 
+class _MendingLoader:
+    def __init__(self, loader: Any) -> None:
+        self._loader = loader
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._loader, name)
+
+    def exec_module(self, module: Any) -> None:
+        module.__loader__ = module.__spec__.loader = self._loader
+        _MENDS[module.__name__](module, self._loader.exec_module)
+
+
 class _MendingFinder:
     @classmethod
     def find_spec(
         cls, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        mend = _MENDS.get(name)
-        if mend is None:
-            return None
-        for finder in sys.meta_path:
-            spec = None if finder is cls else finder.find_spec(name, path, target)
-            if spec is not None and spec.loader is not None:
-                break
-        else:
-            return None
-        loader: Any = spec.loader
-        execute = loader.exec_module
-        loader.exec_module = lambda module: mend(module, execute)
-        return spec
+        # pytest puts a finder in front, which would load hydra unmended.
+        if sys.meta_path[0] is not cls:
+            sys.meta_path[:] = [cls, *(finder for finder in sys.meta_path if finder is not cls)]
+        if name in _MENDS:
+            for finder in sys.meta_path[1:]:
+                spec: Any = hasattr(finder, "find_spec") and finder.find_spec(name, path, target)
+                if spec:
+                    spec.loader = _MendingLoader(spec.loader)
+                    return spec
+        return None
 
 
 def install() -> None:

@@ -24,19 +24,19 @@ def read_in_windows(
         ``(targets, sources + 1)``, zero outside the windows.
     """
     attention = np.zeros((targets, sources + 1), np.float32)
-    slope = sources / targets
-    height = max(min(width, int(width / slope)), 2)
-    breadth = min(width, max(int(1.1 * height * slope), 4), sources)
     left = top = done = 0
     while done < targets:
-        bottom = min(top + height, targets)
+        slope = (sources - left) / (targets - top)
+        height = max(min(width, int(width / slope)), 2)
+        breadth = min(width, max(int(1.1 * height * slope), 4))
+        bottom = max(min(top + height, targets), done + 1)
         right = min(left + breadth, sources)
         window = read(slice(left, right), slice(top, bottom))
         until = targets if bottom == targets else max(top + 3 * height // 4, done + 1)
         kept = window[done - top : until - top]
         attention[done:until, left:right], attention[done:until, -1] = kept[:, :-1], kept[:, -1]
         step = height // 2
-        left = min(left + _column_at(step, window[:, :-1], slope), max(sources - breadth // 2, 0))
+        left += _column_at(step, window[:, :-1], slope)
         top, done = top + step, until
     return attention
 

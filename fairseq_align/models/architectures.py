@@ -55,7 +55,7 @@ ARCHITECTURES = {
 
 def decoder_depth(args: Namespace) -> int:
     kept = getattr(args, "decoder_layers_to_keep", None)
-    return len(kept.split(",")) if kept else args.decoder_layers
+    return len(kept.split(",")) if isinstance(kept, str) else args.decoder_layers
 
 
 def _defaults(args: Namespace, **values: Any) -> None:

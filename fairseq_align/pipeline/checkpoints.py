@@ -1,5 +1,6 @@
 """Loading fairseq checkpoints, and making one fit to share."""
 
+import os
 import pickle
 import re
 from collections.abc import Iterator, Sequence
@@ -9,11 +10,14 @@ from typing import Any, NamedTuple
 
 import torch
 from fairseq import checkpoint_utils
+from fairseq.data import Dictionary
+from fairseq.data.data_utils import infer_language_pair
+from fairseq.tasks.translation import TranslationConfig
 
 from fairseq_align import patches
 from fairseq_align.errors import InputError
 from fairseq_align.models.architectures import MODEL_NAME
-from fairseq_align.tasks.translation import TASK_NAME
+from fairseq_align.tasks.translation import TranslationTask
 
 _AVERAGE_WITHIN = 0.015  # of the best validation score; checkpoints further behind would do harm
 # Options that name files on the machine that did the training.
@@ -33,18 +37,18 @@ class Network(NamedTuple):
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[None]:
+def _reading(path: Path, fault: str = "is not a fairseq checkpoint") -> Iterator[None]:
     if not path.is_file():
-        raise InputError(f"{path}: no such checkpoint or model folder")
+        raise InputError(f"{path}: no such checkpoint")
     try:
         yield
+    except InputError:
+        raise
     except pickle.UnpicklingError:
-        raise InputError(
-            f"{path} is not a checkpoint, or holds code, which is never run here"
-        ) from None
-    except (RuntimeError, EOFError, LookupError, OSError, AttributeError, TypeError) as error:
+        raise InputError(f"{path} is not a checkpoint, or holds code, which is never run") from None
+    except Exception as error:  # torch and fairseq have no one error for a bad file
         cause = str(error).partition("\n")[0][:120]
-        raise InputError(f"{path} is damaged, or is not a fairseq checkpoint ({cause})") from None
+        raise InputError(f"{path} is damaged, or {fault} ({cause})") from None
 
 
 def load_network(path: Path, data: Path | None, device: str, ours_only: bool = False) -> Network:
@@ -56,22 +60,24 @@ def load_network(path: Path, data: Path | None, device: str, ours_only: bool = F
     """
     patches.install()
     with _reading(path):
-        state = checkpoint_utils.load_checkpoint_to_cpu(str(path), data and {"data": str(data)})
-        task = state["cfg"].task
-        languages, data = (task.source_lang, task.target_lang), Path(task.data.split(":")[0])
-        kinds = (state.get("args"), state["cfg"].model._name, task._name)
-    if ours_only and kinds != (None, MODEL_NAME, TASK_NAME):
-        raise InputError(f"{path} is not a {MODEL_NAME} network, as a model folder's must be")
-    for language in languages:
-        if not (data / f"dict.{language}.txt").is_file():
+        state = checkpoint_utils.load_checkpoint_to_cpu(str(path))
+        cfg = state["cfg"]
+        if ours_only and cfg.model._name != MODEL_NAME:
+            raise InputError(f"{path} is not a {MODEL_NAME} network, as a model folder's must be")
+        languages = cfg.task.source_lang, cfg.task.target_lang
+        data = data or Path(cfg.task.data.split(os.pathsep)[0])
+    if None in languages and data.is_dir():  # it was trained without -s and -t
+        languages = infer_language_pair(data)
+    dictionaries = [data / f"dict.{language or '*'}.txt" for language in languages]
+    for file in dictionaries:
+        if not file.is_file():
             remedy = "Copy the folder again" if ours_only else "Name its data folder with --data"
-            raise InputError(f"{path} needs {data}/dict.{language}.txt, which is missing. {remedy}")
-    try:
-        (model,), cfg, _ = checkpoint_utils.load_model_ensemble_and_task([str(path)], state=state)
-    except RuntimeError as error:
-        if "size mismatch" not in str(error):
-            raise
-        raise InputError(f"the dictionaries in {data} are not those of {path}") from None
+            raise InputError(f"{path} needs {file}, which is missing. {remedy}")
+    with _reading(path, f"does not fit the dictionaries in {data}"):
+        task = TranslationTask(
+            TranslationConfig(), *(Dictionary.load(str(f)) for f in dictionaries)
+        )
+        (model,), _ = checkpoint_utils.load_model_ensemble([str(path)], task=task, state=state)
     model.make_generation_fast_(need_attn=True)
     return Network(model.to(device), languages, data)
 

@@ -1,6 +1,7 @@
 """The folder beside a model where `train` keeps its steps, so that it can resume."""
 
 import json
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,13 +10,15 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from fairseq_align.errors import InputError
+from fairseq_align.errors import InputError, UsageError
 from fairseq_align.files.writing import require_vacant, write_lines
 
 
 class Workspace:
     def __init__(self, model: Path) -> None:
         self.model = model if model.name not in ("", "..") else model.resolve()
+        if os.pathsep in str(self.model):
+            raise UsageError(f"fairseq cannot train in a path with {os.pathsep!r}. Change --out")
         self.links = self.model.with_name(f"{self.model.name}.links")
         self.folder = self.model.with_name(f"{self.model.name}.work")
         self.data = self.folder / "data-bin"

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 
 from icu4py.breakers import WordBreaker
 
@@ -41,5 +42,6 @@ def split_words(text: str, tokenize: bool = False) -> Sentence:
 def _tokens(word: str) -> list[Span]:
     if word.isascii() and word.isalpha():
         return [(0, len(word))]
-    segments = WordBreaker(_SURROGATE.sub("\ufffd", word), "und").segments()
-    return [(start, end) for start, end in segments if not word[start:end].isspace()]
+    # ICU's own offsets count UTF-16 units, so measure the tokens instead.
+    ends = accumulate(map(len, WordBreaker(_SURROGATE.sub("\ufffd", word), "und")), initial=0)
+    return [(start, end) for start, end in pairwise(ends) if not word[start:end].isspace()]

@@ -1,0 +1,34 @@
+import logging
+import os
+import shutil
+
+import pytest
+from hypothesis import settings
+from support.paths import DATA
+
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # tests run side by side
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _undo_the_logging_setup_of_commands():
+    yield
+    logger = logging.getLogger("fairseq_align")
+    logger.handlers, logger.propagate = [], True
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(name, content):
+        path = tmp_path / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return write
+
+
+@pytest.fixture
+def data(tmp_path):
+    """A data folder that a test may damage."""
+    return shutil.copytree(DATA, tmp_path / "data-bin")

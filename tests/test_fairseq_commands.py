@@ -1,0 +1,196 @@
+"""The start-up hook, the registries, and checkpoints passing to and from stock fairseq."""
+
+import json
+import logging
+import socket
+import subprocess
+import sys
+from argparse import Namespace
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+from fairseq import checkpoint_utils, criterions, models, tasks, utils
+from fairseq.file_io import PathManager
+from support.commands import (
+    TINY_NETWORK,
+    TRAINING,
+    WITH_LINKS,
+    cli,
+    fairseq,
+    printed,
+    program,
+    spawn,
+    words,
+)
+from support.networks import parse
+from support.paths import CHECKPOINT, DATA, ENGLISH, FRENCH, GOLD, ROOT
+
+from fairseq_align import patches
+from fairseq_align.errors import InputError, UsageError
+from fairseq_align.schedules import fitted
+
+NETWORK = f"{TINY_NETWORK} {WITH_LINKS} {TRAINING} --no-epoch-checkpoints"
+
+
+def python(code, **options):
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.splitlines()[-1]
+
+
+def logged(text, key):
+    records = [
+        json.loads(line[line.index("{") :]) for line in text.splitlines() if f'"{key}"' in line
+    ]
+    return [float(record[key]) for record in records]
+
+
+def test_the_hook_imports_nothing_until_fairseq_is_imported(tmp_path):
+    code = "import sys; print([m for m in sys.modules if 'fairseq' in m[:8] or 'torch' in m])"
+    assert python(code, cwd=tmp_path) == "['_fairseq_align_hook']"
+
+
+@pytest.mark.parametrize("user_dir", ["fairseq_align", f"{ROOT}/fairseq_align/"])
+def test_user_dir_takes_over_the_names_from_any_folder(user_dir, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    models.MODEL_REGISTRY["transformer_align"] = None
+    patches.install.cache_clear()
+    utils.import_user_module(Namespace(user_dir=user_dir))
+    taken = [
+        models.MODEL_REGISTRY["transformer_align"],
+        models.ARCH_MODEL_REGISTRY["transformer_wmt_en_de_big_align"],
+        criterions.CRITERION_REGISTRY["label_smoothed_cross_entropy_with_alignment"],
+        tasks.TASK_REGISTRY["translation"],
+    ]
+    assert all(cls.__module__.startswith("fairseq_align.") for cls in taken)
+
+
+def test_a_stock_checkpoint_resumes_here_and_ours_loads_in_stock(tmp_path):
+    flags = (DATA, NETWORK, "--alignment-layer 1 --eval-bleu --save-dir", tmp_path)
+    flags += ("--eval-bleu-args", """'{"beam": 1, "max_len_b": 3}'""", "--arch transformer_align")
+    stock = spawn("fairseq-train", *flags, "--max-update 2", cwd=tmp_path)
+    assert logged(stock.out, "train_num_updates") == [2], stock.err
+    ours = spawn("fairseq-train", *flags, "--max-update 3 --user-dir fairseq_align", cwd=tmp_path)
+    assert logged(ours.out, "train_num_updates") == [3], ours.err
+
+    generate = (DATA, "--path", tmp_path / "checkpoint_last.pt", "--max-len-b 5 --batch-size 20")
+    in_stock = spawn("fairseq-generate", *generate, cwd=tmp_path)
+    assert "without it, links will be wrong" in in_stock.out + in_stock.err
+    translations = [sentence["H"] for sentence in printed(in_stock.out)]
+    assert len(translations) == 20
+    assert translations == [s["H"] for s in printed(fairseq("generate", *generate))]
+
+
+def test_the_small_network_loads_in_stock(tmp_path):
+    loaded = python(
+        "from fairseq.checkpoint_utils import load_model_ensemble as load;"
+        f"print(type(load([{str(CHECKPOINT)!r}], {{'data': {str(DATA)!r}}})[0][0]).__module__)",
+        cwd=tmp_path,
+    )
+    assert loaded == "fairseq.models.transformer_align"
+
+
+def test_stocks_fixed_layer_does_not_stop_a_shallow_checkpoint_from_loading(tmp_path):
+    state = torch.load(CHECKPOINT)
+    args = state["cfg"]["model"]
+    args.alignment_layer = 4
+    del args.alignment_readout, args.alignment_null
+    torch.save(state, tmp_path / "stock.pt")
+    assert len(cli("align", tmp_path / "stock.pt", ENGLISH, FRENCH, "--data", DATA).lines) == 20
+
+
+def test_validate_needs_no_task(capsys):
+    flags = "--max-tokens 999 --log-format json --valid-subset train"
+    output = fairseq("validate", DATA, "--path", CHECKPOINT, flags)
+    assert logged(output + capsys.readouterr().out, "train_alignment_loss")[0] > 0
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [("", (True, False)), ("--left-pad-source False --left-pad-target True", (False, True))]
+    + [("--left-pad-source --left-pad-target", (False, True))],
+)
+def test_padding_flags(flags, expected):
+    args = parse(flags)
+    assert (args.left_pad_source, args.left_pad_target) == expected
+
+
+def test_gold_logs_the_aer_that_align_and_score_give(tmp_path, write, caplog):
+    caplog.set_level(logging.INFO)
+    flags = (DATA, NETWORK, "--arch transformer_align --max-update 2 --save-dir", tmp_path)
+    with pytest.raises(UsageError, match="needs --gold"):
+        fairseq("train", *flags, "--best-checkpoint-metric aer")
+    fairseq("train", *flags, "--best-checkpoint-metric aer --gold", ENGLISH, FRENCH, GOLD)
+    links = cli("align", tmp_path / "checkpoint_best.pt", ENGLISH, FRENCH).lines
+    aer = json.loads(cli("score --json", write("links", "\n".join(links)), GOLD).lines[0])["aer"]
+    assert logged(caplog.text, "valid_aer")[-1] == pytest.approx(aer, abs=0.01)
+
+
+def test_the_fitted_schedule_follows_the_nearer_limit_across_a_restart(monkeypatch):
+    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
+    monkeypatch.setattr(fitted, "time", clock)
+
+    def schedule():
+        made = fitted.FittedSchedule(fitted.FittedScheduleConfig(None, 10, [2.0], 100, 1.0), None)
+        made.optimizer = SimpleNamespace(set_lr=lambda rate: None)
+        return made
+
+    first = schedule()
+    assert [first.step_update(n) for n in (4, 50, 100)] == pytest.approx([0.96, 1, 0])
+    clock.now = 2700
+    state = first.state_dict()
+    clock.now = 50_000
+    second = schedule()
+    second.load_state_dict(state)
+    assert second.step_update(50) == pytest.approx(0.5)
+
+
+def test_two_workers_share_the_fitted_schedule(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    flags = (
+        f"--user-dir fairseq_align --arch transformer_align {NETWORK} --max-tokens 200 --no-save "
+        "--lr-scheduler fitted --max-update 4 --stop-time-hours 1 --cpu --distributed-world-size 2 "
+        f"--distributed-backend gloo --distributed-init-method tcp://127.0.0.1:{port} "
+        "--distributed-no-spawn --ddp-backend legacy_ddp --distributed-rank"
+    )
+    gold = ("--gold", ENGLISH, FRENCH, GOLD)
+    with subprocess.Popen([program("fairseq-train"), *words([DATA, *gold, flags, "1"])]) as second:
+        try:
+            first = spawn("fairseq-train", DATA, *gold, flags, "0", cwd=tmp_path, timeout=300)
+        finally:
+            second.kill()
+    assert logged(first.out, "train_num_updates")[-1] == 4, first.err
+    assert logged(first.out, "train_lr")[-1] == 0 < logged(first.out, "valid_aer")[-1]
+
+
+def test_masking_works_with_todays_numpy():
+    from fairseq.data import data_utils
+
+    assert data_utils.compute_mask_indices((2, 50), None, 0.5, 5, no_overlap=True).any()
+
+
+def test_checkpoints_may_hold_numpy_values_but_not_code(tmp_path):
+    state = torch.load(CHECKPOINT)
+    state["extra_state"]["bleu"] = [np.arange(4), np.float64(1)]
+    torch.save(state, tmp_path / "data.pt")
+    assert checkpoint_utils.load_checkpoint_to_cpu(str(tmp_path / "data.pt"))["model"]
+    state["extra_state"]["code"] = print
+    torch.save(state, tmp_path / "code.pt")
+    assert cli("align", tmp_path / "code.pt", ENGLISH, FRENCH).refused("holds code")
+
+
+def test_a_failed_copy_leaves_the_last_checkpoint_whole(write, monkeypatch):
+    patches.install()
+    new, last = write("new.pt", "new"), write("last.pt", "old")
+
+    def interrupted(source, destination, overwrite):
+        write(destination, "ne")
+        raise InputError("interrupted")
+
+    monkeypatch.setattr("fairseq_align.patches.functions._stock_copy", interrupted)
+    with pytest.raises(InputError):
+        PathManager.copy(str(new), str(last), overwrite=True)
+    assert last.read_text() == "old"
