@@ -26,7 +26,7 @@ CLEAN = "0-0 1p2\n\n2-1\n"
         "0\t0-0 1p2\n1\t\n2\t2-1\n",
         "1\t0-0 1p2\n3\t2-1\n\n",
         "0003 3 2\n0001 1 1 S\n0001 2 3 P 0.5\n0001 0 2 P\n\n",
-        "1001 1 1 S\n1001 2 3 P\n1002 1 0 S\n1007 3 2 S\n",
+        "1001 1 1 S\n1001 2 3 P\n1002 0 0\n1003 3 2 S\n",
     ],
 )
 def test_every_spelling_gives_the_same_links(write, content):
@@ -35,6 +35,26 @@ def test_every_spelling_gives_the_same_links(write, content):
 
 def test_a_first_sentence_without_links_keeps_its_line(write):
     assert cli("convert", write("links", "2 1 1\n3 2 1\n")).lines == ["", "0-0", "1-0"]
+
+
+def test_a_gap_in_numbers_that_are_names_is_closed_with_a_warning(write):
+    result = cli("convert", write("links", "1001 1 1\n1004 2 1\n"))
+    assert result.lines == ["0-0", "1-0"] and "from sentence 1001 to 1004" in result.err
+
+
+def test_links_to_null_do_not_hide_that_gold_is_one_based(write):
+    gold = write("gold", "1-1 0-2 2-3\n" * 20)
+    assert cli("score", write("found", "0-0\n" * 20), gold).refused("--gold-base 1")
+
+
+def test_output_keeps_its_files_mode_and_appends_to_stdout(write):
+    out = write("out", "earlier\n")
+    out.chmod(0o600)
+    with out.open("a") as redirected:
+        cli("convert", write("links", CLEAN), f"--out /dev/fd/{redirected.fileno()}")
+    assert out.read_text() == f"earlier\n{CLEAN}"
+    cli("convert", out.with_name("links"), "--out", out)
+    assert (out.read_text(), out.stat().st_mode & 0o777) == (CLEAN, 0o600)
 
 
 def test_giza(write):
@@ -60,6 +80,7 @@ def test_compressed_in_and_out(write, tmp_path, suffix, module):
         ("2\t0-0\n1\t0-0\n", ["line 2", "out of order"]),
         ("# Sentence pair (1)\nla\n", ["line 1", "three lines"]),
         ('{"links": [[0, 0]]}\n{"links": 3}\n', ["line 2", "JSON"]),
+        ("0-0\r1-1\r", ["line 1", "CR alone"]),
         (b"0-0\n\xff\xfe\n", ["line 2", "--encoding"]),
     ],
 )

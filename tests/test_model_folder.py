@@ -57,6 +57,14 @@ def test_python_gives_what_the_commands_give(model):
     assert alone.links == model.align(alone.source, alone.text).links
 
 
+def test_python_takes_open_files(model):
+    with ENGLISH.open() as sources, FRENCH.open(encoding="utf-8") as targets:
+        assert list(model.align_all(zip(sources, targets, strict=True))) == list(
+            model.align_all(PAIRS)
+        )
+    assert model.translate("\r\n").text == ""
+
+
 def test_offsets_slice_the_text_as_given(model):
     found = model.align("  the  blue\thouse", "la maison bleue")
     assert found.links == [(0, 0), (1, 2), (2, 1)] and min(found.confidences) > 0.5
@@ -167,6 +175,8 @@ def edit_network(folder, **changes):
     ("damage", "phrase"),
     [
         (lambda f: edit_manifest(f, format_version=2, networks=None), "Upgrade"),
+        (lambda f: edit_manifest(f, join=[]), "join must be one of"),
+        (lambda f: edit_manifest(f, longest="x"), "whole numbers"),
         (lambda f: edit_manifest(f, networks=[]), "must list networks"),
         (lambda f: (f / "manifest.json").write_text("{"), "manifest.json is damaged"),
         (lambda f: (f / "manifest.json").unlink(), "not a model folder"),

@@ -1,9 +1,11 @@
 """``label`` and ``prepare``."""
 
 import json
+import os
+import subprocess
 
 import pytest
-from support.commands import cli
+from support.commands import cli, program
 from support.networks import batch_of, build
 from support.paths import ENGLISH, FRENCH, GOLD, lines
 from toy_corpus import write_corpus
@@ -40,6 +42,15 @@ def test_eflomal_finds_the_grammars_links_and_no_line_shifts(toy, write):
     assert "1-1" in result.lines[2] and "2-" not in result.lines[2]
     found = write("found", "\n".join(result.lines[3:]))
     assert json.loads(cli("score --json", found, toy / "train.gold").out)["aer"] < 15
+
+
+def test_a_terminated_command_leaves_nothing_behind(toy, tmp_path):
+    command = [program("fairseq-align"), "label", toy / "train.en", toy / "train.fr"]
+    settings = {"env": {**os.environ, "TMPDIR": str(tmp_path)}, "stderr": subprocess.PIPE}
+    with subprocess.Popen([*command, "--out", tmp_path / "links"], **settings) as process:
+        assert b"Labelling" in process.stderr.readline()
+        process.terminate()
+    assert process.returncode == 143 and not any(tmp_path.iterdir())
 
 
 def test_labels_for_nothing_but_blank_lines(write):

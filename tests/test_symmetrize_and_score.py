@@ -61,7 +61,8 @@ def test_no_links_score_100(write):
 def test_only_blank_lines_may_run_past_the_partner(write, command):
     two, padded = write("two", "0-0\n0-1\n"), write("padded", "0-0\n0-1\n\n \n")
     assert cli(command, two, padded) == cli(command, padded, two) == cli(command, two, two)
-    assert cli(command, two, write("four", "0-0\n0-1\n\n0-0\n")).refused("has 2 lines", "has 4")
+    result = cli(command, two, write("four", "0-0\n0-1\n\n0-0\n"))
+    assert result.refused("has 2 lines", "has 4") and not result.out
 
 
 @pytest.mark.parametrize(

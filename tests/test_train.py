@@ -87,6 +87,17 @@ def test_changed_input_or_settings_are_named(toy, command, resumed):
     assert (toy / "model.work/settings.json").exists()
 
 
+def test_a_run_that_failed_before_any_checkpoint_may_change_its_settings(tmp_path):
+    workspace = Workspace(tmp_path / "model")
+    with pytest.raises(fairseq_align.InputError), workspace.claim({"flags": "bad"}):
+        workspace.log("forward").touch()
+        raise fairseq_align.InputError
+    assert workspace.log("forward").exists()
+    (tmp_path / ".partial-1-model").mkdir()
+    with workspace.claim({"flags": "good"}):
+        assert list(tmp_path.iterdir()) == [workspace.folder]
+
+
 def test_two_runs_cannot_share_a_folder(tmp_path):
     with Workspace(tmp_path / "model").claim({}):
         assert cli("train", ENGLISH, FRENCH, "--out", tmp_path / "model").refused("another run")
@@ -104,8 +115,8 @@ def test_fine_tuning_starts_from_the_model_and_keeps_to_the_minutes(tmp_path):
 
 def test_unspaced_text_trains_and_the_folder_remembers_to_tokenize(write, tmp_path):
     text = write("pairs.tsv", "I like the house.\t我喜欢房子。\nYou like cats!\t你喜欢猫！\n" * 20)
-    result = cli("train --tokenize", text, "--out", tmp_path / "model", QUICK, "--max-update 60")
-    assert result.status == 0, result.err
+    result = cli("train --tokenize", text, "--out", tmp_path / "model", QUICK, "--max-update 110")
+    assert result.status == 0 and "update 100" in result.err  # though every update ends an epoch
     model = fairseq_align.load(tmp_path / "model")
     there, back = model.translate("You like cats!"), model.translate("我喜欢房子。", reverse=True)
     assert (there.text, there.target_words) == ("你喜欢猫！", ["你", "喜欢", "猫", "！"])
@@ -118,6 +129,7 @@ def test_unspaced_text_trains_and_the_folder_remembers_to_tokenize(write, tmp_pa
         ("-- --no-such-flag", "--no-such-flag"),
         ("-- --save-dir elsewhere", "--save-dir"),
         ("-- --alignment-layer 7", "--alignment-layer 7"),
+        ("-- --encoder-embed-dim 50", "divisible"),
         ("--choose-by-gold", "needs --gold"),
         ("--device nowhere", "no device"),
     ],

@@ -23,8 +23,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
+    paths = model_options.model_paths(args)
     text = text_options.parallel_text(args)
     total = text.count()
-    model = model_options.open_model(args, reverse=args.direction == "reverse")
+    model = model_options.open_model(args, paths, reverse=args.direction == "reverse")
     results = model.align(line_batches(text, text.is_stream), args.direction, args.method)
     text_options.write_results(args, progress(results, "Aligning", total))

@@ -25,5 +25,5 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     file = TextFile(args.file, args.encoding)
-    links = LinkFile(file, args.base, args.flip, "--gold-base", "--flip")
+    links = LinkFile(file, args.base, args.flip, "--base", "--flip")
     write_lines(map(str, options.checked(args, links)), args.out)

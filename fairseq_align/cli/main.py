@@ -52,6 +52,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     args.fairseq_flags = argv[end + 1 :]
 
     _log_to_stderr()
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(ending) == signal.SIG_DFL:  # nohup's choice stands
+            signal.signal(ending, lambda number, _: sys.exit(128 + number))  # which cleans up
     try:
         command.run(args)
     except InputError as error:

@@ -1,6 +1,7 @@
 """Options of the commands that run a trained model."""
 
 import os
+import zipfile
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -29,16 +30,21 @@ def add_model(parser: ArgumentParser) -> None:
     )
 
 
-def open_model(args: Namespace, reverse: bool) -> "Engine":
+def model_paths(args: Namespace) -> list[Path]:
     paths = [Path(args.model)]
     if not paths[0].exists():
         paths = [Path(part) for part in args.model.split(os.pathsep)]
     for path in paths:
-        if not path.exists():
-            raise InputError(f"{path}: no such model folder or checkpoint")
+        if not (
+            path.is_dir() or zipfile.is_zipfile(path) or path.is_file() and path.suffix == ".pt"
+        ):
+            raise InputError(f"{path} is not a model folder or a checkpoint. MODEL comes first")
     if paths[0].is_dir() and (args.data or args.sentencepiece_model or paths[1:]):
         raise UsageError(f"{paths[0]} is a folder, which takes no --data, subwords or companions")
+    return paths
 
+
+def open_model(args: Namespace, paths: list[Path], reverse: bool) -> "Engine":
     from fairseq_align.pipeline.loading import load_checkpoints, load_folder  # imports torch
 
     if paths[0].is_dir():

@@ -81,14 +81,14 @@ def require_one_stdin(paths: Iterable[str | None]) -> None:
 
 def add_text_check(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--text", nargs=2, metavar=("SRC", "TGT"), help="refuse links outside these sentences"
+        "--text", nargs="+", metavar=("SRC", "TGT"), help="refuse links outside this parallel text"
     )
 
 
 def checked(args: Namespace, links: LinkFile) -> LinkFile:
     if not args.text:
         return links
-    text = ParallelText(*(TextFile(path, args.encoding) for path in args.text))
-    if text.is_stream:
-        raise UsageError("--text needs files, not pipes")
-    return replace(links, text=text)
+    files = [TextFile(path, args.encoding) for path in args.text]
+    if len(files) > 2 or any(file.is_stream for file in files):
+        raise UsageError("--text takes one file or two, and no pipes")
+    return replace(links, text=ParallelText(*files))

@@ -4,7 +4,7 @@ from fairseq_align.cli import options
 from fairseq_align.files.reading import TextFile
 from fairseq_align.files.writing import write_lines
 from fairseq_align.links.link import PairLinks
-from fairseq_align.links.reader import LinkFile, paired_links
+from fairseq_align.links.reader import LinkFile, paired_links, require_same_length
 from fairseq_align.links.symmetrize import METHODS
 
 
@@ -23,6 +23,7 @@ def run(args: Namespace) -> None:
     reverse = LinkFile(
         TextFile(args.reverse, args.encoding), flip=args.flip_reverse, flip_flag="--flip-reverse"
     )
+    require_same_length(forward, reverse)
     join = METHODS[args.method]
     pairs = paired_links(forward, reverse)
     write_lines((str(PairLinks(join(f.all, r.all))) for f, r in pairs), args.out)

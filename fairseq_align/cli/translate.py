@@ -23,9 +23,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
+    paths = model_options.model_paths(args)
     file = TextFile(args.file, args.encoding)
     total = None if file.is_stream else sum(1 for _ in file)
-    model = model_options.open_model(args, args.reverse)
+    model = model_options.open_model(args, paths, args.reverse)
     batches = line_batches(sentences(file), file.is_stream)
     results = model.translate(batches, args.reverse, args.beam)
     text_options.write_results(args, progress(results, "Translating", total))

@@ -54,6 +54,8 @@ class TextFile:
                 for number, line in enumerate(lines, 1):
                     if _NOT_TEXT.search(line):
                         raise self._not_text(number)
+                    if number == 1 and "\r" in line[:-1] and not line.endswith("\n"):
+                        raise self.error(1, "lines end in CR alone. Save it with LF or CRLF ends")
                     # Files joined by `cat` keep a BOM at the start of each part.
                     yield line.removeprefix("\ufeff").removesuffix("\n").removesuffix("\r")
         except UnicodeError:

@@ -21,14 +21,35 @@ def atomically(destination: Path) -> Iterator[Path]:
     draft = destination.with_name(f".partial-{os.getpid()}-{destination.name}")
     try:
         yield draft
+        if destination.exists():
+            shutil.copymode(destination, draft)
         os.replace(draft, destination)
     finally:
-        if draft.is_dir():
-            shutil.rmtree(draft)
-        draft.unlink(missing_ok=True)
+        remove(draft)
+
+
+def remove_drafts(destination: Path) -> None:
+    """Clear what killed processes left. Only for a caller that is `destination`'s sole writer."""
+    destination = destination.resolve()
+    for draft in destination.parent.glob(".partial-*"):
+        if draft.name.split("-", 2)[-1] == destination.name:
+            remove(draft)
+
+
+def remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    path.unlink(missing_ok=True)
+
+
+def _is_device(path: Path) -> bool:
+    """Whether it must be written to, not replaced. /dev/stdout can pass for an ordinary file."""
+    return str(path).startswith(("/dev/std", "/dev/fd/")) or (path.exists() and not path.is_file())
 
 
 def require_vacant(path: Path) -> None:
+    for parent in filter(Path.is_file, path.parents):
+        raise InputError(f"cannot make {path}, since {parent} is a file. Choose another --out")
     if path.exists() and not (path.is_dir() and not any(path.iterdir())):
         raise InputError(f"{path} already exists. Remove it, or choose another --out")
 
@@ -40,8 +61,8 @@ def write_lines(lines: Iterable[str], destination: str | Path = "-") -> None:
         for line in lines:
             sys.stdout.buffer.write(f"{line}\n".encode())
             sys.stdout.buffer.flush()
-    elif path.exists() and not path.is_file():  # a device or a named pipe must not be replaced
-        with path.open("w", encoding="utf-8", newline="\n", buffering=1) as stream:
+    elif _is_device(path):
+        with path.open("a", encoding="utf-8", newline="\n", buffering=1) as stream:
             stream.writelines(f"{line}\n" for line in lines)
     else:
         with (

@@ -1,7 +1,9 @@
 """Statistical links from eflomal (Östling and Tiedemann, 2016). It is GPL: run as a program."""
 
 import logging
+import os
 import shutil
+import signal
 import subprocess
 import sys
 import sysconfig
@@ -12,6 +14,7 @@ from functools import lru_cache
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from fairseq_align.errors import InputError
 from fairseq_align.files.reading import TextFile
@@ -72,7 +75,13 @@ def _run(*arguments: str | Path) -> None:
     program = program or shutil.which("eflomal-align")
     if program is None:
         raise InputError(f"eflomal is missing. Run: {sys.executable} -m pip install eflomal")
-    result = subprocess.run([program, *arguments], capture_output=True, text=True)
-    if result.returncode:
-        cause = result.stderr.strip().rpartition("\n")[2]
-        raise InputError(f"eflomal failed with status {result.returncode}: {cause}")
+    pipes: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    with subprocess.Popen([program, *arguments], start_new_session=True, **pipes) as process:
+        try:
+            output, _ = process.communicate()
+        except BaseException:
+            os.killpg(process.pid, signal.SIGKILL)  # its script has started a binary of its own
+            raise
+    if process.returncode:
+        cause = output.strip().rpartition("\n")[2]
+        raise InputError(f"eflomal failed with status {process.returncode}: {cause}")

@@ -1,6 +1,7 @@
 """The formats that links are published in. A file's first line shows which one it has."""
 
 import json
+import logging
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -8,6 +9,8 @@ from itertools import chain
 from typing import NamedTuple
 
 from fairseq_align.files.reading import TextFile, is_blank
+
+logger = logging.getLogger(__name__)
 
 
 class WrittenLink(NamedTuple):
@@ -62,9 +65,9 @@ def read_sentences(file: TextFile) -> tuple[Sentences, int | None]:
     if first.startswith("{"):
         return (_parsed(file, n, text, _parse_json) for n, text in whole), 0
     if _NAACL.fullmatch(first):
-        return _by_line(_naacl(file, whole)), 1
+        return _by_line(file, _naacl(file, whole)), 1
     if _NUMBERED.fullmatch(first):
-        return _by_line(_numbered(file, whole)), None
+        return _by_line(file, _numbered(file, whole)), None
     return (_parsed(file, n, text, parse_pharaoh) for n, text in whole), None
 
 
@@ -85,7 +88,7 @@ def _parse_json(text: str, line: int) -> list[WrittenLink]:
         raise ValueError('expected a JSON object such as {"links": [[0, 1]]}') from None
 
 
-def _by_line(sentences: Iterable[tuple[int, list[WrittenLink]]]) -> Sentences:
+def _by_line(file: TextFile, sentences: Iterable[tuple[int, list[WrittenLink]]]) -> Sentences:
     """Place sentences that come with rising numbers.
 
     Numbers from 0 or 1 count lines, so a gap is a pair without links. A set that starts far
@@ -94,9 +97,15 @@ def _by_line(sentences: Iterable[tuple[int, list[WrittenLink]]]) -> Sentences:
     expected, are_names = None, False
     for number, links in sentences:
         if expected is None:
-            expected, are_names = min(number, 1), number > _HIGHEST_FIRST_LINE
+            are_names = number > _HIGHEST_FIRST_LINE
+            expected = number if are_names else min(number, 1)
         if not are_names:
             yield from ([] for _ in range(expected, number))
+        elif number > expected:
+            logger.warning(
+                f"{file} skips from sentence {expected - 1} to {number}, which is read as the next "
+                f"pair. If a pair between them has no links, give it a link to NULL"
+            )
         yield links
         expected = number + 1
 

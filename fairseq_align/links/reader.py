@@ -1,9 +1,11 @@
 """The one reader of users' links: any format and base in, checked 0-based links out."""
 
 import logging
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
+from operator import not_
 from typing import Protocol
 
 from fairseq_align.errors import InputError
@@ -15,7 +17,7 @@ from fairseq_align.links.link import Link, PairLinks
 logger = logging.getLogger(__name__)
 
 _SAMPLE_SENTENCES = 1000
-_ENOUGH_LINKS_TO_JUDGE = 5
+_FEWEST_LINKS_TO_JUDGE, _FEWEST_FIRST_WORDS_TO_JUDGE = 5, 15
 
 
 class Text(Protocol):
@@ -51,7 +53,7 @@ class LinkFile:
 
     def _fitted(self, text: Text) -> Sentences:
         for written, (sources, targets) in in_step(
-            self._sentences(), text.lengths(), (self, text), (lambda w: not w, lambda n: not any(n))
+            self._sentences(), text.lengths(), (self, text), (not_, lambda n: not any(n))
         ):
             for link in written:
                 if link.source >= sources or link.target >= targets:
@@ -64,6 +66,8 @@ class LinkFile:
         remedy = "Check that the links were made for this text, split into the same words"
         if all(w.target < sources and w.source < targets for w in written):
             remedy = f"The direction looks swapped: try {self.flip_flag}"
+        elif self.base_flag and all(w.source <= sources and w.target <= targets for w in written):
+            remedy += f", or try {self.base_flag} 1"
         return self.file.error(
             link.line,
             f"link {link.source}-{link.target} (counting from 0) is outside its pair, "
@@ -94,14 +98,24 @@ class LinkFile:
         sample = []
         for written in islice(sentences, _SAMPLE_SENTENCES):
             sample.append(written)
-            if any(0 in (w.source, w.target) for w in written):
+            if any(w.source == w.target == 0 for w in written):
                 return chain(sample, sentences)
-        if sum(map(len, sample)) >= _ENOUGH_LINKS_TO_JUDGE:
-            cause = f"{self} looks 1-based: no link has index 0"
+        links = [(w.source, w.target) for written in sample for w in written]
+        no_zero = len(links) >= _FEWEST_LINKS_TO_JUDGE and not any(0 in link for link in links)
+        # In a 1-based file, zeros may still occur as links to NULL.
+        if no_zero or links.count((1, 1)) >= _FEWEST_FIRST_WORDS_TO_JUDGE:
+            cause = f"{self} looks 1-based: it has no {'index 0' if no_zero else 'link 0-0'}"
             if self.base_flag:
                 raise InputError(f"{cause}. Pass {self.base_flag} 1, or {self.base_flag} 0 if not")
             logger.warning(f"{cause}. If it is, run it through `fairseq-align convert --base 1`")
         return chain(sample, sentences)
+
+
+def require_same_length(first: LinkFile, second: LinkFile) -> None:
+    """Read two files through, unless one is a stream, so that a fault shows before any output."""
+    if not (first.file.is_stream or second.file.is_stream):
+        sentences = (read_sentences(links.file)[0] for links in (first, second))
+        deque(in_step(next(sentences), next(sentences), (first, second), (not_, not_)), maxlen=0)
 
 
 def paired_links(first: LinkFile, second: LinkFile) -> Iterator[tuple[PairLinks, PairLinks]]:

@@ -8,6 +8,8 @@ from typing import NoReturn
 
 import torch
 from fairseq import options
+from fairseq.data import Dictionary
+from fairseq.tasks.translation import TranslationConfig, TranslationTask
 
 from fairseq_align import patches
 from fairseq_align.criterions.label_smoothed_cross_entropy_with_alignment import CRITERION_NAME
@@ -102,7 +104,7 @@ def _shape_flags(network: Namespace) -> list[str]:
 
 
 def parse(arguments: list[str]) -> Namespace:
-    """Read a command line as ``fairseq-train`` will."""
+    """Read a command line as ``fairseq-train`` will, and refuse what it would."""
 
     def refuse(message: str) -> NoReturn:
         raise UsageError(f"fairseq-train would refuse the flags after --: {message}")
@@ -117,6 +119,13 @@ def parse(arguments: list[str]) -> Namespace:
         or not hasattr(args, "alignment_null")
     ):
         refuse(f"a model folder needs a {MODEL_NAME} network and --criterion {CRITERION_NAME}")
+    try:
+        with torch.device("meta"):  # only to check the network's options
+            TranslationTask(TranslationConfig(), Dictionary(), Dictionary()).build_model(args)
+    except UsageError:
+        raise
+    except (AssertionError, ValueError) as error:
+        refuse(str(error))
     return args
 
 

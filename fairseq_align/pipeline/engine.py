@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
@@ -50,13 +51,21 @@ class Engine:
         directions = self._directions(direction)
         if method is not None and method not in METHODS:
             raise UsageError(f"there is no method {method!r}. Choose from {', '.join(METHODS)}")
-        for batch in _numbered(batches):
-            pairs = [
-                (self._split(source, n), self._split(target, n)) for n, (source, target) in batch
-            ]
-            found = self._links(pairs, directions, method or self.method)
-            for (source, target), links in zip(pairs, found, strict=True):
-                yield alignment_of(source.sentence, target.sentence, links)
+        if method is not None and len(directions) == 1:
+            logger.warning(f"there is only one direction to join, so {method} changes nothing")
+        aligned = (self._align(batch, directions, method) for batch in _numbered(batches))
+        return chain.from_iterable(aligned)
+
+    def _align(
+        self, batch: list[tuple[int, tuple[str, str]]], directions: list[str], method: str | None
+    ) -> Iterator[Alignment]:
+        pairs = [
+            (self._split(source, n), self._split(target, n, side="target"))
+            for n, (source, target) in batch
+        ]
+        found = self._links(pairs, directions, method or self.method)
+        for (source, target), links in zip(pairs, found, strict=True):
+            yield alignment_of(source.sentence, target.sentence, links)
 
     def translate(
         self, batches: Iterable[Sequence[str]], reverse: bool, beam: int
@@ -90,7 +99,9 @@ class Engine:
                 raise UsageError(f"the model has no {name} direction, only {present}")
         return wanted
 
-    def _split(self, text: str, line: int, limit: int = MAX_SUBWORDS) -> _Side:
+    def _split(
+        self, text: str, line: int, limit: int = MAX_SUBWORDS, side: str = "source"
+    ) -> _Side:
         """A sentence of more than `limit` subwords is given none, and so gets no links."""
         if len(text) - text.count(" ") > _MOST_CHARACTERS_IN_A_SUBWORD * limit:
             sentence = Sentence(text, [])  # even finding its words would take long
@@ -99,7 +110,7 @@ class Engine:
             pieces = split_pieces(sentence, self.subwords)
             if len(pieces.tokens) <= limit:
                 return _Side(sentence, pieces)
-        logger.warning(f"line {line} is left empty: it has more than {limit} subwords on a side")
+        logger.warning(f"line {line} is left empty: its {side} has more than {limit} subwords")
         return _Side(sentence, Pieces([], []))
 
     def _links(

@@ -72,10 +72,13 @@ class Manifest:
                 f"{folder} has format version {version}, and this fairseq-align reads up to "
                 f"{FORMAT_VERSION}. Upgrade fairseq-align"
             )
-        if manifest.join not in METHODS:
-            raise InputError(f"{path}: join is {manifest.join!r}. Choose from {', '.join(METHODS)}")
+        for key, choices in (("join", list(METHODS)), ("confidence", [cls.confidence])):
+            if getattr(manifest, key) not in choices:
+                raise InputError(f"{path}: {key} must be one of {', '.join(choices)}")
+        if not all(type(n) is int and n > 0 for n in (manifest.longest, manifest.window)):
+            raise InputError(f"{path}: longest and window must be whole numbers of subwords")
         if not networks or not all(
-            entry.direction in DIRECTIONS and Path(entry.file).name == entry.file
+            entry.direction in DIRECTIONS and Path(str(entry.file)).name == entry.file
             for entry in networks
         ):
             raise InputError(f"{path} must list networks in this folder, forward or reverse")

@@ -38,7 +38,8 @@ class Model:
         method: str | None = None,
     ) -> Iterator[Alignment]:
         """Like `align` for each (source, target) in turn, but much faster. It streams."""
-        return self._engine.align(line_batches(pairs), direction, method)
+        lines = ((_chomp(source), _chomp(target)) for source, target in pairs)
+        return self._engine.align(line_batches(lines), direction, method)
 
     @overload
     def translate(  # type: ignore[overload-overlap]
@@ -61,4 +62,9 @@ class Model:
         """
         if isinstance(sentences, str):
             return self.translate([sentences], reverse=reverse, beam=beam)[0]
-        return list(self._engine.translate(line_batches(sentences), reverse, beam))
+        return list(self._engine.translate(line_batches(map(_chomp, sentences)), reverse, beam))
+
+
+def _chomp(line: str) -> str:
+    """Lines read from a file keep their end, which is no part of the last word."""
+    return line.removesuffix("\n").removesuffix("\r")

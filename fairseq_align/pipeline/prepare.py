@@ -68,14 +68,18 @@ def prepare(sources: Sources, folder: Path, vocabulary: int | Subwords) -> Prepa
     require_vacant(folder)
     corpus = sources.train
     lengths = np.fromiter(corpus.lengths(), np.dtype((np.int32, 2)))
-    candidates = np.flatnonzero(lengths.min(1) > 0).tolist()
+    candidates = np.flatnonzero(
+        (lengths.min(1) > 0) & (lengths.max(1) <= MAX_TRAINING_SUBWORDS)
+    ).tolist()
     if len(candidates) < 2:
-        raise InputError(f"{corpus} has {len(candidates)} pairs with words on both sides: too few")
+        raise InputError(
+            f"{corpus} has only {len(candidates)} pairs with 1 to {MAX_TRAINING_SUBWORDS} words on "
+            "each side. Give one sentence a line, and at least two pairs"
+        )
     labels = _labels(sources)
     if isinstance(vocabulary, int):
         logger.info("Learning subwords")
-        usable = (s for pair in corpus for s in pair if len(s.text) <= 16 * MAX_TRAINING_SUBWORDS)
-        vocabulary = Subwords.learn(usable, vocabulary)
+        vocabulary = Subwords.learn(chain.from_iterable(corpus), vocabulary)
     count = min(max(int(_HELD_OUT_SHARE * len(candidates)), 1), _HELD_OUT_MOST)
     held_out = set() if sources.valid else set(random.Random(0).sample(candidates, count))
 

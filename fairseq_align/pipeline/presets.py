@@ -33,7 +33,9 @@ class Preset:
         return shlex.split(
             f"{'' if fine_tune else self.network} {self.training} --lr {rate:.3g} "
             f"--max-tokens {self.batch_tokens} --max-update {updates} "
-            f"--save-interval-updates {self.validate_every}"
+            # A save alone brings no validation when it falls on the end of an epoch.
+            f"--save-interval-updates {self.validate_every} "
+            f"--validate-interval-updates {self.validate_every}"
         )
 
 

@@ -163,8 +163,7 @@ class _Run:
     def train(self, prepared: Preparation) -> None:
         workspace, lines = self.workspace, self._commands(prepared.subwords)
         args = commands.parse(lines.arguments("forward"))
-        network = tasks.setup_task(args).build_model(args)  # which also checks its options
-        seconds = self._allowance(network.to(self.device), prepared)
+        seconds = self._allowance(args, prepared)
         languages = self.plan.sources.languages
         run_jobs(
             [
@@ -181,13 +180,14 @@ class _Run:
             ]
         )
 
-    def _allowance(self, network: Any, prepared: Preparation) -> float | None:
+    def _allowance(self, args: Namespace, prepared: Preparation) -> float | None:
         """The seconds for training. A resumed run keeps them, and goes on along its schedule."""
         plan, path = self.plan, self.workspace.allowance
         if plan.minutes is None:
             return None
         if not path.exists():
             corpus, subwords = plan.sources.train, Subwords.load(self.workspace.data / FILE_NAME)
+            network = tasks.setup_task(args).build_model(args).to(self.device)
             aligning = budget.seconds_to_align(network, corpus, subwords, prepared)
             spent = time.monotonic() - plan.started
             seconds = budget.training_seconds(

@@ -11,7 +11,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from fairseq_align.errors import InputError, UsageError
-from fairseq_align.files.writing import require_vacant, write_lines
+from fairseq_align.files.writing import remove, remove_drafts, require_vacant, write_lines
 
 
 class Workspace:
@@ -25,6 +25,7 @@ class Workspace:
         self.gold = [self.folder / f"gold.{part}" for part in ("source", "target", "links")]
         self.allowance = self.folder / "training-seconds"
         self._settings = self.folder / "settings.json"
+        self._failed = self.folder / "failed-before-any-checkpoint"
 
     def checkpoints(self, direction: str) -> Path:
         return self.folder / direction
@@ -48,19 +49,29 @@ class Workspace:
         except Timeout:
             raise InputError(f"another run is training {self.model}. Wait, or stop it") from None
         with lock:
+            if self._failed.exists():
+                self._clear()
             if self._settings.exists():
                 self._require_same(settings)
             elif any(not path.name.startswith(".") for path in self.folder.iterdir()):
                 raise InputError(f"{self.folder} holds other files. Choose another --out")
             else:
                 write_lines([json.dumps(settings, indent=2)], self._settings)
+            for result in (self.model, self.links, self.data):
+                remove_drafts(result)
             try:
                 yield
             except InputError:
-                # With no training to resume, the mended command should be free to start afresh.
+                # With no training to resume, the mended command is free to start afresh.
                 if not any(self.folder.glob("*.log")):
                     shutil.rmtree(self.folder)
+                elif not any(self.folder.glob("*/*.pt")) and not self.model.exists():
+                    self._failed.touch()  # the logs stay until then
                 raise
+
+    def _clear(self) -> None:
+        for path in self.folder.glob("[!.]*"):
+            remove(path)
 
     def _require_same(self, settings: dict[str, Any]) -> None:
         before = json.loads(self._settings.read_bytes())

@@ -18,6 +18,8 @@ FILE_NAME = "sentencepiece.bpe.model"  # the name that fairseq's from_pretrained
 # The same ids as in a fairseq dictionary, so that one set of ids serves both.
 SPECIAL_IDS: dict[str, Any] = {"bos_id": 0, "pad_id": 1, "eos_id": 2, "unk_id": 3}
 
+_LONGEST_WORD = 1000  # in characters; sentencepiece would skip a much longer one whole
+_LARGEST_VOCABULARY = 1_000_000
 # sentencepiece starts all text with a space mark. A token that follows another with no space
 # between is encoded behind this symbol, which takes the mark and is then dropped.
 _GLUE = "<glue>"
@@ -56,7 +58,7 @@ class Subwords:
         seen = Counter(word for sentence in sentences for word in _marked_words(sentence))
         counts: Counter[str] = Counter()
         for word, count in seen.items():
-            counts[_normalise(word)] += count
+            counts[_normalise(word[:_LONGEST_WORD])] += count
         characters = len({character for word in counts for character in word})
         model = io.BytesIO()
         sentencepiece.SentencePieceTrainer.train(
@@ -64,7 +66,7 @@ class Subwords:
             input_format="tsv",
             model_writer=model,
             model_type="bpe",
-            vocab_size=max(size, characters * 3 // 2 + 8),
+            vocab_size=max(min(size, _LARGEST_VOCABULARY), characters * 3 // 2 + 8),
             hard_vocab_limit=False,
             character_coverage=1.0,
             normalization_rule_name="identity",  # NFKC would change how translations are written
