@@ -52,6 +52,14 @@ def _find_module(module: Any, execute: Execute) -> None:
     execute(module)
 
 
+def _printable_errors(module: Any, execute: Execute) -> None:
+    """hydra reports an error through a keyword that Python 3.10 removed, and so hides it."""
+    import traceback
+
+    execute(module)
+    module.print_exception = lambda etype, value, tb: traceback.print_exception(etype, value, tb)
+
+
 def _typing_io(module: Any, execute: Execute) -> None:
     """antlr4, hydra's parser, imports ``typing.io``, which Python 3.13 removed."""
     import typing
@@ -146,6 +154,7 @@ def _findable_plugin(module: Any, execute: Execute) -> None:
 _MENDS = {
     "antlr4": _typing_io,
     "hydra.conf": _hashable_configs,
+    "hydra._internal.utils": _printable_errors,
     "hydra.core.plugins": _find_module,
     "fairseq.dataclass.configs": _hashable_configs,
     "fairseq.models.transformer.transformer_config": _hashable_configs,

@@ -43,7 +43,7 @@ def test_tokens_that_are_not_printed_get_no_links():
 def test_tokens_find_their_printed_word(tokens, remove_bpe, words):
     dictionary = Dictionary()
     ids = [dictionary.add_symbol(token) for token in tokens.split(" ")]
-    assert printed_words(ids, dictionary, remove_bpe, {dictionary.bos()}) == words
+    assert printed_words(ids, dictionary, remove_bpe) == words
 
 
 def test_windows_follow_a_diagonal_that_bends():

@@ -166,6 +166,14 @@ def test_two_workers_share_the_fitted_schedule(tmp_path):
     assert logged(first.out, "train_lr")[-1] == 0 < logged(first.out, "valid_aer")[-1]
 
 
+def test_hydra_shows_the_error_that_stopped_it(capsys):
+    from hydra._internal.utils import run_and_report
+
+    with pytest.raises(SystemExit):
+        run_and_report(lambda: 1 / 0)
+    assert "ZeroDivisionError" in capsys.readouterr().err
+
+
 def test_masking_works_with_todays_numpy():
     from fairseq.data import data_utils
 

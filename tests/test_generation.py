@@ -1,17 +1,19 @@
 """``--print-alignment`` through fairseq's own commands."""
 
 import json
+from argparse import Namespace
 
 import numpy as np
 import pytest
 import torch
+from fairseq import options, tasks
 from fairseq.models.transformer import TransformerModel
-from support.commands import cli, fairseq, printed
+from support.commands import TINY_NETWORK, cli, fairseq, printed, words
 from support.networks import batch_of, build, training_data
 from support.paths import CHECKPOINT, DATA, ENGLISH, FRENCH, GOLD, MODEL, lines
 
+from fairseq_align import patches
 from fairseq_align.errors import UsageError
-from fairseq_align.generation.extraction import read_attention
 
 WORDS = "--remove-bpe sentencepiece"
 SUBWORD_MODEL = ("--bpe sentencepiece --sentencepiece-model", MODEL / "sentencepiece.bpe.model")
@@ -117,8 +119,7 @@ def test_an_ensemble_averages_attention(tmp_path):
 def test_beam_search_reads_the_supervised_head_once_for_each_printed_hypothesis():
     task, model, _ = build()  # no full context, and the head is in layer 0 of 2
     batch = batch_of(training_data(task), [0, 1])
-    settings = type("Settings", (), {})()
-    vars(settings).update(print_alignment="soft", beam=4, nbest=1, max_len_b=5)
+    settings = Namespace(print_alignment="soft", beam=4, nbest=1, max_len_b=5)
     generator = task.build_generator([model], settings)
     encodings, rows = [], []
     model.encoder.layers[0].register_forward_hook(lambda *_: encodings.append(1))
@@ -137,18 +138,34 @@ def test_beam_search_reads_the_supervised_head_once_for_each_printed_hypothesis(
     np.testing.assert_allclose(np.array(best["alignment"], float), expected, atol=1e-5)
 
 
-def test_an_lstms_attention_is_the_same_alone_and_beside_longer_sentences():
-    from fairseq.models.lstm import LSTMDecoder, LSTMEncoder, LSTMModel
-
-    task, *_ = build()
-    encoder = LSTMEncoder(task.src_dict, 8, 8)
-    model = LSTMModel(encoder, LSTMDecoder(task.tgt_dict, 8, 8, 8, encoder_output_units=8)).eval()
-    model.make_generation_fast_(need_attn=True)
-    sources, target = torch.tensor([[5, 6, 7, 8, 2], [1, 1, 9, 5, 2]]), torch.tensor([7, 8])
-    together = read_attention([model], sources, [target, target])[1]
-    np.testing.assert_allclose(
-        together, read_attention([model], sources[1:, 2:], [target])[0], 1e-5
+@pytest.mark.parametrize(
+    "network",
+    [
+        "lstm --encoder-embed-dim 8 --decoder-embed-dim 8 --decoder-out-embed-dim 8",
+        "fconv --encoder-layers [(8,3)]*2 --decoder-layers [(8,3)]*2",
+        f"bart_base {TINY_NETWORK}",
+    ],
+)
+def test_other_architectures_get_the_same_attention_alone_and_in_a_batch(network):
+    patches.install()
+    flags = words([DATA, "-s en -t fr --arch", network])
+    args = options.parse_args_and_arch(options.get_training_parser(), flags)
+    task = tasks.setup_task(args)
+    torch.manual_seed(0)
+    model = task.build_model(args)
+    model.make_generation_fast_()
+    generator = task.build_generator(
+        [model], Namespace(print_alignment="soft", beam=2, max_len_b=4)
     )
+    dataset = training_data(task)
+
+    def attention(indices):
+        batch = batch_of(dataset, indices)
+        found = zip(batch["id"].tolist(), generator.generate([model], batch), strict=True)
+        return {index: np.array(beam[0]["alignment"], float) for index, beam in found}
+
+    for index, together in attention(range(4)).items():
+        np.testing.assert_allclose(attention([index])[index], together, atol=1e-4)
 
 
 def test_unknown_tokens_keep_their_words(write, align, hub):
@@ -169,15 +186,28 @@ def test_the_hub_links_the_whole_beam_and_needs_targets_to_score(hub):
         hub.score("the cat sees us")
 
 
-@pytest.mark.parametrize("flags", ["", "--print-alignment", "--print-alignment soft"])
-def test_replace_unk_copies_the_linked_source_token(data, flags):
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        (["--replace-unk"], "Ж Ж"),
+        ([WORDS, "--print-alignment --replace-unk"], "ЖЖ"),
+        ([*SUBWORD_MODEL, "--print-alignment soft --replace-unk"], "Ж Ж"),
+    ],
+)
+def test_replace_unk_copies_the_linked_source_token(data, flags, expected):
     (data / "raw.en-fr.en").write_text("Ж\n", encoding="utf-8")
     (data / "raw.en-fr.fr").write_text("▁le\n", encoding="utf-8")
     always_unknown = "--unkpen -100 --max-len-b 2 --beam 1"
-    (sentence,) = generate(
-        always_unknown, flags, "--dataset-impl raw --gen-subset raw --replace-unk", data=data
+    (sentence,) = generate(always_unknown, "--dataset-impl raw --gen-subset raw", *flags, data=data)
+    assert sentence["H"] == [expected]
+
+
+def test_replace_unk_looks_whole_words_up(write):
+    flags = (
+        "--unkpen -100 --max-len-b 1 --beam 1 --remove-bpe --replace-unk",
+        write("d", "ЖЯ z\n"),
     )
-    assert sentence["H"] == ["Ж Ж"]
+    assert interactive(write("in", "Ж@@ Я\n"), *flags)[0]["H"] == ["z"]
 
 
 def test_interactive_refuses_soft_links():

@@ -1,5 +1,6 @@
 import pytest
 import torch
+from fairseq import options, tasks
 from fairseq.models.transformer_align import TransformerAlignModel as StockModel
 from support.networks import batch_of, build, parse, training_data
 
@@ -97,6 +98,13 @@ def test_layers_and_heads_that_do_not_exist_are_refused(flags):
         build(flags)
 
 
+@pytest.mark.parametrize(("kept", "layer"), [("0,1,3,4,5", 3), ("0,2,4", 2), ("0,1,2", 1)])
+def test_the_alignment_layer_is_followed_through_pruning(kept, layer):
+    args = parse("--decoder-layers 6")
+    args.decoder_layers_to_keep = kept
+    assert tasks.setup_task(args).build_model(args).alignment_layer == layer
+
+
 def test_layerdrop_cannot_drop_the_links():
     task, model, criterion = build("--decoder-layerdrop 1 --alignment-layer 1")
     _, _, log = criterion(model.train(), batch_of(training_data(task)))
@@ -121,8 +129,6 @@ def test_the_second_pass_stops_at_the_alignment_layer():
     ],
 )
 def test_architectures(arch, sizes):
-    from fairseq import options
-
     parse()
     args = options.parse_args_and_arch(options.get_training_parser(), ["data", "--arch", arch])
     names = ("decoder_layers", "decoder_embed_dim", "decoder_attention_heads", "alignment_layer")

@@ -191,9 +191,10 @@ def test_a_damaged_folder_gets_one_message(folder, damage, phrase):
     assert cli("align", folder, ENGLISH, FRENCH).refused(phrase)
 
 
-def test_loading_runs_no_text_from_the_folder(folder):
+@pytest.mark.parametrize("option", ["adaptive_softmax_cutoff", "encoder_xformers_att_config"])
+def test_loading_runs_no_text_from_the_folder(folder, option):
     marker = folder / "ran"
-    edit_network(folder, adaptive_softmax_cutoff=f"open({str(marker)!r}, 'w') and [5]")
+    edit_network(folder, **{option: f"open({str(marker)!r}, 'w') and [5]"})
     with pytest.raises(fairseq_align.InputError):
         fairseq_align.load(folder)
     assert not marker.exists()

@@ -28,7 +28,7 @@ def word_links(data, split, direction="-s en -t fr"):
     dataset, dictionary = task.dataset(split), task.src_dict
     for index in range(len(dataset)):
         sides = [dataset[index][side] for side in ("source", "target")]
-        words = [printed_words(ids.tolist(), dictionary, "sentencepiece", {2}) for ids in sides]
+        words = [printed_words(ids.tolist(), dictionary, "sentencepiece") for ids in sides]
         links = to_words(batch_of(dataset, [index])["alignments"].tolist(), *words)
         text = [dictionary.string(ids, "sentencepiece") for ids in sides]
         yield *text, " ".join(map(str, sorted(links)))

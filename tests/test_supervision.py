@@ -8,7 +8,7 @@ import torch
 from fairseq import tasks
 from support.commands import TINY_NETWORK, TRAINING, WITH_LINKS, fairseq, spawn
 from support.networks import batch_of, build, parse, training_data
-from support.paths import ENGLISH, FRENCH, GOLD, lines
+from support.paths import DATA, ENGLISH, FRENCH, GOLD, lines
 
 from fairseq_align.errors import InputError
 from fairseq_align.pipeline.binarize import DatasetWriter
@@ -77,6 +77,12 @@ def test_fairseq_train_stops_with_one_line(data):
     )
     result = spawn("fairseq-train", data, flags, "--no-save --max-update 1")
     assert result.refused("train.align.en-fr is missing")
+
+
+def test_every_folder_of_several_is_checked_at_the_start(data):
+    remove(data, "train.align.*")
+    with pytest.raises(InputError, match=f"{data}/train.align.en-fr is missing"):
+        training_data(build(data=f"{DATA}:{data}")[0])
 
 
 def test_validation_needs_no_links(data):

@@ -8,6 +8,7 @@ import time
 import pytest
 import torch
 from support.commands import cli, program, words
+from support.networks import parse
 from support.paths import ENGLISH, FRENCH, GOLD, MODEL, lines
 from toy_corpus import write_corpus
 
@@ -142,8 +143,6 @@ def test_bad_usage_is_refused_and_leaves_nothing_behind(tmp_path, flags, phrase)
 
 @pytest.mark.parametrize("name", PRESETS)
 def test_fairseq_accepts_every_preset(name):
-    from support.networks import parse
-
     args = parse(
         "--criterion label_smoothed_cross_entropy_with_alignment",
         *PRESETS[name].flags(10**9, False),

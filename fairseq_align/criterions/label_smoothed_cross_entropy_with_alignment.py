@@ -1,6 +1,8 @@
 """The translation loss, plus λ times the cross-entropy between links and attention."""
 
+import logging
 import math
+from functools import cache
 from typing import Any
 
 import torch
@@ -32,6 +34,8 @@ class LabelSmoothedCrossEntropyCriterionWithAlignment(LabelSmoothedCrossEntropyC
         self, model: Any, sample: dict[str, Any], reduce: bool = True
     ) -> tuple[Tensor, int, dict[str, Any]]:
         labelled = sample.get("alignments") is not None and len(sample["alignments"]) > 0
+        if "alignments" not in sample and self.training and self.alignment_lambda:
+            _warn_of_no_links()
         ours = hasattr(model, "link_log_probs")
         chunked = ours and reduce and self._can_chunk(model.decoder)
         options = {"with_links": labelled, "features_only": chunked} if ours else {}
@@ -112,6 +116,12 @@ class LabelSmoothedCrossEntropyCriterionWithAlignment(LabelSmoothedCrossEntropyC
             for key in ("alignment_loss", "sample_size")
         )
         metrics.log_scalar("alignment_loss", total / size / math.log(2), size, round=3)
+
+
+@cache
+def _warn_of_no_links() -> None:
+    """Our own task refuses to start instead."""
+    logging.getLogger(__name__).warning("this task gave a batch without links to learn from")
 
 
 def _log_attention(extra: dict[str, Any]) -> Tensor:

@@ -1,6 +1,7 @@
 """Attention to links. The generator, the scorer, the forced aligner and validation all use this."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -102,7 +103,8 @@ def _attention(model: Any, decoder_input: Tensor, encoder_out: Any, is_real: Ten
     """``(batch, target, source)``. Models other than ours give what their decoders return."""
     if hasattr(model, "link_log_probs"):
         return model.link_log_probs(decoder_input, encoder_out).exp()
-    extra = model.decoder(decoder_input, encoder_out=encoder_out)[1]
+    with _forced_decoding(model.decoder):
+        extra = model.decoder(decoder_input, encoder_out=encoder_out)[1]
     attention = extra["attn"] if isinstance(extra, dict) else extra
     attention = attention[0] if isinstance(attention, list) else attention
     if attention is None:
@@ -112,3 +114,22 @@ def _attention(model: Any, decoder_input: Tensor, encoder_out: Any, is_real: Ten
             2, (is_real.cumsum(1) - 1).clamp_min(0)[:, None].expand_as(attention)
         )
     return attention.float()
+
+
+@contextmanager
+def _forced_decoding(decoder: Any) -> Iterator[None]:
+    """Undo for a while what beam search set up: dropped attention, and keys shared by a beam."""
+    settings = {"need_attn": True, "beam_size": 1}
+    before = [
+        (module, name, getattr(module, name))
+        for module in decoder.modules()
+        for name in settings
+        if hasattr(module, name)
+    ]
+    for module, name, _ in before:
+        setattr(module, name, settings[name])
+    try:
+        yield
+    finally:
+        for module, name, value in before:
+            setattr(module, name, value)

@@ -8,8 +8,9 @@ from fairseq.data import Dictionary
 from fairseq.sequence_generator import EnsembleModel
 from torch import Tensor
 
-from fairseq_align.generation.extraction import Reading, read_attention, uses_null
+from fairseq_align.generation.extraction import Matrix, Reading, read_attention, uses_null
 from fairseq_align.generation.printed import PrintedLinks, printed_words
+from fairseq_align.models.transformer_align import TransformerAlignModel
 
 Hypotheses = list[list[dict[str, Any]]]
 
@@ -32,6 +33,8 @@ class LinkingGenerator:
         source_dictionary: may have grown past `source_size` entries, to keep the spelling of
             unknown tokens. The networks see those as ``<unk>``.
         remove_bpe: how the printed lines merge tokens into words.
+        replacements: if given, each ``<unk>`` becomes the source it attends to most, or what this
+            maps that to.
     """
 
     def __init__(
@@ -44,14 +47,20 @@ class LinkingGenerator:
         nbest: int,
         soft: bool,
         remove_bpe: str | None,
+        replacements: dict[str, str] | None,
     ) -> None:
         self._search = search
         self._source_dictionary, self._source_size = source_dictionary, source_size
         self._target_dictionary = target_dictionary
         self._nbest, self._soft, self._remove_bpe = nbest, soft, remove_bpe
+        self._replacements = replacements
         self._ensemble = None
-        if type(getattr(search, "model", None)) is EnsembleModel:
-            self._ensemble = search.model = _RememberingEnsemble(list(search.model.models))
+        ensemble: Any = getattr(search, "model", None)
+        # Beam search changes the output of some other encoders in place.
+        if type(ensemble) is EnsembleModel and all(
+            isinstance(model, TransformerAlignModel) for model in ensemble.models
+        ):
+            self._ensemble = search.model = _RememberingEnsemble(list(ensemble.models))
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._search, name)
@@ -75,17 +84,29 @@ class LinkingGenerator:
         attentions = read_attention(models, source[rows], targets, encoder_outs)
 
         pad = self._source_dictionary.pad()
+        sources = [[i for i in ids if i != pad][:-1] for ids in spelled.tolist()]
         source_words = [
-            self._words([i for i in ids if i != pad][:-1], self._source_dictionary)
-            for ids in spelled.tolist()
+            printed_words(s, self._source_dictionary, self._remove_bpe) for s in sources
         ]
-        for (row, hypothesis), target, attention in zip(printed, targets, attentions, strict=True):
-            target_words = self._words(target.tolist(), self._target_dictionary)
+        for (row, hypothesis), attention in zip(printed, attentions, strict=True):
+            if self._replacements is not None and sources[row]:
+                self._replace_unknowns(hypothesis, attention, sources[row], source_words[row])
+            target = hypothesis["tokens"][:-1].tolist()
+            target_words = printed_words(target, self._target_dictionary, self._remove_bpe)
             reading = Reading(attention, uses_null(models), source_words[row], target_words)
             hypothesis["alignment"] = PrintedLinks(reading, self._soft)
         return hypotheses
 
-    def _words(self, ids: list[int], dictionary: Dictionary) -> list[int]:
-        return printed_words(
-            ids, dictionary, self._remove_bpe, {dictionary.bos(), dictionary.eos()}
-        )
+    def _replace_unknowns(
+        self, hypothesis: dict[str, Any], attention: Matrix, source: list[int], words: list[int]
+    ) -> None:
+        tokens = hypothesis["tokens"] = hypothesis["tokens"].clone()
+        for position in tokens.eq(self._target_dictionary.unk()).nonzero().flatten().tolist():
+            best = int(attention[position, :-1].argmax())
+            if self._remove_bpe == "sentencepiece":  # its <unk> stands for letters, not for a word
+                copied = [source[best]]
+            else:
+                copied = [i for i, word in zip(source, words, strict=True) if word == words[best]]
+            if text := self._source_dictionary.string(copied, self._remove_bpe):
+                text = (self._replacements or {}).get(text, text)
+                tokens[position] = self._target_dictionary.add_symbol(text)

@@ -1,8 +1,7 @@
 """Links as fairseq's commands print them: between the tokens of the ``S-`` and ``H-`` lines."""
 
 from bisect import bisect_right
-from collections.abc import Container, Sequence
-from functools import cached_property
+from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any
 
@@ -12,13 +11,12 @@ from fairseq.data.data_utils import post_process
 from fairseq_align.generation.extraction import Reading
 
 
-def printed_words(
-    ids: Sequence[int], dictionary: Dictionary, remove_bpe: str | None, hidden: Container[int]
-) -> list[int]:
+def printed_words(ids: Sequence[int], dictionary: Dictionary, remove_bpe: str | None) -> list[int]:
     """Give each token's word in the line that fairseq prints, or -1 if it is not printed.
 
     Tokens are matched to words by counting characters, so this holds for every ``--remove-bpe``.
     """
+    hidden = (dictionary.bos(), dictionary.eos())
     tokens = [None if index in hidden else dictionary[index] for index in ids]
     line = post_process(" ".join(filter(None, tokens)), remove_bpe)
     word_ends = list(accumulate(len(word) for word in line.split(" ") if word))
@@ -40,14 +38,7 @@ class PrintedLinks(list[Any]):
     """A hypothesis's ``alignment``: (source, target) pairs, or if soft, rows of numbers as text."""
 
     def __init__(self, reading: Reading, soft: bool) -> None:
-        self._reading = reading
         if soft:
             super().__init__([f"{p:.6f}" for p in row] for row in reading.word_attention().tolist())
         else:
             super().__init__(map(tuple, sorted(reading.links())))
-
-    @cached_property
-    def best_sources(self) -> list[int]:
-        """The likeliest source word of every target word, even an unlinked one."""
-        attention = self._reading.word_attention()
-        return attention.argmax(1).tolist() if attention.size else [0] * len(attention)

@@ -11,7 +11,7 @@ MODEL_NAME = "transformer_align"
 def base(args: Namespace) -> None:
     """The paper's base model."""
     base_architecture(args)
-    layers = decoder_depth(args)
+    layers = args.decoder_layers
     saved_by_stock = hasattr(args, "_name") and not hasattr(args, "alignment_readout")
     if saved_by_stock and layers <= getattr(args, "alignment_layer", 0) == 4:
         del args.alignment_layer  # stock saves its fixed default even where no such layer exists
@@ -51,11 +51,6 @@ ARCHITECTURES = {
     "transformer_wmt_en_de_big_align": big,
     "transformer_align_small": small,
 }
-
-
-def decoder_depth(args: Namespace) -> int:
-    kept = getattr(args, "decoder_layers_to_keep", None)
-    return len(kept.split(",")) if isinstance(kept, str) else args.decoder_layers
 
 
 def _defaults(args: Namespace, **values: Any) -> None:

@@ -1,5 +1,6 @@
 """A Transformer with cross-attention heads that learn word links (Garg et al., 2019)."""
 
+import logging
 import math
 from argparse import ArgumentParser, Namespace
 from typing import Any
@@ -11,6 +12,8 @@ from torch import Tensor
 from fairseq_align.errors import UsageError
 from fairseq_align.models import architectures
 from fairseq_align.models.decoder_pass import EncoderOut, cross_attention
+
+logger = logging.getLogger(__name__)
 
 
 class TransformerAlignModel(stock.TransformerAlignModel):
@@ -57,8 +60,17 @@ class TransformerAlignModel(stock.TransformerAlignModel):
     def build_model(cls, args: Namespace, task: Any) -> "TransformerAlignModel":
         architectures.base(args)
         _check_options(args)
+        _follow_pruning(args)
         plain = TransformerModel.build_model(args, task)
         return cls(plain.encoder, plain.decoder, args)
+
+    def prepare_for_inference_(self, cfg: Any) -> None:
+        super().prepare_for_inference_(cfg)
+        if cfg.generation.print_alignment and cfg.task._name != "translation":
+            logger.warning(
+                f"--task {cfg.task._name} prints stock fairseq's faulty links, unless it is a "
+                "subclass of the task that fairseq.tasks.get_task('translation') gives"
+            )
 
     def forward(
         self,
@@ -112,7 +124,7 @@ class TransformerAlignModel(stock.TransformerAlignModel):
 
 
 def _check_options(args: Namespace) -> None:
-    layers, heads = architectures.decoder_depth(args), args.decoder_attention_heads
+    layers, heads = args.decoder_layers, args.decoder_attention_heads
     if not 0 <= args.alignment_layer < layers:
         raise UsageError(
             f"--alignment-layer {args.alignment_layer} does not exist in a decoder of {layers} "
@@ -125,3 +137,15 @@ def _check_options(args: Namespace) -> None:
         )
     if args.no_cross_attention:
         raise UsageError("links are read from cross-attention, so drop --no-cross-attention")
+
+
+def _follow_pruning(args: Namespace) -> None:
+    """Pruning with ``decoder_layers_to_keep`` renumbers the layers."""
+    if not isinstance(args.decoder_layers_to_keep, str):
+        return
+    kept = sorted(map(int, args.decoder_layers_to_keep.split(",")))
+    if args.alignment_layer in kept:
+        args.alignment_layer = kept.index(args.alignment_layer)
+    else:
+        logger.warning(f"the supervised layer {args.alignment_layer} is pruned: links will be poor")
+        args.alignment_layer = max(len(kept) - 2, 0)

@@ -4,6 +4,8 @@ import ast
 import os
 import sys
 from argparse import ArgumentParser
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from types import TracebackType
 from typing import Any
@@ -20,7 +22,6 @@ from fairseq_align.tasks.translation import TASK_NAME
 
 _stock_replace_unk = utils.replace_unk
 _stock_load_align_dict = utils.load_align_dict
-_stock_eval_str_list = utils.eval_str_list
 _stock_get_parser = options.get_parser
 _stock_copy = PathManager.copy
 _previous_excepthook = sys.excepthook
@@ -36,9 +37,9 @@ def parse_alignment(line: str) -> torch.Tensor:
 
 
 def replace_unk(hypo_str: str, src_str: str, alignment: Any, *args: Any) -> str:
-    """``--replace-unk`` needs one source index for each target word, and crashes on links."""
+    """``--replace-unk`` crashes on links. Our generator has done the replacing already."""
     if isinstance(alignment, PrintedLinks):
-        alignment = alignment.best_sources
+        return hypo_str
     return _stock_replace_unk(hypo_str, src_str, alignment, *args)
 
 
@@ -47,9 +48,14 @@ def load_align_dict(replace_unk: Any) -> dict[str, str] | None:
     return {} if replace_unk == "@@ " else _stock_load_align_dict(replace_unk)
 
 
-def eval_str_list(x: Any, type: Any = float) -> list[Any] | None:
-    """Building a model passes text from its checkpoint to ``eval``."""
-    return _stock_eval_str_list(ast.literal_eval(x) if isinstance(x, str) else x, type)
+@contextmanager
+def literals_only() -> Iterator[None]:
+    """Stop fairseq from passing text to ``eval``, as it does with a checkpoint's options."""
+    utils.eval = ast.literal_eval
+    try:
+        yield
+    finally:
+        del utils.eval
 
 
 def get_parser(desc: str, default_task: str | None = TASK_NAME) -> ArgumentParser:
@@ -79,7 +85,6 @@ def mend() -> None:
     utils.parse_alignment = parse_alignment
     utils.replace_unk = replace_unk
     utils.load_align_dict = load_align_dict
-    utils.eval_str_list = eval_str_list
     options.get_parser = get_parser
     PathManager.copy = staticmethod(copy)
     sys.excepthook = excepthook

@@ -17,6 +17,7 @@ from fairseq.tasks.translation import TranslationConfig
 from fairseq_align import patches
 from fairseq_align.errors import InputError
 from fairseq_align.models.architectures import MODEL_NAME
+from fairseq_align.patches.functions import literals_only
 from fairseq_align.tasks.translation import TranslationTask
 
 _AVERAGE_WITHIN = 0.015  # of the best validation score; checkpoints further behind would do harm
@@ -73,12 +74,12 @@ def load_network(path: Path, data: Path | None, device: str, ours_only: bool = F
         if not file.is_file():
             remedy = "Copy the folder again" if ours_only else "Name its data folder with --data"
             raise InputError(f"{path} needs {file}, which is missing. {remedy}")
-    with _reading(path, f"does not fit the dictionaries in {data}"):
+    with _reading(path, f"does not fit the dictionaries in {data}"), literals_only():
         task = TranslationTask(
             TranslationConfig(), *(Dictionary.load(str(f)) for f in dictionaries)
         )
         (model,), _ = checkpoint_utils.load_model_ensemble([str(path)], task=task, state=state)
-    model.make_generation_fast_(need_attn=True)
+    model.make_generation_fast_()
     return Network(model.to(device), languages, data)
 
 
