@@ -5,6 +5,7 @@
 >>> model.translate(["the blue house"])[0].text
 """
 
+import logging
 import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -33,7 +34,13 @@ _HOMES = {
 def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    # Importing fairseq would set up the caller's logging, unless that has a handler already.
+    placeholder = logging.NullHandler()
+    logging.root.addHandler(placeholder)
+    try:
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    finally:
+        logging.root.removeHandler(placeholder)
 
 
 if "fairseq" in sys.modules:  # as when fairseq imports a --user-dir

@@ -160,6 +160,15 @@ def test_commands_without_a_model_never_import_torch(tmp_path):
     assert subprocess.run([sys.executable, "-c", code], capture_output=True).returncode == 0
 
 
+def test_the_api_prints_nothing_and_leaves_logging_alone():
+    code = (
+        f"import logging, fairseq_align; fairseq_align.load({str(MODEL)!r}).translate('a cat')\n"
+        "assert not logging.root.handlers"
+    )
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+
+
 def edit_manifest(folder, **changes):
     path = folder / "manifest.json"
     path.write_text(json.dumps({**json.loads(path.read_text()), **changes}))

@@ -13,6 +13,7 @@ from fairseq_align.generation.windows import read_in_windows
 from fairseq_align.text.subwords import Pieces
 
 _BATCH_TOKENS = 3000
+_WINDOW = 32  # where the lengths of the training pairs are not known
 
 
 class Reach(NamedTuple):
@@ -30,7 +31,7 @@ class ForcedAligner:
         self.source_dictionary: Dictionary = models[0].encoder.dictionary
         self.target_dictionary: Dictionary = models[0].decoder.dictionary
         self.max_tokens: int = min(min(model.max_positions()) for model in models) - 1
-        reach = reach or Reach(self.max_tokens, 64)
+        reach = reach or Reach(self.max_tokens, _WINDOW)
         self._reach = Reach(*(min(tokens, self.max_tokens) for tokens in reach))
 
     def read(self, pairs: Sequence[tuple[Pieces, Pieces]]) -> list[Reading]:

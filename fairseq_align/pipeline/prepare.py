@@ -114,7 +114,7 @@ def prepare(sources: Sources, folder: Path, vocabulary: int | Subwords) -> Prepa
             pairs=len(train.lengths),
             subwords=sum(train.lengths),
             longest=max(train.lengths),
-            usual_length=int(np.percentile(train.lengths, 90)),
+            usual_length=int(np.percentile(train.lengths, 70)),
         )
         record.save(draft)
     logger.info(

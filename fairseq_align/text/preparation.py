@@ -21,7 +21,7 @@ class Preparation:
     pairs: int
     subwords: int
     longest: int
-    usual_length: int  # that nine in ten pairs stay within
+    usual_length: int  # that seven in ten pairs stay within
 
     def save(self, folder: Path) -> None:
         record = {"format_version": FORMAT_VERSION, **asdict(self)}
