@@ -49,7 +49,7 @@ setup(
         "icu4py>=1.1",
         "numpy",
         "sacrebleu>=2.0",
-        "sentencepiece>=0.2",
+        "sentencepiece>=0.2.3",
         "torch>=2.6",
         "tqdm",
         "xopen>=2.0",

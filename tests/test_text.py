@@ -4,6 +4,7 @@ import unicodedata
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sentencepiece import SentencePieceProcessor
 
 from fairseq_align.errors import InputError
 from fairseq_align.files.reading import TextFile
@@ -85,6 +86,14 @@ def test_normal_form_changes_no_subword():
     decomposed = unicodedata.normalize("NFD", TEXTS[0])
     assert decomposed != TEXTS[0]
     assert SUBWORDS.split(split_words(decomposed)) == SUBWORDS.split(split_words(TEXTS[0]))
+
+
+def test_capitals_that_training_never_saw_become_small_for_fairseq_too():
+    subwords = Subwords.learn([split_words("le café de Zoé")], 40)
+    expected = subwords.split(split_words("le café Zoé")).tokens
+    assert subwords.split(split_words("LE CafÉ Zoé")).tokens == expected
+    as_fairseq_does = SentencePieceProcessor(model_proto=subwords.model)
+    assert as_fairseq_does.encode("Le\tcafE\u0301 Zoe\u0301", out_type=str) == expected
 
 
 texts = st.text(st.one_of(st.characters(), st.sampled_from(" \t▁\u200b\u3000\ud800😀<glue>é.")))

@@ -82,7 +82,11 @@ def run(args: Namespace) -> None:
             device=args.device,
             fairseq_flags=args.fairseq_flags,
         )
-        done = train(plan)
+        try:
+            done = train(plan)
+        except KeyboardInterrupt:
+            logger.info("Interrupted. Run the same command to resume.")
+            raise
     model = shlex.quote(str(done.model))
     logger.info(
         f"The model is in {done.model}, and the links of the training text in {done.links}.\n"

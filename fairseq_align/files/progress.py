@@ -1,6 +1,8 @@
 """Progress bars, on stderr and only where that is a terminal."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from threading import Event, Thread
 from typing import TypeVar
 
 from tqdm import tqdm
@@ -10,3 +12,20 @@ T = TypeVar("T")
 
 def progress(items: Iterable[T], title: str, total: int | None) -> Iterable[T]:
     return tqdm(items, title, total, unit=" lines", disable=None, leave=False, delay=1)
+
+
+@contextmanager
+def elapsed_time(title: str) -> Iterator[None]:
+    """Show a running clock, for work that does not say how far it is."""
+    finished = Event()
+    with tqdm(desc=title, bar_format="{desc}: {elapsed}", disable=None, leave=False) as clock:
+
+        def tick() -> None:
+            while not finished.wait(1):
+                clock.refresh()
+
+        Thread(target=tick, daemon=True).start()
+        try:
+            yield
+        finally:
+            finished.set()

@@ -17,6 +17,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from fairseq_align.errors import InputError
+from fairseq_align.files.progress import elapsed_time
 from fairseq_align.files.reading import TextFile
 from fairseq_align.links.reader import LinkFile
 from fairseq_align.links.symmetrize import Links
@@ -78,7 +79,8 @@ def _run(*arguments: str | Path) -> None:
     pipes: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     with subprocess.Popen([program, *arguments], start_new_session=True, **pipes) as process:
         try:
-            output, _ = process.communicate()
+            with elapsed_time("eflomal"):
+                output, _ = process.communicate()
         except BaseException:
             os.killpg(process.pid, signal.SIGKILL)  # its script has started a binary of its own
             raise

@@ -59,17 +59,17 @@ class Subwords:
         counts: Counter[str] = Counter()
         for word, count in seen.items():
             counts[_normalise(word[:_LONGEST_WORD])] += count
-        characters = len({character for word in counts for character in word})
+        characters = {character for word in counts for character in word}
         model = io.BytesIO()
         sentencepiece.SentencePieceTrainer.train(
             sentence_iterator=(f"{word}\t{count}" for word, count in counts.items()),
             input_format="tsv",
             model_writer=model,
             model_type="bpe",
-            vocab_size=max(min(size, _LARGEST_VOCABULARY), characters * 3 // 2 + 8),
+            vocab_size=max(min(size, _LARGEST_VOCABULARY), len(characters) * 3 // 2 + 8),
             hard_vocab_limit=False,
             character_coverage=1.0,
-            normalization_rule_name="identity",  # NFKC would change how translations are written
+            normalizer=_normaliser(characters),
             user_defined_symbols=[_GLUE],
             minloglevel=2,
             **SPECIAL_IDS,
@@ -108,6 +108,27 @@ def join_pieces(tokens: Iterable[str], subwords: Subwords | None) -> str:
     if subwords is None:
         return " ".join(tokens)
     return " ".join(filter(None, "".join(tokens).split("\u2581")))
+
+
+def _normaliser(characters: set[str]) -> sentencepiece.SentencePieceNormalizer:
+    """Map what the text never had to what it did: capitals to small letters, and NFD to NFC.
+
+    The rules are saved in the model, so fairseq's ``--bpe`` follows them too. The usual NFKC is
+    left out, as it would change how translations are written.
+    """
+    spellings = {c.upper(): c for c in characters if c.upper().lower() == c}
+    spellings |= {c: c for c in characters}
+    rules = {
+        unicodedata.normalize(form, spelling): character
+        for spelling, character in spellings.items()
+        for form in ("NFC", "NFD")
+    }
+    return sentencepiece.SentencePieceNormalizer(
+        norm_map=[("\t", " "), *sorted((old, new) for old, new in rules.items() if old != new)],
+        add_dummy_prefix=True,
+        escape_whitespaces=True,
+        remove_extra_whitespaces=True,
+    )
 
 
 def _marked_words(sentence: Sentence) -> Iterator[str]:
