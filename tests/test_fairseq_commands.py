@@ -147,6 +147,17 @@ def test_the_fitted_schedule_follows_the_nearer_limit_across_a_restart(monkeypat
     assert second.step_update(50) == pytest.approx(0.5)
 
 
+def test_fine_tuning_starts_its_own_clock(tmp_path):
+    flags = (DATA, NETWORK, "--arch transformer_align --stop-time-hours 1 --save-dir")
+    fairseq("train", *flags, tmp_path, "--max-update 1")
+    state = torch.load(earlier := tmp_path / "checkpoint_last.pt")
+    state["extra_state"]["previous_training_time"] = 7200
+    torch.save(state, earlier)
+    fairseq("train", *flags, tmp_path / "tuned", "--max-update 3 --finetune-from-model", earlier)
+    tuned = torch.load(tmp_path / "tuned/checkpoint_last.pt")
+    assert tuned["optimizer_history"][-1]["num_updates"] == 3
+
+
 def test_two_workers_share_the_fitted_schedule(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]

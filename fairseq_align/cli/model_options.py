@@ -35,9 +35,8 @@ def model_paths(args: Namespace) -> list[Path]:
     if not paths[0].exists():
         paths = [Path(part) for part in args.model.split(os.pathsep)]
     for path in paths:
-        if not (
-            path.is_dir() or zipfile.is_zipfile(path) or path.is_file() and path.suffix == ".pt"
-        ):
+        is_checkpoint = path.is_file() and (path.suffix == ".pt" or zipfile.is_zipfile(path))
+        if not (is_checkpoint or path.is_dir()):
             raise InputError(f"{path} is not a model folder or a checkpoint. MODEL comes first")
     if paths[0].is_dir() and (args.data or args.sentencepiece_model or paths[1:]):
         raise UsageError(f"{paths[0]} is a folder, which takes no --data, subwords or companions")

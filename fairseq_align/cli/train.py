@@ -8,6 +8,7 @@ from pathlib import Path
 from fairseq_align.cli import options, text_options
 from fairseq_align.errors import UsageError
 from fairseq_align.pipeline.folder import Manifest
+from fairseq_align.pipeline.plan import Plan
 from fairseq_align.pipeline.prepare import UNNAMED, language_names
 from fairseq_align.pipeline.presets import PRESETS
 from fairseq_align.text.gold import read_gold
@@ -66,7 +67,7 @@ def run(args: Namespace) -> None:
             gold = read_gold(text, options.link_file(args, args.gold[2], "gold"), args.tokenize)
 
         before_import = time.monotonic()
-        from fairseq_align.pipeline.train import Plan, train  # imports torch
+        from fairseq_align.pipeline.train import train  # imports torch
 
         plan = Plan(
             sources,

@@ -13,6 +13,7 @@ from typing import Any
 import torch
 from fairseq import options, utils
 from fairseq.file_io import PathManager
+from fairseq.trainer import Trainer
 
 from fairseq_align.errors import InputError
 from fairseq_align.files.writing import atomically
@@ -24,6 +25,7 @@ _stock_replace_unk = utils.replace_unk
 _stock_load_align_dict = utils.load_align_dict
 _stock_get_parser = options.get_parser
 _stock_copy = PathManager.copy
+_stock_load_checkpoint = Trainer.load_checkpoint
 _previous_excepthook = sys.excepthook
 
 
@@ -71,6 +73,14 @@ def copy(src_path: str, dst_path: str, overwrite: bool = False) -> Any:
         return _stock_copy(src_path, str(draft), overwrite)
 
 
+def load_checkpoint(trainer: Trainer, *args: Any, reset_meters: bool = False, **kwargs: Any) -> Any:
+    """Fine-tuning counts the earlier model's hours towards ``--stop-time-hours``."""
+    state = _stock_load_checkpoint(trainer, *args, reset_meters=reset_meters, **kwargs)
+    if reset_meters:
+        trainer._previous_training_time = 0
+    return state
+
+
 def excepthook(
     kind: type[BaseException], error: BaseException, trace: TracebackType | None
 ) -> None:
@@ -87,4 +97,5 @@ def mend() -> None:
     utils.load_align_dict = load_align_dict
     options.get_parser = get_parser
     PathManager.copy = staticmethod(copy)
+    Trainer.load_checkpoint = load_checkpoint
     sys.excepthook = excepthook

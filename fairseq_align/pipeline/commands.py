@@ -40,15 +40,7 @@ _SHAPE = [
     *("alignment_layer", "alignment_heads", "alignment_readout", "alignment_null"),
     "full_context_alignment",
 ]
-_RESERVED = (
-    "--save-dir",
-    "--source-lang",
-    "--target-lang",
-    "-s",
-    "-t",
-    "--no-save",
-    "--log-format",
-)
+_RESERVED = shlex.split("-s -t --source-lang --target-lang --save-dir --no-save --log-format")
 
 
 @dataclass(frozen=True)
@@ -113,11 +105,7 @@ def parse(arguments: list[str]) -> Namespace:
     parser = options.get_training_parser()
     parser.error = refuse
     args: Namespace = options.parse_args_and_arch(parser, arguments)
-    if (
-        args.criterion != CRITERION_NAME
-        and args.load_alignments
-        or not hasattr(args, "alignment_null")
-    ):
+    if args.criterion != CRITERION_NAME or not hasattr(args, "alignment_null"):
         refuse(f"a model folder needs a {MODEL_NAME} network and --criterion {CRITERION_NAME}")
     try:
         with torch.device("meta"):  # only to check the network's options

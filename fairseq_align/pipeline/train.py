@@ -1,17 +1,14 @@
 """From parallel text to a model folder. Each step is skipped if its result is there."""
 
-import hashlib
 import logging
-import shlex
 import time
 from argparse import Namespace
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from fairseq import tasks
 
-from fairseq_align.errors import InputError, UsageError
+from fairseq_align.errors import InputError
 from fairseq_align.files.progress import progress
 from fairseq_align.files.writing import atomically, write_lines
 from fairseq_align.pipeline import budget, commands
@@ -24,11 +21,11 @@ from fairseq_align.pipeline.folder import (
     copy_vocabulary,
 )
 from fairseq_align.pipeline.loading import choose_device, load
-from fairseq_align.pipeline.prepare import Sources, prepare
+from fairseq_align.pipeline.plan import Plan, fingerprint
+from fairseq_align.pipeline.prepare import prepare
 from fairseq_align.pipeline.presets import PRESETS, default_preset
 from fairseq_align.pipeline.runner import Job, run_jobs
 from fairseq_align.pipeline.workspace import Workspace
-from fairseq_align.text.gold import GoldPair
 from fairseq_align.text.preparation import Preparation
 from fairseq_align.text.subwords import FILE_NAME, Subwords
 
@@ -37,32 +34,9 @@ logger = logging.getLogger(__name__)
 _NARROWEST_WINDOW = 16
 
 
-@dataclass(frozen=True)
-class Plan:
-    """What the user asked for.
-
-    Args:
-        started: when the command began, by ``time.monotonic``.
-        importing: the seconds that importing fairseq took; each direction will take as long.
-    """
-
-    sources: Sources
-    out: Path
-    started: float
-    importing: float
-    preset: str | None = None
-    vocabulary: int | None = None
-    minutes: float | None = None
-    gold: list[GoldPair] = field(default_factory=list)
-    choose_by_gold: bool = False
-    parent: Path | None = None
-    device: str | None = None
-    fairseq_flags: list[str] = field(default_factory=list)
-
-
 def train(plan: Plan) -> Workspace:
     run = _Run(plan)
-    with run.workspace.claim(_settings(plan)):
+    with run.workspace.claim(fingerprint(plan)):
         if not (run.workspace.model / MANIFEST).exists():
             prepared = run.prepare()
             run.train(prepared)
@@ -70,35 +44,6 @@ def train(plan: Plan) -> Workspace:
         if not run.workspace.links.exists():
             run.write_links()
     return run.workspace
-
-
-def _settings(plan: Plan) -> dict[str, Any]:
-    """All that shapes the result. Names that begin with "the" stand for digests of contents."""
-    sources, labels = plan.sources, plan.sources.labels
-
-    def digest(parts: Any) -> str:
-        total = hashlib.sha256()
-        for part in parts:
-            total.update(part if isinstance(part, bytes) else f"{part}\n".encode())
-        return total.hexdigest()
-
-    if not isinstance(labels, str) and labels.file.is_stream:
-        raise UsageError("`train` reads --labels more than once, so it must be a file, not a pipe")
-    parent_files = sorted(plan.parent.glob("*.pt")) if plan.parent else []
-    return {
-        "the training text": sources.train.digest,
-        "the --valid text": sources.valid and sources.valid.digest,
-        "the --labels": labels if isinstance(labels, str) else digest(labels),
-        "the --gold": digest(part for s, t, links in plan.gold for part in (s.text, t.text, links)),
-        "the --from model": digest(map(Path.read_bytes, parent_files)),
-        "--source-lang and --target-lang": " ".join(sources.languages),
-        "--tokenize": sources.train.tokenize,
-        "--preset": plan.preset,
-        "--vocab-size": plan.vocabulary,
-        "--minutes": plan.minutes,
-        "--choose-by-gold": plan.choose_by_gold,
-        "flags after --": shlex.join(plan.fairseq_flags),
-    }
 
 
 class _Run:
