@@ -180,8 +180,11 @@ def test_two_workers_share_the_fitted_schedule(tmp_path):
 def test_hydra_shows_the_error_that_stopped_it(capsys):
     from hydra._internal.utils import run_and_report
 
+    def run_job():  # hydra trims the traceback at a function of this name
+        (lambda: 1 / 0)()
+
     with pytest.raises(SystemExit):
-        run_and_report(lambda: 1 / 0)
+        run_and_report(run_job)
     assert "ZeroDivisionError" in capsys.readouterr().err
 
 

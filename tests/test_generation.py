@@ -207,7 +207,8 @@ def test_replace_unk_looks_whole_words_up(write):
         "--unkpen -100 --max-len-b 1 --beam 1 --remove-bpe --replace-unk",
         write("d", "ЖЯ z\n"),
     )
-    assert interactive(write("in", "Ж@@ Я\n"), *flags)[0]["H"] == ["z"]
+    sentences = interactive(write("in", "Ж@@ Я\n\n"), *flags)
+    assert [sentence["H"] for sentence in sentences] == [["z"], ["<unk>"]]
 
 
 def test_interactive_refuses_soft_links():

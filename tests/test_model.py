@@ -62,6 +62,7 @@ def test_only_full_context_links_see_later_target_words(full_context):
 )
 def test_padding_and_batch_mates_change_no_attention(network, padding):
     task, model, _ = build(network, padding)
+    model.load_state_dict(model.state_dict())  # which would switch on fairseq's broken fast path
     dataset = training_data(task)
 
     def read(indices):
