@@ -80,6 +80,7 @@ def test_compressed_in_and_out(write, tmp_path, suffix, module):
         ("2\t0-0\n1\t0-0\n", ["line 2", "out of order"]),
         ("# Sentence pair (1)\nla\n", ["line 1", "three lines"]),
         ('{"links": [[0, 0]]}\n{"links": 3}\n', ["line 2", "JSON"]),
+        ("0-0\n1\0-1\n", ["line 2", "NUL"]),
         ("0-0\r1-1\r", ["line 1", "CR alone"]),
         (b"0-0\n\xff\xfe\n", ["line 2", "--encoding"]),
     ],

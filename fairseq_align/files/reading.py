@@ -16,7 +16,8 @@ from fairseq_align.errors import InputError
 A = TypeVar("A")
 B = TypeVar("B")
 
-_NOT_TEXT = re.compile("[\0\udc80-\udcff]")  # NUL, or a byte that could not be decoded
+_UNDECODED = re.compile("[\udc80-\udcff]")
+_HAS_NUL = "text cannot hold a NUL byte. Remove it, or if this is UTF-16, pass --encoding utf-16-le"
 
 
 @dataclass(frozen=True)
@@ -52,8 +53,10 @@ class TextFile:
                 ) as lines,
             ):
                 for number, line in enumerate(lines, 1):
-                    if _NOT_TEXT.search(line):
+                    if _UNDECODED.search(line):
                         raise self._not_text(number)
+                    if "\0" in line:
+                        raise self.error(number, _HAS_NUL)
                     if number == 1 and "\r" in line[:-1] and not line.endswith("\n"):
                         raise self.error(1, "lines end in CR alone. Save it with LF or CRLF ends")
                     # Files joined by `cat` keep a BOM at the start of each part.

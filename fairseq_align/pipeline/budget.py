@@ -14,7 +14,7 @@ from fairseq_align.text.subwords import Subwords
 
 logger = logging.getLogger(__name__)
 
-_SAMPLE_PAIRS = 200
+_SAMPLE_PAIRS = 200, 1000  # the fewer, the more padding there is, and the higher the estimate
 _SMALLEST_SHARE = 0.1
 
 
@@ -24,7 +24,8 @@ def seconds_to_align(
     """Time an untrained network on an even sample of the corpus, and scale up."""
     aligner = ForcedAligner([network.eval()], Reach(prepared.longest, prepared.usual_length + 16))
     engine = Engine(dict.fromkeys(DIRECTIONS, aligner), subwords, corpus.tokenize)
-    sample = list(islice(corpus.texts(), 0, None, max(corpus.size // _SAMPLE_PAIRS, 1)))
+    size = min(max(corpus.size // 15, _SAMPLE_PAIRS[0]), _SAMPLE_PAIRS[1])
+    sample = list(islice(corpus.texts(), 0, None, max(corpus.size // size, 1)))
     sample = [pair for pair in sample if max(map(len, pair)) < 2000]
     next(engine.align([[("warm", "up")]]))
     start = time.monotonic()
@@ -49,6 +50,6 @@ def training_seconds(
     if left < least:
         logger.warning(
             f"--minutes {minutes:g} is too little for this corpus on this machine: the other steps "
-            f"alone take about {minutes - left / 60:.1f}. Training gets {least:.0f} seconds"
+            f"alone take about {minutes - left / 60:.1f} minutes. Training gets {least:.0f} s"
         )
     return max(left, least)

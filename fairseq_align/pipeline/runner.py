@@ -90,7 +90,7 @@ class _Progress:
             position=position,
             disable=None,
             leave=False,
-            bar_format="{desc} {percentage:3.0f}%|{bar}| {postfix}",
+            bar_format="{percentage:3.0f}%|{bar:20}| {desc}{postfix}",
         )
 
     def read(self, line: str) -> None:

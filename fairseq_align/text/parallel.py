@@ -57,11 +57,10 @@ class ParallelText:
             separator = separator or ("|||" if "|||" in line else "\t")
             sides = [side.strip(" \t") for side in line.split(separator)]
             if len(sides) < 2 or any(sides[2:]):
-                found = f"{len(sides) - 1} " + ("tabs" if separator == "\t" else "times '|||'")
                 raise self.source.error(
                     number,
-                    f"expected one '|||' or one tab between source and target, but found {found}. "
-                    "Mend the line, or give the two sides as two files",
+                    "expected one '|||' or one tab between source and target, but found "
+                    f"{len(sides) - 1}. Mend the line, or give the two sides as two files",
                 )
             yield sides[0], sides[1]
 
