@@ -10,6 +10,7 @@ from support.paths import CORPORA, needs_corpora
 
 from fairseq_align.files.reading import TextFile
 from fairseq_align.links.link import Link, PairLinks
+from fairseq_align.links.link import flip as flip_links
 from fairseq_align.links.reader import LinkFile
 
 CLEAN = "0-0 1p2\n\n2-1\n"
@@ -121,6 +122,10 @@ corpora = st.lists(
 )
 
 
+def flipped(pair):
+    return PairLinks(flip_links(pair.sure), flip_links(pair.possible))
+
+
 def marked(pair):
     return [(i, j, "S" if (i, j) in pair.sure else "P") for i, j in pair.all]
 
@@ -140,7 +145,7 @@ def test_formats_round_trip(tmp_path_factory, name, corpus, flip):
     path = tmp_path_factory.getbasetemp() / "round-trip"
     path.write_text("\n".join(WRITERS[name](n, pair) for n, pair in enumerate(corpus, 1)))
     read = LinkFile(TextFile(str(path)), None if name == "naacl" else 0, flip)
-    assert [pair.flipped() if flip else pair for pair in read] == corpus
+    assert [flipped(pair) if flip else pair for pair in read] == corpus
 
 
 @needs_corpora

@@ -78,5 +78,5 @@ def _log_to_stderr() -> None:
     logger.handlers = [handler]
     logger.setLevel(logging.INFO)
     logger.propagate = False
-    # Importing fairseq would otherwise send its own log to stdout, among the results.
+    # Importing fairseq would otherwise turn on its own log, at level INFO.
     logging.basicConfig(level=logging.WARNING, stream=sys.stderr)

@@ -60,7 +60,7 @@ class TextFile:
                     if number == 1 and "\r" in line[:-1] and not line.endswith("\n"):
                         raise self.error(1, "lines end in CR alone. Save it with LF or CRLF ends")
                     # Files joined by `cat` keep a BOM at the start of each part.
-                    yield line.removeprefix("\ufeff").removesuffix("\n").removesuffix("\r")
+                    yield without_line_end(line.removeprefix("\ufeff"))
         except UnicodeError:
             raise self._not_text(number + 1) from None
         except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
@@ -72,6 +72,10 @@ class TextFile:
             f"this is not {self.encoding} text. Save the file as UTF-8, "
             "or name its encoding, as in --encoding latin-1 or --encoding utf-16",
         )
+
+
+def without_line_end(line: str) -> str:
+    return line.removesuffix("\n").removesuffix("\r")
 
 
 def is_blank(line: str) -> bool:

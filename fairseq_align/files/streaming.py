@@ -8,19 +8,20 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
+_BATCH_LINES = 1000
 _PATIENCE_SECONDS = 0.02
 
 
-def line_batches(items: Iterable[T], live: bool = False, size: int = 1000) -> Iterator[list[T]]:
-    """Give `size` items at a time. If `live`, a batch also ends when the next is slow to come."""
+def line_batches(items: Iterable[T], live: bool = False) -> Iterator[list[T]]:
+    """Give many items at a time. If `live`, a batch also ends when the next is slow to come."""
     if live:
-        return _ready_batches(items, size)
+        return _ready_batches(items)
     remaining = iter(items)
-    return iter(lambda: list(islice(remaining, size)), [])
+    return iter(lambda: list(islice(remaining, _BATCH_LINES)), [])
 
 
-def _ready_batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
-    queue: Queue[T | Exception] = Queue(size)
+def _ready_batches(items: Iterable[T]) -> Iterator[list[T]]:
+    queue: Queue[T | Exception] = Queue(_BATCH_LINES)
 
     def read() -> None:
         try:
@@ -46,6 +47,6 @@ def _ready_batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
                 return
             raise item
         batch.append(item)
-        if len(batch) == size:
+        if len(batch) == _BATCH_LINES:
             yield batch
             batch = []

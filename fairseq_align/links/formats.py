@@ -110,14 +110,23 @@ def _by_line(file: TextFile, sentences: Iterable[tuple[int, list[WrittenLink]]])
         expected = number + 1
 
 
-def _numbered(file: TextFile, lines: Lines) -> Iterator[tuple[int, list[WrittenLink]]]:
-    previous = -1
+def _matches(
+    file: TextFile, lines: Lines, pattern: re.Pattern[str], expected: str
+) -> Iterator[tuple[int, re.Match[str]]]:
+    """Match every line that is not blank."""
     for line, text in lines:
         if is_blank(text):
             continue
-        match = _NUMBERED.fullmatch(text)
+        match = pattern.fullmatch(text)
         if match is None:
-            raise file.error(line, "expected a sentence number first, as on the lines above")
+            raise file.error(line, f"expected {expected}")
+        yield line, match
+
+
+def _numbered(file: TextFile, lines: Lines) -> Iterator[tuple[int, list[WrittenLink]]]:
+    previous = -1
+    expected = "a sentence number first, as on the lines above"
+    for line, match in _matches(file, lines, _NUMBERED, expected):
         if int(match[1]) <= previous:
             raise file.error(line, f"sentence {match[1]} is out of order. Sort the file by number")
         previous = int(match[1])
@@ -126,12 +135,8 @@ def _numbered(file: TextFile, lines: Lines) -> Iterator[tuple[int, list[WrittenL
 
 def _naacl(file: TextFile, lines: Lines) -> list[tuple[int, list[WrittenLink]]]:
     sentences = defaultdict(list)  # the format allows any order, so it cannot stream
-    for line, text in lines:
-        if is_blank(text):
-            continue
-        match = _NAACL.fullmatch(text)
-        if match is None:
-            raise file.error(line, "expected 'sentence source target', and then S or P if any")
+    expected = "'sentence source target', and then S or P if any"
+    for line, match in _matches(file, lines, _NAACL, expected):
         sure = match[4] not in ("p", "P")
         sentences[int(match[1])].append(WrittenLink(int(match[2]), int(match[3]), sure, line))
     return sorted(sentences.items())

@@ -34,9 +34,6 @@ class PairLinks:
     def is_empty(self) -> bool:
         return not (self.sure or self.possible)
 
-    def flipped(self) -> "PairLinks":
-        return PairLinks(flip(self.sure), flip(self.possible))
-
     def __str__(self) -> str:
         return " ".join(
             f"{link.source}{'-' if link in self.sure else 'p'}{link.target}"

@@ -114,8 +114,8 @@ class LinkFile:
 def require_same_length(first: LinkFile, second: LinkFile) -> None:
     """Read two files through, unless one is a stream, so that a fault shows before any output."""
     if not (first.file.is_stream or second.file.is_stream):
-        sentences = (read_sentences(links.file)[0] for links in (first, second))
-        deque(in_step(next(sentences), next(sentences), (first, second), (not_, not_)), maxlen=0)
+        (firsts, _), (seconds, _) = read_sentences(first.file), read_sentences(second.file)
+        deque(in_step(firsts, seconds, (first, second), (not_, not_)), maxlen=0)
 
 
 def paired_links(first: LinkFile, second: LinkFile) -> Iterator[tuple[PairLinks, PairLinks]]:

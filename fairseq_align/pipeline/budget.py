@@ -8,6 +8,7 @@ from typing import Any
 from fairseq_align.generation.forced import ForcedAligner, Reach
 from fairseq_align.pipeline.engine import Engine
 from fairseq_align.pipeline.folder import DIRECTIONS
+from fairseq_align.pipeline.prepare import HELD_OUT_MOST, HELD_OUT_SHARE
 from fairseq_align.text.parallel import Corpus
 from fairseq_align.text.preparation import Preparation
 from fairseq_align.text.subwords import Subwords
@@ -22,7 +23,7 @@ def seconds_to_align(
     network: Any, corpus: Corpus, subwords: Subwords, prepared: Preparation
 ) -> float:
     """Time an untrained network on an even sample of the corpus, and scale up."""
-    aligner = ForcedAligner([network.eval()], Reach(prepared.longest, prepared.usual_length + 16))
+    aligner = ForcedAligner([network.eval()], Reach(prepared.longest, prepared.window))
     engine = Engine(dict.fromkeys(DIRECTIONS, aligner), subwords, corpus.tokenize)
     size = min(max(corpus.size // 15, _SAMPLE_PAIRS[0]), _SAMPLE_PAIRS[1])
     sample = list(islice(corpus.texts(), 0, None, max(corpus.size // size, 1)))
@@ -43,8 +44,8 @@ def training_seconds(
         startup: how long this process took to import fairseq and parse its flags.
         aligning: the seconds needed to align the corpus of `pairs` pairs.
     """
-    # The last validation scores at most 1,000 pairs, each at some times the cost of aligning it.
-    closing = 3 * aligning * min(1000 / pairs, 0.05) + aligning + 4
+    # The last validation scores the held-out pairs, each at some times the cost of aligning it.
+    closing = 3 * aligning * min(HELD_OUT_MOST / pairs, HELD_OUT_SHARE) + aligning + 4
     left = 60 * minutes - spent - 2 * startup - closing
     least = _SMALLEST_SHARE * 60 * minutes
     if left < least:

@@ -60,9 +60,11 @@ class Commands:
     choose_by_gold: bool
     device: str
 
+    def language_pair(self, direction: str) -> tuple[str, str]:
+        return self.languages if direction == "forward" else self.languages[::-1]
+
     def arguments(self, direction: str, seconds: float | None = None) -> list[str]:
-        order = 1 if direction == "forward" else -1
-        source, target = self.languages[::order]
+        source, target = self.language_pair(direction)
         flags = [self.workspace.data, "-s", source, "-t", target, *shlex.split(_SHARED)]
         flags += ["--save-dir", self.workspace.checkpoints(direction), *self.preset_flags]
         if self.starts:
@@ -72,8 +74,9 @@ class Commands:
             flags += _NEW_NETWORK
         if self.has_gold:
             *text, links = self.workspace.gold
-            flags += ["--gold", *text[::order], links, "--gold-base", "0"]
-            flags += ["--flip-gold"] * (direction == "reverse")
+            flip = direction == "reverse"
+            flags += ["--gold", *(reversed(text) if flip else text), links, "--gold-base", "0"]
+            flags += ["--flip-gold"] * flip
             flags += ["--best-checkpoint-metric", "aer"] * self.choose_by_gold
         if seconds is not None:
             flags += ["--lr-scheduler", "fitted", "--stop-time-hours", f"{seconds / 3600:.6f}"]

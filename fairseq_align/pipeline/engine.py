@@ -14,6 +14,7 @@ from fairseq_align.generation.forced import ForcedAligner
 from fairseq_align.generation.search import best_translations
 from fairseq_align.links.link import Link, flip
 from fairseq_align.links.symmetrize import DEFAULT_METHOD, METHODS, Links
+from fairseq_align.pipeline.folder import DIRECTIONS
 from fairseq_align.text.results import Alignment, Translation, alignment_of
 from fairseq_align.text.subwords import Pieces, Subwords, join_pieces, split_pieces
 from fairseq_align.text.words import Sentence, split_words
@@ -92,7 +93,7 @@ class Engine:
     def _directions(self, direction: Direction | None) -> list[str]:
         if direction is None:
             return list(self.aligners)
-        wanted = ["forward", "reverse"] if direction == "both" else [str(direction)]
+        wanted = list(DIRECTIONS) if direction == "both" else [str(direction)]
         for name in wanted:
             if name not in self.aligners:
                 present = " and ".join(self.aligners)

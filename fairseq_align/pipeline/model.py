@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import overload
 
+from fairseq_align.files.reading import without_line_end
 from fairseq_align.files.streaming import line_batches
 from fairseq_align.pipeline.engine import Direction, Engine
 from fairseq_align.text.results import Alignment, Translation
@@ -38,7 +39,7 @@ class Model:
         method: str | None = None,
     ) -> Iterator[Alignment]:
         """Like `align` for each (source, target) in turn, but much faster. It streams."""
-        lines = ((_chomp(source), _chomp(target)) for source, target in pairs)
+        lines = ((without_line_end(source), without_line_end(target)) for source, target in pairs)
         return self._engine.align(line_batches(lines), direction, method)
 
     @overload
@@ -62,9 +63,6 @@ class Model:
         """
         if isinstance(sentences, str):
             return self.translate([sentences], reverse=reverse, beam=beam)[0]
-        return list(self._engine.translate(line_batches(map(_chomp, sentences)), reverse, beam))
-
-
-def _chomp(line: str) -> str:
-    """Lines read from a file keep their end, which is no part of the last word."""
-    return line.removesuffix("\n").removesuffix("\r")
+        return list(
+            self._engine.translate(line_batches(map(without_line_end, sentences)), reverse, beam)
+        )

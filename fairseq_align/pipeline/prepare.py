@@ -28,7 +28,7 @@ logger = logging.getLogger(__name__)
 DEFAULT_VOCABULARY = 8000
 MAX_TRAINING_SUBWORDS = 511  # with the end of the sentence, any pair fits a batch of 512 tokens
 UNNAMED = ("src", "tgt")
-_HELD_OUT_SHARE, _HELD_OUT_MOST = 0.05, 1000
+HELD_OUT_SHARE, HELD_OUT_MOST = 0.05, 1000
 _LANGUAGE = re.compile(r"[A-Za-z]\w*", re.ASCII)
 
 
@@ -80,7 +80,7 @@ def prepare(sources: Sources, folder: Path, vocabulary: int | Subwords) -> Prepa
     if isinstance(vocabulary, int):
         logger.info("Learning subwords")
         vocabulary = Subwords.learn(chain.from_iterable(corpus), vocabulary)
-    count = min(max(int(_HELD_OUT_SHARE * len(candidates)), 1), _HELD_OUT_MOST)
+    count = min(max(int(HELD_OUT_SHARE * len(candidates)), 1), HELD_OUT_MOST)
     held_out = set() if sources.valid else set(random.Random(0).sample(candidates, count))
 
     with atomically(folder) as draft:

@@ -31,8 +31,6 @@ from fairseq_align.text.subwords import FILE_NAME, Subwords
 
 logger = logging.getLogger(__name__)
 
-_NARROWEST_WINDOW = 16
-
 
 def train(plan: Plan) -> Workspace:
     run = _Run(plan)
@@ -109,11 +107,10 @@ class _Run:
         workspace, lines = self.workspace, self._commands(prepared.subwords)
         args = commands.parse(lines.arguments("forward"))
         seconds = self._allowance(args, prepared)
-        languages = self.plan.sources.languages
         run_jobs(
             [
                 Job(
-                    "-".join(languages if direction == "forward" else languages[::-1]),
+                    "-".join(lines.language_pair(direction)),
                     lines.arguments(direction, seconds),
                     workspace.log(direction),
                     workspace.trained(direction),
@@ -159,7 +156,7 @@ class _Run:
                 prepared.tokenize,
                 self.preset,
                 prepared.longest,
-                max(prepared.usual_length, _NARROWEST_WINDOW),
+                prepared.window,
                 networks,
             )
             if self.parent:

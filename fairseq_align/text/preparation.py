@@ -9,6 +9,7 @@ from fairseq_align.text import subwords
 
 FILE_NAME = "prepared.json"
 FORMAT_VERSION = 1
+_NARROWEST_WINDOW = 16
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,11 @@ class Preparation:
     subwords: int
     longest: int
     usual_length: int  # that seven in ten pairs stay within
+
+    @property
+    def window(self) -> int:
+        """The width in which to read pairs that are longer than `longest`."""
+        return max(self.usual_length, _NARROWEST_WINDOW)
 
     def save(self, folder: Path) -> None:
         record = {"format_version": FORMAT_VERSION, **asdict(self)}
