@@ -22,7 +22,7 @@ lint: .venv/installed-dev
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	@# Later pips reject the metadata of omegaconf 2.0, which fairseq pins.
 	$(PIP_INSTALL) 'pip<24.1'
-	$(PIP_INSTALL) -c constraints.txt -e .
+	$(PIP_INSTALL) -c constraints.txt -e '.[plots]'
 	touch $@
 
 .venv/installed-dev: .venv/installed

@@ -50,14 +50,18 @@ setup(
         "numpy",
         "sacrebleu>=2.0",
         "sentencepiece>=0.2.3",
+        "sil-thot>=3.5; sys_platform != 'linux' or platform_machine == 'x86_64'",  # it has wheels
+        "subword-nmt",
         "torch>=2.6",
         "tqdm",
         "xopen>=2.0",
     ],
     extras_require={
+        "plots": ["matplotlib>=3.6"],
         "dev": [
             "hypothesis",
             "import-linter",
+            "matplotlib>=3.6",
             "mypy",
             "pytest",
             "pytest-xdist",

@@ -1,5 +1,7 @@
 """Mistakes that a user can put right. Commands print them as one line, with no traceback."""
 
+import sys
+
 
 class InputError(ValueError):
     """Bad data. The message names the file, the line, the cause and the remedy."""
@@ -7,3 +9,7 @@ class InputError(ValueError):
 
 class UsageError(InputError):
     """Options that cannot work, whatever the data."""
+
+
+def missing_library(feature: str, package: str) -> InputError:
+    return InputError(f"{feature} needs {package}. Run: {sys.executable} -m pip install {package}")

@@ -1,9 +1,15 @@
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from contextlib import ExitStack
 
 from fairseq_align.cli import options, text_options
-from fairseq_align.labels import DEFAULT_LABELLER, LABELLERS, label
+from fairseq_align.files.writing import line_writer
+from fairseq_align.labels import DEFAULT_LABELLER, LABELLERS, joined
+from fairseq_align.links.link import PairLinks
 from fairseq_align.text.parallel import open_corpus
-from fairseq_align.text.results import alignment_of
+from fairseq_align.text.results import Alignment, alignment_of
+
+_SIDES = ("forward", "reverse")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -13,9 +19,26 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     options.add_join(parser, "--symmetrize")
     text_options.add_results(parser)
+    for side in _SIDES:
+        parser.add_argument(
+            f"--{side}-out",
+            metavar="FILE",
+            help=f"also write the {side} links alone, in source-target order",
+        )
 
 
 def run(args: Namespace) -> None:
-    with open_corpus(text_options.parallel_text(args), args.tokenize) as corpus:
-        pairs = zip(corpus, label(corpus, args.method, args.symmetrize), strict=True)
-        text_options.write_results(args, (alignment_of(*pair, links) for pair, links in pairs))
+    paths = [getattr(args, f"{side}_out") for side in _SIDES]
+    options.require_apart([args.out, *paths])
+    with ExitStack() as stack:
+        corpus = stack.enter_context(open_corpus(text_options.parallel_text(args), args.tokenize))
+        writers = [stack.enter_context(line_writer(path)) if path else None for path in paths]
+
+        def results() -> Iterator[Alignment]:
+            for pair, directions in zip(corpus, LABELLERS[args.method](corpus), strict=True):
+                for write, links in zip(writers, directions, strict=True):
+                    if write:
+                        write(str(PairLinks(links)))
+                yield alignment_of(*pair, joined(*directions, args.symmetrize))
+
+        text_options.write_results(args, results())

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import math
+import os
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -77,6 +78,13 @@ def link_file(args: Namespace, path: str, name: str) -> LinkFile:
 def require_one_stdin(paths: Iterable[str | None]) -> None:
     if list(paths).count("-") > 1:
         raise UsageError("only one input can be stdin (-)")
+
+
+def require_apart(outputs: Iterable[str | None]) -> None:
+    places = [path if path == "-" else os.path.abspath(path) for path in outputs if path]
+    for place in places:
+        if places.count(place) > 1:
+            raise UsageError(f"two results would both go to {'stdout' if place == '-' else place}")
 
 
 def add_text_check(parser: ArgumentParser) -> None:

@@ -10,8 +10,10 @@ from tqdm import tqdm
 T = TypeVar("T")
 
 
-def progress(items: Iterable[T], title: str, total: int | None) -> Iterable[T]:
-    return tqdm(items, title, total, unit=" lines", disable=None, leave=False, delay=1)
+def progress(
+    items: Iterable[T], title: str, total: int | None, unit: str = " lines"
+) -> Iterable[T]:
+    return tqdm(items, title, total, unit=unit, disable=None, leave=False, delay=1)
 
 
 @contextmanager

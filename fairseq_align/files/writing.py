@@ -3,7 +3,7 @@
 import os
 import shutil
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -55,18 +55,28 @@ def require_vacant(path: Path) -> None:
 
 
 def write_lines(lines: Iterable[str], destination: str | Path = "-") -> None:
+    with line_writer(destination) as write:
+        for line in lines:
+            write(line)
+
+
+@contextmanager
+def line_writer(destination: str | Path) -> Iterator[Callable[[str], object]]:
     """Write UTF-8 lines to a file, or to stdout, where each is sent as soon as it is known."""
     path = Path(destination)
     if destination == "-":
-        for line in lines:
-            sys.stdout.buffer.write(f"{line}\n".encode())
-            sys.stdout.buffer.flush()
+        yield _send
     elif _is_device(path):
         with path.open("a", encoding="utf-8", newline="\n", buffering=1) as stream:
-            stream.writelines(f"{line}\n" for line in lines)
+            yield lambda line: stream.write(f"{line}\n")
     else:
         with (
             atomically(path) as draft,
             xopen(draft, "wt", threads=0, encoding="utf-8", newline="\n") as file,
         ):
-            file.writelines(f"{line}\n" for line in lines)
+            yield lambda line: file.write(f"{line}\n")
+
+
+def _send(line: str) -> None:
+    sys.stdout.buffer.write(f"{line}\n".encode())
+    sys.stdout.buffer.flush()
