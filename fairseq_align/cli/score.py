@@ -2,11 +2,11 @@ import json
 from argparse import ArgumentParser, Namespace
 
 from fairseq_align.cli import options
-from fairseq_align.errors import InputError
+from fairseq_align.errors import UsageError
 from fairseq_align.files.reading import TextFile
 from fairseq_align.files.writing import write_lines
-from fairseq_align.links.reader import LinkFile, paired_links
-from fairseq_align.links.score import score
+from fairseq_align.links.reader import LinkFile
+from fairseq_align.links.report import Extras, details, headline, report
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -18,14 +18,46 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add_encoding(parser)
     options.add_out(parser)
 
+    more = parser.add_argument_group("more than one line; each of these implies --details")
+    more.add_argument(
+        "--details",
+        action="store_true",
+        help="add the sure and the possible links found, and a signature",
+    )
+    more.add_argument("--bootstrap", action="store_true", help="add a 95%% interval of the AER")
+    more.add_argument("--compare", metavar="LINKS", help="add a paired test against these links")
+    more.add_argument(
+        "--by-length", action="store_true", help="add results by source length; needs --text"
+    )
+    parser.add_argument(
+        "--resamples",
+        type=options.positive(int),
+        default=10_000,
+        metavar="N",
+        help="default: 10000",
+    )
+    parser.add_argument(
+        "--seed", type=options.positive(int), default=1, metavar="N", help="default: 1"
+    )
+
 
 def run(args: Namespace) -> None:
-    options.require_one_stdin([args.hypothesis, args.gold])
-    hypothesis = options.checked(args, LinkFile(TextFile(args.hypothesis, args.encoding)))
+    options.require_one_stdin([args.hypothesis, args.gold, args.compare])
+    if args.by_length and not args.text:
+        raise UsageError("--by-length counts the words of the sentences, so add --text SRC TGT")
+
+    def system(path: str) -> LinkFile:
+        return options.checked(args, LinkFile(TextFile(path, args.encoding)))
+
     gold = options.checked(args, options.link_file(args, args.gold, "gold"))
-    result = score(paired_links(hypothesis, gold))
-    if not result.sure:
-        raise InputError(f"{gold} has no sure links to score against")
-    keys = ("aer", "precision", "recall", "f1", "sentences", "links")
-    record = {key: round(getattr(result, key), 4) for key in keys}
-    write_lines([json.dumps(record) if args.json else str(result)], args.out)
+    other = system(args.compare) if args.compare else None
+    text = gold.text if args.by_length else None
+    extras = Extras(args.bootstrap, other, text, args.resamples, args.seed)
+    record = report(system(args.hypothesis), gold, extras)
+    if args.json:
+        lines = [json.dumps(record)]
+    elif args.details or args.bootstrap or args.compare or args.by_length:
+        lines = [headline(record), *details(record)]
+    else:
+        lines = [headline(record)]
+    write_lines(lines, args.out)

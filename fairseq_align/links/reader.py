@@ -118,8 +118,13 @@ def require_same_length(first: LinkFile, second: LinkFile) -> None:
         deque(in_step(firsts, seconds, (first, second), (not_, not_)), maxlen=0)
 
 
-def paired_links(first: LinkFile, second: LinkFile) -> Iterator[tuple[PairLinks, PairLinks]]:
-    pairs = in_step(first, second, (first, second), (PairLinks.is_empty, PairLinks.is_empty))
+def paired_links(
+    first: LinkFile, second: LinkFile, read: list[PairLinks] | None = None
+) -> Iterator[tuple[PairLinks, PairLinks]]:
+    """`read` is the content of `second`, if that is at hand."""
+    pairs = in_step(
+        first, read or second, (first, second), (PairLinks.is_empty, PairLinks.is_empty)
+    )
     return warn_if_swapped(pairs, (first, second), second.flip_flag)
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import starmap
+from operator import add
 
 from fairseq_align.links.link import PairLinks
 
@@ -10,11 +12,16 @@ from fairseq_align.links.link import PairLinks
 class Score:
     """Counts of links, and the rates that follow from them, in percent."""
 
-    sentences: int
-    links: int
-    sure: int
-    sure_found: int
-    right: int  # links that are in the gold, as sure or as possible
+    sentences: int = 0
+    links: int = 0
+    sure: int = 0
+    sure_found: int = 0
+    possible: int = 0  # those that are not also sure
+    possible_found: int = 0
+
+    @property
+    def right(self) -> int:
+        return self.sure_found + self.possible_found
 
     @property
     def precision(self) -> float:
@@ -33,24 +40,20 @@ class Score:
     def aer(self) -> float:
         return 100 - _percent(self.sure_found + self.right, self.links + self.sure)
 
-    def __str__(self) -> str:
-        return (
-            f"AER {self.aer:.1f}  precision {self.precision:.1f}  recall {self.recall:.1f}  "
-            f"F1 {self.f1:.1f}  ({self.sentences} sentences, {self.links} links)"
-        )
+    def __add__(self, other: "Score") -> "Score":
+        return Score(*map(add, vars(self).values(), vars(other).values()))
+
+
+def score_pair(hypothesis: PairLinks, gold: PairLinks) -> Score:
+    """A hypothesis's possible links count like its sure ones."""
+    found = hypothesis.all
+    sure, possible = gold.sure, gold.possible
+    return Score(1, len(found), len(sure), len(found & sure), len(possible), len(found & possible))
 
 
 def score(pairs: Iterable[tuple[PairLinks, PairLinks]]) -> Score:
-    """Score (hypothesis, gold) pairs. A hypothesis's possible links count like its sure ones."""
-    sentences = links = sure = sure_found = right = 0
-    for hypothesis, gold in pairs:
-        found = hypothesis.all
-        sentences += 1
-        links += len(found)
-        sure += len(gold.sure)
-        sure_found += len(found & gold.sure)
-        right += len(found & gold.all)
-    return Score(sentences, links, sure, sure_found, right)
+    """Score (hypothesis, gold) pairs."""
+    return sum(starmap(score_pair, pairs), Score())
 
 
 def _percent(part: int, whole: int) -> float:

@@ -1,0 +1,116 @@
+"""All that `score` can say about one system's links, as text and as JSON."""
+
+import hashlib
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from fairseq_align.errors import InputError
+from fairseq_align.links.reader import LinkFile, Text, paired_links
+from fairseq_align.links.score import Score, score_pair
+
+_LENGTH_LIMITS = (10, 20, 30, 40, 60)
+_RATES = ("aer", "precision", "recall", "f1", "sentences", "links")
+_COUNTS = ("sure", "sure_found", "possible", "possible_found")
+
+
+@dataclass(frozen=True)
+class Extras:
+    """What to work out beyond the totals. Results by length count the source words of `text`."""
+
+    interval: bool
+    other: LinkFile | None
+    text: Text | None
+    resamples: int
+    seed: int
+
+
+def report(hypothesis: LinkFile, gold: LinkFile, extras: Extras) -> dict[str, Any]:
+    """Give the record that ``--json`` prints."""
+    resampled = extras.interval or extras.other is not None
+    lengths = iter(extras.text.lengths() if extras.text else ())
+    total, sentences, golds, digest = Score(), [], [], hashlib.sha256()
+    by_length: dict[int, Score] = defaultdict(Score)
+    for found, right in paired_links(hypothesis, gold):
+        one = score_pair(found, right)
+        total += one
+        digest.update(f"{right}\n".encode())
+        if extras.text:
+            by_length[bisect_left(_LENGTH_LIMITS, next(lengths)[0])] += one
+        if resampled:
+            sentences.append(one)
+            golds.append(right)
+    if not total.sure:
+        raise InputError(f"{gold} has no sure links to score against")
+
+    record = _record(total, _RATES + _COUNTS)
+    signature: dict[str, object] = {"gold": digest.hexdigest()[:8], "sentences": total.sentences}
+    if resampled:
+        from fairseq_align.links import significance  # imports numpy
+
+        draws = extras.resamples, extras.seed
+        signature |= {"resamples": extras.resamples, "seed": extras.seed}
+        record["aer_interval"] = [round(end, 4) for end in significance.interval(sentences, *draws)]
+        if extras.other:
+            others = [score_pair(*pair) for pair in paired_links(extras.other, gold, golds)]
+            others += [Score(sentences=1)] * (len(sentences) - len(others))  # blank last lines
+            result = significance.compare(sentences, others, *draws)
+            record["comparison"] = {
+                "other": str(extras.other),
+                **_record(sum(others, Score()), _RATES),
+                "difference": round(result.difference, 4),
+                "difference_interval": [round(end, 4) for end in result.interval],
+                "p": round(result.p, 6),
+            }
+    if extras.text:
+        record["by_length"] = [
+            {"source_words": _range_name(group), **_record(by_length[group], _RATES)}
+            for group in sorted(by_length)
+        ]
+    record["signature"] = "|".join(
+        f"{k}:{v}" for k, v in {**signature, "version": _version()}.items()
+    )
+    return record
+
+
+def headline(record: dict[str, Any]) -> str:
+    return (
+        "AER {aer:.1f}  precision {precision:.1f}  recall {recall:.1f}  F1 {f1:.1f}  "
+        "({sentences} sentences, {links} links)"
+    ).format_map(record)
+
+
+def details(record: dict[str, Any]) -> Iterator[str]:
+    for kind in ("sure", "possible"):
+        found, count = record[f"{kind}_found"], record[kind]
+        share = f" ({found / count:.1%})" if count else ""
+        yield f"{kind} links found: {found} of {count}{share}"
+    if "aer_interval" in record:
+        yield "95% interval of the AER: {:.1f} to {:.1f}".format(*record["aer_interval"])
+    if other := record.get("comparison"):
+        yield f"{other['other']}: {headline(other)}"
+        low, high = other["difference_interval"]
+        yield (
+            f"AER less that of {other['other']}: {other['difference']:+.1f}, "
+            f"95% interval {low:+.1f} to {high:+.1f}, p = {other['p']:.3g}"
+        )
+    for group in record.get("by_length", ()):
+        yield f"{group['source_words']:>6} source words: {headline(group)}"
+    yield f"signature: {record['signature']}"
+
+
+def _record(score: Score, keys: tuple[str, ...]) -> dict[str, Any]:
+    return {key: round(getattr(score, key), 4) for key in keys}
+
+
+def _range_name(group: int) -> str:
+    first = _LENGTH_LIMITS[group - 1] + 1 if group else 0
+    return f"{first}-{_LENGTH_LIMITS[group]}" if group < len(_LENGTH_LIMITS) else f"{first}+"
+
+
+def _version() -> str:
+    from importlib.metadata import version  # slow to import
+
+    return version("fairseq-align")
