@@ -1,25 +1,22 @@
 from argparse import ArgumentParser, Namespace
 
-from fairseq_align.cli import model_options, options, text_options
+from fairseq_align.cli import model_options, text_options
 from fairseq_align.files.progress import progress
 from fairseq_align.files.streaming import line_batches
+from fairseq_align.links.choice import add_choice_args
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     model_options.add_model(parser)
     text_options.add_pairs(parser, optional=True)
-    parser.add_argument(
-        "--direction",
-        choices=["forward", "reverse", "both"],
-        help="whose links to give, always in source-target order (default: all that MODEL has)",
-    )
-    options.add_join(parser, "--method", default=None)
+    model_options.add_directions(parser)
     parser.add_argument(
         "--network-only",
         action="store_true",
         help="use nothing but the networks, which is all that a folder of format 1 holds",
     )
     text_options.add_results(parser)
+    add_choice_args(parser)
 
 
 def run(args: Namespace) -> None:

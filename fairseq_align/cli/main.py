@@ -18,6 +18,7 @@ COMMANDS = {
     "label": "link words without a trained model",
     "symmetrize": "join the links of two directions",
     "score": "compare links with gold links",
+    "probe": "score the links of every layer and head of a network",
     "convert": "turn links of another format, base or direction into Pharaoh",
 }
 

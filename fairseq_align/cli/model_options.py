@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 
 from fairseq_align.cli import options
 from fairseq_align.errors import InputError, UsageError
+from fairseq_align.files.reading import TextFile
+from fairseq_align.links.choice import HeadChoice
 
 if TYPE_CHECKING:
     from fairseq_align.pipeline.engine import Engine
@@ -25,9 +27,22 @@ def add_model(parser: ArgumentParser) -> None:
     group.add_argument(
         "--data", type=Path, metavar="DIR", help="the data folder that they were trained on"
     )
-    group.add_argument(
+    subwords = group.add_mutually_exclusive_group()
+    subwords.add_argument(
         "--sentencepiece-model", type=Path, metavar="FILE", help="default: the one in that folder"
     )
+    subwords.add_argument(
+        "--bpe-codes", metavar="FILE", help="the merges of subword-nmt or fastBPE, in its place"
+    )
+
+
+def add_directions(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--direction",
+        choices=["forward", "reverse", "both"],
+        help="whose links to give, always in source-target order (default: all that MODEL has)",
+    )
+    options.add_join(parser, "--method", default=None)
 
 
 def model_paths(args: Namespace) -> list[Path]:
@@ -38,7 +53,7 @@ def model_paths(args: Namespace) -> list[Path]:
         is_checkpoint = path.is_file() and (path.suffix == ".pt" or zipfile.is_zipfile(path))
         if not (is_checkpoint or path.is_dir()):
             raise InputError(f"{path} is not a model folder or a checkpoint. MODEL comes first")
-    if paths[0].is_dir() and (args.data or args.sentencepiece_model or paths[1:]):
+    if paths[0].is_dir() and (args.data or args.sentencepiece_model or args.bpe_codes or paths[1:]):
         raise UsageError(f"{paths[0]} is a folder, which takes no --data, subwords or companions")
     return paths
 
@@ -46,9 +61,18 @@ def model_paths(args: Namespace) -> list[Path]:
 def open_model(args: Namespace, paths: list[Path], reverse: bool) -> "Engine":
     from fairseq_align.pipeline.loading import load_checkpoints, load_folder  # imports torch
 
+    choice = HeadChoice.of(args)
     if paths[0].is_dir():
-        return load_folder(paths[0], args.device, args.tokenize)
+        return load_folder(paths[0], args.device, args.tokenize, choice)
+    codes = TextFile(args.bpe_codes) if args.bpe_codes else None
     direction = "reverse" if reverse else "forward"
     return load_checkpoints(
-        paths, args.data, args.sentencepiece_model, args.device, args.tokenize, direction
+        paths,
+        args.data,
+        args.sentencepiece_model,
+        args.device,
+        args.tokenize,
+        direction,
+        choice,
+        codes,
     )

@@ -10,7 +10,7 @@ from fairseq_align.errors import UsageError
 from fairseq_align.files.reading import TextFile
 from fairseq_align.files.writing import write_lines
 from fairseq_align.labels import DEFAULT_LABELLER, LABELLERS
-from fairseq_align.pipeline.prepare import Sources, language_names
+from fairseq_align.pipeline.prepare import NO_LABELS, OWN_LABELS, Sources, language_names
 from fairseq_align.text.parallel import Corpus, ParallelText, open_corpus
 from fairseq_align.text.results import Alignment
 
@@ -57,13 +57,15 @@ def write_results(args: Namespace, results: Iterable[Alignment]) -> None:
     write_lines(map(Alignment.to_json if args.format == "jsonl" else str, results), args.out)
 
 
-def add_sources(parser: ArgumentParser, default_vocabulary: str) -> None:
+def add_sources(parser: ArgumentParser, default_vocabulary: str, trains: bool = False) -> None:
     add_pairs(parser)
+    own = f"{OWN_LABELS} (those of a first model that only translates), " * trains
     parser.add_argument(
         "--labels",
         default=DEFAULT_LABELLER,
         metavar="METHOD|FILE",
-        help=f"links to learn from: {', '.join(LABELLERS)} (the default), or a file of word links",
+        help=f"links to learn from: {', '.join(LABELLERS)}, {own}{NO_LABELS}, or a file of "
+        "word links (default: %(default)s)",
     )
     options.add_link_options(parser, "labels")
     parser.add_argument(
@@ -84,9 +86,10 @@ def open_sources(args: Namespace, stack: ExitStack, test: list[str] | None = Non
         [args.source, args.target, args.labels, *(args.valid or ()), *(test or ())]
     )
     labels = args.labels
-    if labels not in LABELLERS:
+    methods = (*LABELLERS, OWN_LABELS, NO_LABELS)
+    if labels != DEFAULT_LABELLER and (labels not in methods or Path(labels).is_file()):
         if labels != "-" and not Path(labels).exists():
-            raise UsageError(f"--labels {labels} is not a file, nor one of: {', '.join(LABELLERS)}")
+            raise UsageError(f"--labels {labels} is not a file, nor one of: {', '.join(methods)}")
         labels = options.link_file(args, labels, "labels")
 
     def corpus(paths: list[str] | None) -> Corpus:

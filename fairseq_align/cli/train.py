@@ -40,7 +40,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     start.add_argument(
         "--from", dest="parent", type=Path, metavar="MODEL", help="fine-tune this model folder"
     )
-    text_options.add_sources(parser, "the preset's")
+    text_options.add_sources(parser, "the preset's", trains=True)
     parser.add_argument(
         "--gold", nargs=3, metavar=("SRC", "TGT", "LINKS"), help="report AER at each validation"
     )
@@ -89,11 +89,13 @@ def run(args: Namespace) -> None:
             logger.info("Interrupted. Run the same command to resume.")
             raise
     model = shlex.quote(str(done.model))
+    aligns = done.links.exists()
+    links = f", and the links of the training text in {done.links}" if aligns else ""
+    align = f"  fairseq-align align {model} SRC TGT\n" if aligns else ""
     logger.info(
-        f"The model is in {done.model}, and the links of the training text in {done.links}.\n"
+        f"The model is in {done.model}{links}.\n"
         f"{done.folder} holds logs and checkpoints, and may be removed. Next:\n"
-        f"  fairseq-align align {model} SRC TGT\n"
-        f"  fairseq-align translate {model} FILE"
+        f"{align}  fairseq-align translate {model} FILE"
     )
 
 

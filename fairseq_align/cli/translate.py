@@ -4,6 +4,7 @@ from fairseq_align.cli import model_options, options, text_options
 from fairseq_align.files.progress import progress
 from fairseq_align.files.reading import TextFile
 from fairseq_align.files.streaming import line_batches
+from fairseq_align.links.choice import add_choice_args
 from fairseq_align.text.parallel import sentences
 
 
@@ -20,6 +21,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     text_options.add_text(parser)
     text_options.add_results(parser)
+    add_choice_args(parser)
 
 
 def run(args: Namespace) -> None:

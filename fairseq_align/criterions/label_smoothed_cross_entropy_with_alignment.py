@@ -11,6 +11,7 @@ from fairseq.criterions.label_smoothed_cross_entropy import LabelSmoothedCrossEn
 from torch import Tensor
 
 from fairseq_align.criterions.chunked import projected_loss
+from fairseq_align.errors import UsageError
 
 CRITERION_NAME = "label_smoothed_cross_entropy_with_alignment"
 
@@ -124,8 +125,13 @@ def _warn_of_no_links() -> None:
     logging.getLogger(__name__).warning("this task gave a batch without links to learn from")
 
 
-def _log_attention(extra: dict[str, Any]) -> Tensor:
+def _log_attention(extra: Any) -> Tensor:
     """``(batch, target, source)``. Models other than ours give only probabilities."""
+    if not isinstance(extra, dict):
+        raise UsageError(
+            "this network gives no attention to train links with. "
+            "Use --arch transformer_align, or --arch lstm_align for an LSTM"
+        )
     if "log_attn" in extra:
         return extra["log_attn"]
     return extra["attn"][0].float().clamp_min(torch.finfo(torch.float32).tiny).log()

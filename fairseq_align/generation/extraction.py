@@ -7,11 +7,14 @@ from typing import Any
 
 import numpy as np
 import torch
-from fairseq.models.lstm import LSTMModel
+from fairseq.models.lstm import LSTMEncoder, LSTMModel
+from fairseq.models.transformer import TransformerDecoderBase
 from numpy.typing import NDArray
 from torch import Tensor
 
 from fairseq_align.errors import UsageError
+from fairseq_align.generation.heads import is_usual, require_attention, resolve, transformer_heads
+from fairseq_align.links.choice import USUAL, HeadChoice
 from fairseq_align.links.link import Link, to_words
 
 Matrix = NDArray[np.float32]
@@ -57,16 +60,17 @@ def _sum_rows(matrix: Matrix, groups: Sequence[int]) -> Matrix:
     return sums[:-1]  # group -1 went to the spare row
 
 
-def uses_null(models: Sequence[Any]) -> bool:
-    return all(getattr(model, "alignment_null", False) for model in models)
+def uses_null(models: Sequence[Any], choice: HeadChoice = USUAL) -> bool:
+    """Only the heads that were trained with NULL have one."""
+    return all(getattr(m, "alignment_null", False) and is_usual(choice, m) for m in models)
 
 
-@torch.no_grad()
 def read_attention(
     models: Sequence[Any],
     source: Tensor,
     targets: Sequence[Tensor],
     encoder_outs: Sequence[Any] | None = None,
+    choice: HeadChoice = USUAL,
 ) -> list[Matrix]:
     """Force `targets` through an ensemble, and average its members' attention.
 
@@ -78,28 +82,67 @@ def read_attention(
     Returns:
         For each pair, the attention of a `Reading`.
     """
+    return read_choices(models, source, targets, [choice], encoder_outs)[0]
+
+
+@torch.no_grad()
+def read_choices(
+    models: Sequence[Any],
+    source: Tensor,
+    targets: Sequence[Tensor],
+    choices: Sequence[HeadChoice],
+    encoder_outs: Sequence[Any] | None = None,
+) -> list[list[Matrix]]:
+    """Give `read_attention` for each of `choices`, at the cost of one pass."""
+    require_attention(models)
     dictionary = models[0].decoder.dictionary
     is_real = source.ne(dictionary.pad())
     lengths = is_real.sum(1)
     padded = torch.nn.utils.rnn.pad_sequence(list(targets), True, dictionary.pad())
     decoder_input = torch.nn.functional.pad(padded, (1, 0), value=dictionary.eos()).to(source)
     if encoder_outs is None:
-        encoder_outs = [model.encoder(source, src_lengths=lengths) for model in models]
+        encoder_outs = [_encode(model, source, lengths) for model in models]
     members = [
-        _attention(model, decoder_input, encoded, is_real)
+        torch.stack(_chosen(model, decoder_input, encoded, is_real, choices))
         for model, encoded in zip(models, encoder_outs, strict=True)
     ]
-    mean = torch.stack(members).mean(0).cpu().numpy()
     starts = is_real.int().argmax(1)
+    areas = list(zip(map(len, targets), starts.tolist(), (starts + lengths).tolist(), strict=True))
     return [
-        attention[: len(target), start : start + length]
-        for attention, target, start, length in zip(
-            mean, targets, starts.tolist(), lengths.tolist(), strict=True
-        )
+        [pair[:rows, start:end] for pair, (rows, start, end) in zip(mean, areas, strict=True)]
+        for mean in torch.stack(members).mean(0).cpu().numpy()
     ]
 
 
-def _attention(model: Any, decoder_input: Tensor, encoder_out: Any, is_real: Tensor) -> Tensor:
+def _encode(model: Any, source: Tensor, lengths: Tensor) -> Any:
+    if type(model.encoder) is LSTMEncoder:  # which expects the longest source first
+        return model.encoder(source, lengths, enforce_sorted=False)
+    return model.encoder(source, src_lengths=lengths)
+
+
+def _chosen(
+    model: Any,
+    decoder_input: Tensor,
+    encoder_out: Any,
+    is_real: Tensor,
+    choices: Sequence[HeadChoice],
+) -> list[Tensor]:
+    """``(batch, target, source)`` for each choice."""
+    if all(is_usual(choice, model) for choice in choices):
+        return [_usual(model, decoder_input, encoder_out, is_real)] * len(choices)
+    wanted = [resolve(choice, model) for choice in choices]
+    if isinstance(model.decoder, TransformerDecoderBase):
+        depth = 1 + max(max(heads.layers) for heads in wanted)
+        with _forced_decoding(model.decoder):
+            stack = transformer_heads(model, decoder_input, encoder_out, depth)
+    else:
+        only = _usual(model, decoder_input, encoder_out, is_real)
+        was_moved = resolve(USUAL, model).step == "input"
+        stack = only.roll(int(was_moved), dims=1)[None, :, None]
+    return [heads.mean(stack) for heads in wanted]
+
+
+def _usual(model: Any, decoder_input: Tensor, encoder_out: Any, is_real: Tensor) -> Tensor:
     """``(batch, target, source)``. Models other than ours give what their decoders return."""
     if hasattr(model, "link_log_probs"):
         return model.link_log_probs(decoder_input, encoder_out).exp()

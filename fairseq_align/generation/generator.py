@@ -10,6 +10,7 @@ from torch import Tensor
 
 from fairseq_align.generation.extraction import Matrix, Reading, read_attention, uses_null
 from fairseq_align.generation.printed import PrintedLinks, printed_words
+from fairseq_align.links.choice import USUAL, HeadChoice
 from fairseq_align.models.transformer_align import TransformerAlignModel
 
 Hypotheses = list[list[dict[str, Any]]]
@@ -48,8 +49,9 @@ class LinkingGenerator:
         soft: bool,
         remove_bpe: str | None,
         replacements: dict[str, str] | None,
+        choice: HeadChoice = USUAL,
     ) -> None:
-        self._search = search
+        self._search, self._choice = search, choice
         self._source_dictionary, self._source_size = source_dictionary, source_size
         self._target_dictionary = target_dictionary
         self._nbest, self._soft, self._remove_bpe = nbest, soft, remove_bpe
@@ -81,7 +83,8 @@ class LinkingGenerator:
         if self._ensemble is not None:
             models = self._ensemble.models
             encoder_outs = self._ensemble.reorder_encoder_out(self._ensemble.encoder_outs, rows)
-        attentions = read_attention(models, source[rows], targets, encoder_outs)
+        attentions = read_attention(models, source[rows], targets, encoder_outs, self._choice)
+        null = uses_null(models, self._choice)
 
         pad = self._source_dictionary.pad()
         sources = [[i for i in ids if i != pad][:-1] for ids in spelled.tolist()]
@@ -93,7 +96,7 @@ class LinkingGenerator:
                 self._replace_unknowns(hypothesis, attention, sources[row], source_words[row])
             target = hypothesis["tokens"][:-1].tolist()
             target_words = printed_words(target, self._target_dictionary, self._remove_bpe)
-            reading = Reading(attention, uses_null(models), source_words[row], target_words)
+            reading = Reading(attention, null, source_words[row], target_words)
             hypothesis["alignment"] = PrintedLinks(reading, self._soft)
         return hypotheses
 

@@ -1,11 +1,15 @@
-"""The named sizes of ``transformer_align``. Each fills in the options that were not given."""
+"""The named sizes of our networks. Each fills in the options that were not given."""
 
 from argparse import Namespace
 from typing import Any
 
+from fairseq.models.lstm import base_architecture as stock_lstm
 from fairseq.models.transformer import base_architecture, transformer_wmt_en_de_big
 
+from fairseq_align.links.choice import ALL
+
 MODEL_NAME = "transformer_align"
+LSTM_NAME = "lstm_align"
 
 
 def base(args: Namespace) -> None:
@@ -25,6 +29,8 @@ def base(args: Namespace) -> None:
     )
     if -layers <= args.alignment_layer < 0:
         args.alignment_layer += layers
+    if args.alignment_heads == ALL:
+        args.alignment_heads = args.decoder_attention_heads
 
 
 def big(args: Namespace) -> None:
@@ -46,10 +52,29 @@ def small(args: Namespace) -> None:
         args._name = MODEL_NAME
 
 
+def lstm(args: Namespace) -> None:
+    """Two layers on each side. The decoder's sizes follow the encoder's."""
+    _defaults(args, encoder_embed_dim=512, encoder_layers=2, encoder_bidirectional=False)
+    _defaults(args, encoder_hidden_size=args.encoder_embed_dim)
+    _defaults(args, decoder_embed_dim=args.encoder_embed_dim, decoder_layers=args.encoder_layers)
+    _defaults(
+        args,
+        decoder_hidden_size=args.encoder_hidden_size * (1 + args.encoder_bidirectional),
+        decoder_out_embed_dim=args.decoder_embed_dim,
+        decoder_attention="dot",
+        alignment_readout="output",
+        alignment_null=False,
+    )
+    stock_lstm(args)
+
+
 ARCHITECTURES = {
-    MODEL_NAME: base,
-    "transformer_wmt_en_de_big_align": big,
-    "transformer_align_small": small,
+    MODEL_NAME: {
+        MODEL_NAME: base,
+        "transformer_wmt_en_de_big_align": big,
+        "transformer_align_small": small,
+    },
+    LSTM_NAME: {LSTM_NAME: lstm},
 }
 
 

@@ -1,16 +1,17 @@
 """Running a Transformer decoder only as far as the cross-attention that is read as links."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import torch
-from fairseq.models.transformer import TransformerDecoder
+from fairseq.models.transformer import TransformerDecoderBase
 from torch import Tensor
 
 EncoderOut = dict[str, list[Tensor]]
 
 
 def cross_attention(
-    decoder: TransformerDecoder,
+    decoder: TransformerDecoderBase,
     tokens: Tensor,
     encoder_out: EncoderOut,
     *,
@@ -55,7 +56,30 @@ def cross_attention(
     return scores.masked_fill(source_padding[:, None, None], -1e30).log_softmax(-1)
 
 
-def _embed(decoder: TransformerDecoder, tokens: Tensor) -> Tensor:
+def every_layer(
+    decoder: TransformerDecoderBase, tokens: Tensor, encoder_out: EncoderOut, full_context: bool
+) -> Iterator[Tensor]:
+    """Give the `cross_attention` of all heads, for each layer from the lowest."""
+    source, source_padding = encoder_out["encoder_out"][0], encoder_out["encoder_padding_mask"][0]
+    x = _embed(decoder, tokens)
+    masks = {
+        "self_attn_mask": None if full_context else decoder.buffered_future_mask(x),
+        "self_attn_padding_mask": tokens.eq(decoder.padding_idx),
+    }
+    for number, layer in enumerate(decoder.layers):
+        yield cross_attention(
+            decoder,
+            tokens,
+            encoder_out,
+            layer=number,
+            heads=layer.encoder_attn.num_heads,
+            full_context=full_context,
+            layer_input=x,
+        )
+        x = layer(x, source, source_padding, **masks)[0]
+
+
+def _embed(decoder: TransformerDecoderBase, tokens: Tensor) -> Tensor:
     """``(batch, target)`` ids to ``(target, batch, dim)`` states."""
     x = decoder.embed_tokens(tokens) * decoder.embed_scale
     for projection in filter(None, (decoder.quant_noise, decoder.project_in_dim)):

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from typing import Any
 
 from fairseq.models import transformer_align as stock
@@ -10,8 +10,10 @@ from fairseq.models.transformer import TransformerModel
 from torch import Tensor
 
 from fairseq_align.errors import UsageError
+from fairseq_align.links.choice import ALL
 from fairseq_align.models import architectures
 from fairseq_align.models.decoder_pass import EncoderOut, cross_attention
+from fairseq_align.models.link_options import add_link_args, at_step
 
 logger = logging.getLogger(__name__)
 
@@ -35,26 +37,16 @@ class TransformerAlignModel(stock.TransformerAlignModel):
         )
         parser.add_argument(
             "--alignment-heads",
-            type=int,
-            metavar="N",
+            type=_head_count,
+            metavar=f"N|{ALL}",
             help="average the first N cross-attention heads of that layer (default: 1)",
         )
         parser.add_argument(
             "--full-context-alignment",
-            action="store_true",
+            action=BooleanOptionalAction,
             help="take links from a second decoder pass that sees the whole target sentence",
         )
-        parser.add_argument(
-            "--alignment-readout",
-            choices=["output", "input"],
-            help="read a word's attention at the step that predicts it (output, the default), "
-            "or at the next step, which has it as input",
-        )
-        parser.add_argument(
-            "--alignment-null",
-            action="store_true",
-            help="let target words stay unlinked by attending to the source's end of sentence",
-        )
+        add_link_args(parser)
 
     @classmethod
     def build_model(cls, args: Namespace, task: Any) -> "TransformerAlignModel":
@@ -119,8 +111,11 @@ class TransformerAlignModel(stock.TransformerAlignModel):
             layer_input=layer_input,
         )
         mean = by_head.logsumexp(1) - math.log(self.alignment_heads)
-        # The end of the sentence is never an input. Its row means nothing, and is never read.
-        return mean.roll(-1, dims=1) if self.alignment_readout == "input" else mean
+        return at_step(mean, self.alignment_readout)
+
+
+def _head_count(text: str) -> int | str:
+    return ALL if text == ALL else int(text)
 
 
 def _check_options(args: Namespace) -> None:

@@ -3,6 +3,7 @@
 import ast
 import os
 import sys
+import warnings
 from argparse import ArgumentParser
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -99,3 +100,5 @@ def mend() -> None:
     PathManager.copy = staticmethod(copy)
     Trainer.load_checkpoint = load_checkpoint
     sys.excepthook = excepthook
+    # About how fairseq calls torch, which no user can change.
+    warnings.filterwarnings("ignore", "Support for mismatched key_padding_mask and attn_mask")

@@ -8,19 +8,21 @@ from fairseq_align.criterions.label_smoothed_cross_entropy_with_alignment import
     LabelSmoothedCrossEntropyCriterionWithAlignment,
 )
 from fairseq_align.generation.hub import GeneratorHubInterface
-from fairseq_align.models.architectures import ARCHITECTURES, MODEL_NAME
+from fairseq_align.models.architectures import ARCHITECTURES, LSTM_NAME, MODEL_NAME
+from fairseq_align.models.lstm_align import LSTMAlignModel
 from fairseq_align.models.transformer_align import TransformerAlignModel
 from fairseq_align.schedules.fitted import SCHEDULE_NAME, FittedSchedule, FittedScheduleConfig
 from fairseq_align.tasks.translation import TASK_NAME, TranslationTask
 
 
 def take_over() -> None:
-    models.MODEL_REGISTRY[MODEL_NAME] = TransformerAlignModel
-    models.ARCH_MODEL_INV_REGISTRY[MODEL_NAME] = list(ARCHITECTURES)
-    for name, architecture in ARCHITECTURES.items():
-        models.ARCH_MODEL_REGISTRY[name] = TransformerAlignModel
-        models.ARCH_MODEL_NAME_REGISTRY[name] = MODEL_NAME
-        models.ARCH_CONFIG_REGISTRY[name] = architecture
+    for family, model in ((MODEL_NAME, TransformerAlignModel), (LSTM_NAME, LSTMAlignModel)):
+        models.MODEL_REGISTRY[family] = model
+        models.ARCH_MODEL_INV_REGISTRY[family] = list(ARCHITECTURES[family])
+        for name, architecture in ARCHITECTURES[family].items():
+            models.ARCH_MODEL_REGISTRY[name] = model
+            models.ARCH_MODEL_NAME_REGISTRY[name] = family
+            models.ARCH_CONFIG_REGISTRY[name] = architecture
 
     # The criterion and the task keep stock's config classes, so hydra's store needs no change.
     criterion = LabelSmoothedCrossEntropyCriterionWithAlignment

@@ -1,7 +1,7 @@
 """The ``fairseq-train`` command lines that `train` runs."""
 
 import shlex
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
@@ -14,11 +14,11 @@ from fairseq.tasks.translation import TranslationConfig, TranslationTask
 from fairseq_align import patches
 from fairseq_align.criterions.label_smoothed_cross_entropy_with_alignment import CRITERION_NAME
 from fairseq_align.errors import UsageError
-from fairseq_align.models.architectures import MODEL_NAME
+from fairseq_align.models.architectures import LSTM_NAME, MODEL_NAME
 from fairseq_align.pipeline.workspace import Workspace
 
 _SHARED = (
-    f"--user-dir fairseq_align --load-alignments --criterion {CRITERION_NAME} "
+    f"--user-dir fairseq_align --criterion {CRITERION_NAME} "
     "--label-smoothing 0.1 --optimizer adam --adam-betas '(0.9, 0.98)' "
     # Validate and save by updates alone: a small corpus has an epoch every second.
     "--validate-interval 1000000 --save-interval 1000000 --no-epoch-checkpoints "
@@ -26,9 +26,18 @@ _SHARED = (
     "--required-batch-size-multiple 1 --num-workers 0 --distributed-world-size 1 "
     "--log-format json --log-interval 10"
 )
-_NEW_NETWORK = ["--share-all-embeddings", "--full-context-alignment"]
+_NEW_NETWORK = {
+    MODEL_NAME: "--share-all-embeddings --full-context-alignment",
+    LSTM_NAME: "--share-all-embeddings --encoder-bidirectional",
+}
+# With no labels to learn from, links are the paper's layer average.
+_PLAIN = "--no-alignment-null --alignment-readout output"
+_UNSUPERVISED = {
+    MODEL_NAME: f"{_PLAIN} --no-full-context-alignment --alignment-heads all",
+    LSTM_NAME: _PLAIN,
+}
 # What a network must have in common with the one it is fine-tuned from.
-_SHAPE = [
+_TRANSFORMER_SHAPE = [
     *(
         f"{half}_{option}"
         for half in ("encoder", "decoder")
@@ -40,6 +49,17 @@ _SHAPE = [
     *("alignment_layer", "alignment_heads", "alignment_readout", "alignment_null"),
     "full_context_alignment",
 ]
+_LSTM_SHAPE = [
+    *(
+        f"{half}_{option}"
+        for half in ("encoder", "decoder")
+        for option in ("layers", "embed_dim", "hidden_size")
+    ),
+    *("share_all_embeddings", "share_decoder_input_output_embed", "decoder_out_embed_dim"),
+    *("encoder_bidirectional", "decoder_attention", "alignment_readout", "alignment_null"),
+]
+_SHAPE = {MODEL_NAME: _TRANSFORMER_SHAPE, LSTM_NAME: _LSTM_SHAPE}
+_SWITCHES = ("alignment_null", "full_context_alignment")  # these have a --no- form
 _RESERVED = shlex.split("-s -t --source-lang --target-lang --save-dir --no-save --log-format")
 
 
@@ -49,6 +69,7 @@ class Commands:
 
     Args:
         starts: each direction's checkpoint to fine-tune, and the options of its network.
+        family: the name of the network's model.
     """
 
     workspace: Workspace
@@ -59,6 +80,8 @@ class Commands:
     has_gold: bool
     choose_by_gold: bool
     device: str
+    family: str
+    labelled: bool
 
     def language_pair(self, direction: str) -> tuple[str, str]:
         return self.languages if direction == "forward" else self.languages[::-1]
@@ -67,11 +90,13 @@ class Commands:
         source, target = self.language_pair(direction)
         flags = [self.workspace.data, "-s", source, "-t", target, *shlex.split(_SHARED)]
         flags += ["--save-dir", self.workspace.checkpoints(direction), *self.preset_flags]
+        flags += ["--load-alignments"] if self.labelled else ["--alignment-lambda", "0"]
         if self.starts:
             checkpoint, network = self.starts[direction]
             flags += ["--finetune-from-model", checkpoint, *_shape_flags(network)]
         else:
-            flags += _NEW_NETWORK
+            flags += _NEW_NETWORK[self.family].split()
+            flags += [] if self.labelled else _UNSUPERVISED[self.family].split()
         if self.has_gold:
             *text, links = self.workspace.gold
             flip = direction == "reverse"
@@ -91,11 +116,30 @@ class Commands:
 
 
 def _shape_flags(network: Namespace) -> list[str]:
-    flags = ["--arch", MODEL_NAME]
-    for name in _SHAPE:
-        flag, value = f"--{name.replace('_', '-')}", getattr(network, name)
-        flags += [flag] * value if isinstance(value, bool) else [flag, str(value)]
+    family = family_of(network.arch)
+    flags = ["--arch", family]
+    for name in _SHAPE[family]:
+        option, value = name.replace("_", "-"), getattr(network, name)
+        if not isinstance(value, bool):
+            flags += [f"--{option}", str(value)]
+        elif value or name in _SWITCHES:
+            flags.append(f"--{option}" if value else f"--no-{option}")
     return flags
+
+
+def family_of(architecture: str | None) -> str:
+    return LSTM_NAME if architecture == LSTM_NAME else MODEL_NAME
+
+
+def requested_family(user_flags: list[str]) -> str:
+    parser = ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--arch", "-a", nargs="?")
+    return family_of(parser.parse_known_args(user_flags)[0].arch)
+
+
+def teacher_flags(user_flags: list[str], family: str) -> list[str]:
+    """The user's flags for the first model of ``--labels self``, which only translates."""
+    return [*user_flags, "--alignment-lambda", "0", *_UNSUPERVISED[family].split()]
 
 
 def parse(arguments: list[str]) -> Namespace:
@@ -109,7 +153,10 @@ def parse(arguments: list[str]) -> Namespace:
     parser.error = refuse
     args: Namespace = options.parse_args_and_arch(parser, arguments)
     if args.criterion != CRITERION_NAME or not hasattr(args, "alignment_null"):
-        refuse(f"a model folder needs a {MODEL_NAME} network and --criterion {CRITERION_NAME}")
+        refuse(
+            f"a model folder needs --arch {MODEL_NAME} or {LSTM_NAME}, and --criterion "
+            f"{CRITERION_NAME}. For the translation loss alone, pass --labels none"
+        )
     try:
         with torch.device("meta"):  # only to check the network's options
             TranslationTask(TranslationConfig(), Dictionary(), Dictionary()).build_model(args)

@@ -11,12 +11,13 @@ import numpy as np
 from fairseq_align.errors import UsageError
 from fairseq_align.generation.extraction import Matrix
 from fairseq_align.generation.forced import ForcedAligner
+from fairseq_align.generation.heads import has_attention, require_attention
 from fairseq_align.generation.search import best_translations
 from fairseq_align.links.link import Link, flip
 from fairseq_align.links.symmetrize import DEFAULT_METHOD, METHODS, Links
 from fairseq_align.pipeline.folder import DIRECTIONS
 from fairseq_align.text.results import Alignment, Translation, alignment_of
-from fairseq_align.text.subwords import Pieces, Subwords, join_pieces, split_pieces
+from fairseq_align.text.subwords import Pieces, Splitter, join_pieces, split_pieces
 from fairseq_align.text.words import Sentence, split_words
 
 logger = logging.getLogger(__name__)
@@ -38,7 +39,7 @@ class Engine:
     """`aligners` has the networks of the "forward" direction, the "reverse" one, or both."""
 
     aligners: dict[str, ForcedAligner]
-    subwords: Subwords | None
+    subwords: Splitter | None
     tokenize: bool
     method: str = DEFAULT_METHOD
 
@@ -49,7 +50,9 @@ class Engine:
         method: str | None = None,
     ) -> Iterator[Alignment]:
         """Without a `direction`, use all that there are."""
-        directions = self._directions(direction)
+        directions = self.directions(direction)
+        for name in directions:
+            require_attention(self.aligners[name].models)
         if method is not None and method not in METHODS:
             raise UsageError(f"there is no method {method!r}. Choose from {', '.join(METHODS)}")
         if method is not None and len(directions) == 1:
@@ -72,10 +75,13 @@ class Engine:
         self, batches: Iterable[Sequence[str]], reverse: bool, beam: int
     ) -> Iterator[Translation]:
         """A translation's links are those that `align` gives the pair."""
-        (direction,) = self._directions("reverse" if reverse else "forward")
+        (direction,) = self.directions("reverse" if reverse else "forward")
         if beam < 1:
             raise UsageError(f"the beam must be 1 or more, not {beam}")
         network = self.aligners[direction]
+        linking = [name for name, a in self.aligners.items() if all(map(has_attention, a.models))]
+        if not linking:
+            logger.warning("the network has no attention, so its translations come without links")
         for batch in _numbered(batches):
             inputs = [self._split(text, n, network.max_tokens) for n, text in batch]
             best = best_translations(network, [side.pieces for side in inputs], beam)
@@ -84,13 +90,13 @@ class Engine:
                 for (n, _), tokens in zip(batch, best, strict=True)
             ]
             sides = (outputs, inputs) if reverse else (inputs, outputs)
-            found = self._links(list(zip(*sides, strict=True)), list(self.aligners), self.method)
+            found = self._links(list(zip(*sides, strict=True)), linking, self.method)
             for given, made, links in zip(inputs, outputs, found, strict=True):
                 if reverse:
                     links = {Link(j, i): confidence for (i, j), confidence in links.items()}
                 yield Translation(**vars(alignment_of(given.sentence, made.sentence, links)))
 
-    def _directions(self, direction: Direction | None) -> list[str]:
+    def directions(self, direction: Direction | None) -> list[str]:
         if direction is None:
             return list(self.aligners)
         wanted = list(DIRECTIONS) if direction == "both" else [str(direction)]
@@ -99,6 +105,11 @@ class Engine:
                 present = " and ".join(self.aligners)
                 raise UsageError(f"the model has no {name} direction, only {present}")
         return wanted
+
+    def pieces(self, sentence: Sentence) -> Pieces:
+        """Give no subwords if there are too many to align."""
+        pieces = split_pieces(sentence, self.subwords)
+        return pieces if len(pieces.tokens) <= MAX_SUBWORDS else Pieces([], [])
 
     def _split(
         self, text: str, line: int, limit: int = MAX_SUBWORDS, side: str = "source"
@@ -122,7 +133,7 @@ class Engine:
         filled = [(source, target) for source, target in pieces if source.tokens and target.tokens]
         views = zip(*(self._view(direction, filled) for direction in directions), strict=True)
         for source, target in pieces:
-            if not (source.tokens and target.tokens):
+            if not (source.tokens and target.tokens and directions):
                 yield {}
                 continue
             links, attention = zip(*next(views), strict=True)

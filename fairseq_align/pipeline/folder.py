@@ -27,10 +27,10 @@ class NetworkEntry:
     @classmethod
     def of(cls, file: str, direction: str, args: Any) -> "NetworkEntry":
         readout = {
-            "layer": args.alignment_layer,
-            "heads": args.alignment_heads,
+            "layer": getattr(args, "alignment_layer", 0),  # an LSTM has only one attention
+            "heads": getattr(args, "alignment_heads", 1),
             "step": args.alignment_readout,
-            "full_context": args.full_context_alignment,
+            "full_context": getattr(args, "full_context_alignment", False),
             "null": args.alignment_null,
         }
         return cls(file, direction, readout)

@@ -7,13 +7,16 @@ from pathlib import Path
 import torch
 
 from fairseq_align.errors import InputError, UsageError
+from fairseq_align.files.reading import TextFile
 from fairseq_align.generation.forced import ForcedAligner, Reach
+from fairseq_align.links.choice import USUAL, HeadChoice
 from fairseq_align.pipeline.checkpoints import load_network
 from fairseq_align.pipeline.engine import Engine
 from fairseq_align.pipeline.folder import DIRECTIONS, Manifest
 from fairseq_align.pipeline.model import Model
+from fairseq_align.text.merge_codes import MergeCodes
 from fairseq_align.text.preparation import text_settings
-from fairseq_align.text.subwords import FILE_NAME, Subwords
+from fairseq_align.text.subwords import FILE_NAME, Splitter, Subwords
 
 logger = logging.getLogger(__name__)
 
@@ -30,7 +33,9 @@ def load(path: str | os.PathLike[str], *, device: str | None = None) -> Model:
     return Model(load_folder(Path(path), device))
 
 
-def load_folder(folder: Path, device: str | None, tokenize: bool = False) -> Engine:
+def load_folder(
+    folder: Path, device: str | None, tokenize: bool = False, choice: HeadChoice = USUAL
+) -> Engine:
     manifest = Manifest.load(folder)
     device = choose_device(device)
     aligners = {}
@@ -38,7 +43,9 @@ def load_folder(folder: Path, device: str | None, tokenize: bool = False) -> Eng
         files = [folder / entry.file for entry in manifest.networks if entry.direction == direction]
         if files:
             models = [load_network(file, folder, device, ours_only=True).model for file in files]
-            aligners[direction] = ForcedAligner(models, Reach(manifest.longest, manifest.window))
+            aligners[direction] = ForcedAligner(
+                models, Reach(manifest.longest, manifest.window), choice
+            )
     subwords = Subwords.load(folder / FILE_NAME)
     return Engine(aligners, subwords, tokenize or manifest.tokenize, manifest.join)
 
@@ -50,6 +57,8 @@ def load_checkpoints(
     device: str | None,
     tokenize: bool,
     lone_direction: str = "forward",
+    choice: HeadChoice = USUAL,
+    codes: TextFile | None = None,
 ) -> Engine:
     """Checkpoints with the languages of the first form the forward ensemble; others, the reverse.
 
@@ -66,13 +75,17 @@ def load_checkpoints(
     reverse = [network.model for network in networks if network.languages != languages]
     groups = {"forward": forward, "reverse": reverse} if reverse else {lone_direction: forward}
 
+    subwords: Splitter | None
     subwords, tokenized = text_settings(networks[0].data, sentencepiece_model)
+    subwords = MergeCodes(codes) if codes else subwords
     if subwords is None:
         logger.warning(
             f"{networks[0].data} has no {FILE_NAME}, so each word is taken as one token of the "
-            "dictionary. If the model has subwords, pass --sentencepiece-model"
+            "dictionary. If the model has subwords, pass --sentencepiece-model or --bpe-codes"
         )
-    aligners = {direction: ForcedAligner(models) for direction, models in groups.items()}
+    aligners = {
+        direction: ForcedAligner(models, choice=choice) for direction, models in groups.items()
+    }
     return Engine(aligners, subwords, tokenize or tokenized)
 
 

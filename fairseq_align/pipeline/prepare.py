@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, repeat
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +27,7 @@ logger = logging.getLogger(__name__)
 
 DEFAULT_VOCABULARY = 8000
 MAX_TRAINING_SUBWORDS = 511  # with the end of the sentence, any pair fits a batch of 512 tokens
+NO_LABELS, OWN_LABELS = "none", "self"
 UNNAMED = ("src", "tgt")
 HELD_OUT_SHARE, HELD_OUT_MOST = 0.05, 1000
 _LANGUAGE = re.compile(r"[A-Za-z]\w*", re.ASCII)
@@ -37,7 +38,7 @@ class Sources:
     """What a data folder is made from.
 
     Args:
-        labels: the name of a labeller, or word links for `train`.
+        labels: the name of a labeller, `NO_LABELS`, or word links for `train`.
         valid: without it, some of `train` is held out.
     """
 
@@ -102,7 +103,7 @@ def prepare(sources: Sources, folder: Path, vocabulary: int | Subwords) -> Prepa
         for split, origin in ((train, corpus), (valid, sources.valid or corpus)):
             if not split.lengths:
                 raise InputError(f"{origin} leaves no usable pair for the {split.name} set")
-        if not train.labelled:
+        if not train.labelled and sources.labels != NO_LABELS:
             raise InputError(f"the labels ({sources.labels}) give no link for any training pair")
 
         (draft / FILE_NAME).write_bytes(vocabulary.model)
@@ -127,6 +128,13 @@ def prepare(sources: Sources, folder: Path, vocabulary: int | Subwords) -> Prepa
 def _labels(sources: Sources) -> Iterable[Iterable[Link]]:
     """Label the corpus, or check the file of labels, before any other work."""
     corpus, labels = sources.train, sources.labels
+    if labels == OWN_LABELS:
+        raise UsageError(
+            f"--labels {OWN_LABELS} needs a trained model. Use `fairseq-align train`, or give the "
+            "links of `fairseq-align align` as a file"
+        )
+    if labels == NO_LABELS:
+        return repeat(())
     if isinstance(labels, str):
         found = label(corpus, labels)
         return chain([next(found)], found)

@@ -1,37 +1,43 @@
 """Network sizes with the settings that suit them, and the choice among them."""
 
+import math
 import shlex
 from dataclasses import dataclass
 
-_FEWEST_UPDATES, _MOST_EPOCHS = 800, 40
+_FEWEST_UPDATES = 800
 
 # What a short run needs. The paper's settings take far longer to learn links.
 _QUICK = (
     "--alignment-readout input --alignment-null --alignment-lambda 2 "
     "--lr-scheduler fitted --clip-norm 1"
 )
+# An LSTM has one attention, which must serve translation too.
+_RECURRENT = "--alignment-readout output --alignment-lambda 0.5"
 _PAPER = "--alignment-lambda 0.05 --lr-scheduler inverse_sqrt --warmup-updates 4000"
 
 
 @dataclass(frozen=True)
 class Preset:
-    """`network` and `training` are flags of ``fairseq-train``."""
+    """`network`, `recurrent` (its LSTM counterpart) and `training` are ``fairseq-train`` flags."""
 
     vocabulary: int
     network: str
+    recurrent: str
     training: str
     learning_rate: float
     batch_tokens: int
     updates: int
     validate_every: int
+    most_epochs: float = 40
 
-    def flags(self, subwords: int, fine_tune: bool) -> list[str]:
+    def flags(self, subwords: int, fine_tune: bool, recurrent: bool = False) -> list[str]:
         """For a corpus of so many `subwords`. Fine-tuning keeps its network, and goes gently."""
-        per_epoch = subwords / self.batch_tokens
-        updates = min(self.updates, max(int(_MOST_EPOCHS * per_epoch), _FEWEST_UPDATES))
+        per_epoch = max(subwords, 1) / self.batch_tokens
+        updates = int(min(self.updates, max(self.most_epochs * per_epoch, _FEWEST_UPDATES)))
+        network = "" if fine_tune else self.recurrent if recurrent else self.network
         rate = self.learning_rate / 3 if fine_tune else self.learning_rate
         return shlex.split(
-            f"{'' if fine_tune else self.network} {self.training} --lr {rate:.3g} "
+            f"{network} {self.training} {_RECURRENT * recurrent} --lr {rate:.3g} "
             f"--max-tokens {self.batch_tokens} --max-update {updates} "
             # A save alone brings no validation when it falls on the end of an epoch.
             f"--save-interval-updates {self.validate_every} "
@@ -44,6 +50,7 @@ PRESETS = {
         vocabulary=2000,
         network="--arch transformer_align_small --encoder-embed-dim 96 "
         "--encoder-layers 2 --decoder-layers 2",
+        recurrent="--encoder-embed-dim 96 --encoder-hidden-size 64",
         training=f"{_QUICK} --warmup-updates 200 --dropout 0.1",
         learning_rate=4e-3,
         batch_tokens=800,
@@ -53,6 +60,7 @@ PRESETS = {
     "small": Preset(
         vocabulary=6000,
         network="--arch transformer_align_small",
+        recurrent="--encoder-embed-dim 128 --encoder-hidden-size 128",
         training=f"{_QUICK} --warmup-updates 400 --dropout 0.1",
         learning_rate=3e-3,
         batch_tokens=1200,
@@ -63,6 +71,7 @@ PRESETS = {
         vocabulary=16_000,
         network="--arch transformer_align_small --encoder-embed-dim 256 "
         "--encoder-layers 4 --decoder-layers 4",
+        recurrent="--encoder-embed-dim 256 --encoder-hidden-size 256",
         training=f"{_QUICK} --warmup-updates 2000 --dropout 0.1",
         learning_rate=1.5e-3,
         batch_tokens=4096,
@@ -72,20 +81,24 @@ PRESETS = {
     "base": Preset(
         vocabulary=32_000,
         network="--arch transformer_align",
+        recurrent="--encoder-embed-dim 512 --encoder-hidden-size 256",
         training=f"{_PAPER} --dropout 0.1 --update-freq 8",
         learning_rate=3e-4,
         batch_tokens=4096,
         updates=100_000,
         validate_every=1000,
+        most_epochs=math.inf,
     ),
     "big": Preset(
         vocabulary=32_000,
         network="--arch transformer_wmt_en_de_big_align",
+        recurrent="--encoder-embed-dim 1024 --encoder-hidden-size 512 --encoder-layers 4",
         training=f"{_PAPER} --dropout 0.3 --update-freq 16",
         learning_rate=1e-3,
         batch_tokens=4096,
         updates=100_000,
         validate_every=1000,
+        most_epochs=math.inf,
     ),
 }
 

@@ -8,9 +8,14 @@ from pathlib import Path
 
 from fairseq import tasks
 
-from fairseq_align.errors import InputError
+from fairseq_align.errors import InputError, UsageError
 from fairseq_align.files.progress import progress
+from fairseq_align.files.reading import TextFile
 from fairseq_align.files.writing import atomically, write_lines
+from fairseq_align.labels import DEFAULT_LABELLER
+from fairseq_align.links.reader import LinkFile
+from fairseq_align.models.architectures import LSTM_NAME
+from fairseq_align.models.lstm_align import HAS_NO_LINKS, NO_ATTENTION
 from fairseq_align.pipeline import budget, commands
 from fairseq_align.pipeline.checkpoints import best_checkpoints, load_network, save_average
 from fairseq_align.pipeline.folder import (
@@ -22,7 +27,7 @@ from fairseq_align.pipeline.folder import (
 )
 from fairseq_align.pipeline.loading import choose_device, load
 from fairseq_align.pipeline.plan import Plan, fingerprint
-from fairseq_align.pipeline.prepare import prepare
+from fairseq_align.pipeline.prepare import NO_LABELS, OWN_LABELS, prepare
 from fairseq_align.pipeline.presets import PRESETS, default_preset
 from fairseq_align.pipeline.runner import Job, run_jobs
 from fairseq_align.pipeline.workspace import Workspace
@@ -39,8 +44,8 @@ def train(plan: Plan) -> Workspace:
             prepared = run.prepare()
             run.train(prepared)
             run.write_folder(prepared)
-        if not run.workspace.links.exists():
-            run.write_links()
+        if run.has_attention and not run.workspace.links.exists():
+            run.write_links(run.workspace.model, run.workspace.links)
     return run.workspace
 
 
@@ -55,12 +60,22 @@ class _Run:
         self.preset = plan.preset or (self.parent.preset if self.parent else default)
         if self.preset not in PRESETS:
             raise InputError(f"{plan.parent} has the unknown preset {self.preset!r}")
+        self.labels = plan.sources.labels
+        self.family = commands.requested_family(plan.fairseq_flags)
+        if self.starts:
+            self.family = commands.family_of(self.starts["forward"][1].arch)
 
         # Find a mistyped flag now, and not after the corpus has been labelled.
         commands.check_user_flags(plan.fairseq_flags)
         start = time.monotonic()
-        commands.parse(self._commands(subwords=0).arguments("forward"))
+        args = commands.parse(self._commands(subwords=0).arguments("forward"))
         self.startup = plan.importing + time.monotonic() - start
+
+        self.has_attention = getattr(args, "decoder_attention", None) != NO_ATTENTION
+        if not self.has_attention:
+            if plan.gold or self.labels not in (DEFAULT_LABELLER, NO_LABELS):
+                raise UsageError(f"{HAS_NO_LINKS}. Drop --labels and --gold")
+            self.labels = NO_LABELS
 
     def _starting_networks(self) -> dict[str, tuple[Path, Namespace]]:
         folder = self.plan.parent
@@ -79,12 +94,14 @@ class _Run:
         return commands.Commands(
             self.workspace,
             plan.sources.languages,
-            PRESETS[self.preset].flags(subwords, fine_tune=bool(self.starts)),
+            PRESETS[self.preset].flags(subwords, bool(self.starts), self.family == LSTM_NAME),
             plan.fairseq_flags,
             self.starts,
             bool(plan.gold),
             plan.choose_by_gold,
             self.device,
+            self.family,
+            labelled=self.labels != NO_LABELS,
         )
 
     def prepare(self) -> Preparation:
@@ -101,7 +118,26 @@ class _Run:
             return Preparation.load(workspace.data)
         inherited = plan.parent and Subwords.load(plan.parent / FILE_NAME)
         size = plan.vocabulary or PRESETS[self.preset].vocabulary
-        return prepare(plan.sources, workspace.data, inherited or size)
+        labels = self._own_labels() if self.labels == OWN_LABELS else self.labels
+        return prepare(replace(plan.sources, labels=labels), workspace.data, inherited or size)
+
+    def _own_labels(self) -> LinkFile:
+        """The links of the model being fine-tuned, or else of a first one that only translates."""
+        plan, path = self.plan, self.workspace.own_labels
+        if plan.parent and not path.exists():
+            self.write_links(plan.parent, path)
+        elif not path.exists():
+            logger.info("First, a model that only translates. Its links will be the labels")
+            teacher = replace(
+                plan,
+                sources=replace(plan.sources, labels=NO_LABELS),
+                out=self.workspace.teacher,
+                minutes=plan.minutes and plan.minutes / 2,
+                fairseq_flags=commands.teacher_flags(plan.fairseq_flags, self.family),
+            )
+            train(teacher)
+            logger.info("Now the model that learns from those links")
+        return LinkFile(TextFile(str(path)), base=0)
 
     def train(self, prepared: Preparation) -> None:
         workspace, lines = self.workspace, self._commands(prepared.subwords)
@@ -130,7 +166,9 @@ class _Run:
         if not path.exists():
             corpus, subwords = plan.sources.train, Subwords.load(self.workspace.data / FILE_NAME)
             network = tasks.setup_task(args).build_model(args).to(self.device)
-            aligning = budget.seconds_to_align(network, corpus, subwords, prepared)
+            aligning = 0.0
+            if self.has_attention:
+                aligning = budget.seconds_to_align(network, corpus, subwords, prepared)
             spent = time.monotonic() - plan.started
             seconds = budget.training_seconds(
                 plan.minutes, spent, self.startup, aligning, corpus.size
@@ -163,8 +201,8 @@ class _Run:
                 manifest = replace(manifest, longest=max(manifest.longest, self.parent.longest))
             manifest.save(draft)
 
-    def write_links(self) -> None:
+    def write_links(self, model: Path, destination: Path) -> None:
         corpus = self.plan.sources.train
         logger.info("Aligning the training text")
-        aligned = load(self.workspace.model, device=self.device).align_all(corpus.texts())
-        write_lines(map(str, progress(aligned, "Aligning", corpus.size)), self.workspace.links)
+        aligned = load(model, device=self.device).align_all(corpus.texts())
+        write_lines(map(str, progress(aligned, "Aligning", corpus.size)), destination)

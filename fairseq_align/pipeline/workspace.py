@@ -23,6 +23,8 @@ class Workspace:
         self.folder = self.model.with_name(f"{self.model.name}.work")
         self.data = self.folder / "data-bin"
         self.gold = [self.folder / f"gold.{part}" for part in ("source", "target", "links")]
+        self.teacher = self.folder / "teacher"  # the first model of --labels self
+        self.own_labels = self.folder / "teacher.links"
         self.allowance = self.folder / "training-seconds"
         self._settings = self.folder / "settings.json"
         self._failed = self.folder / "failed-before-any-checkpoint"
@@ -63,9 +65,9 @@ class Workspace:
                 yield
             except InputError:
                 # With no training to resume, the mended command is free to start afresh.
-                if not any(self.folder.glob("*.log")):
+                if not any(self.folder.rglob("*.log")):
                     shutil.rmtree(self.folder)
-                elif not any(self.folder.glob("*/*.pt")) and not self.model.exists():
+                elif not any(self.folder.rglob("*.pt")) and not self.model.exists():
                     self._failed.touch()  # the logs stay until then
                 raise
 

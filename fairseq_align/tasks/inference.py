@@ -1,7 +1,7 @@
 """The half of the ``translation`` task that serves generation."""
 
 import logging
-from argparse import Namespace
+from argparse import Action, ArgumentParser, Namespace
 from collections.abc import Callable
 from typing import Any
 
@@ -16,8 +16,20 @@ from torch import Tensor
 
 from fairseq_align.errors import UsageError
 from fairseq_align.generation.generator import LinkingGenerator
+from fairseq_align.generation.heads import require_attention
+from fairseq_align.links.choice import USUAL, HeadChoice, add_choice_args
 
 logger = logging.getLogger(__name__)
+
+
+class _ChoiceAction(Action):
+    """fairseq drops the options that a task's config lacks, so these wait here for the task."""
+
+    waiting = USUAL
+
+    def __call__(self, _: Any, args: Namespace, value: Any, flag: str | None = None) -> None:
+        setattr(args, self.dest, value)
+        _ChoiceAction.waiting = HeadChoice.of(args)
 
 
 class InferenceTask(stock.TranslationTask):
@@ -25,6 +37,13 @@ class InferenceTask(stock.TranslationTask):
         super().__init__(cfg, src_dict, tgt_dict)
         # Both dictionaries grow during generation; these are the sizes that the networks know.
         self._source_size, self._target_size = len(src_dict), len(tgt_dict)
+        self._choice, _ChoiceAction.waiting = _ChoiceAction.waiting, USUAL
+
+    @classmethod
+    def add_args(cls, parser: ArgumentParser) -> None:
+        super().add_args(parser)
+        if parser.get_default("beam") is not None:  # only the commands that generate have this
+            add_choice_args(parser, _ChoiceAction)
 
     def _option(self, key: str) -> Any:
         """An option of the running command that fairseq does not hand to the task."""
@@ -35,6 +54,7 @@ class InferenceTask(stock.TranslationTask):
     def build_generator(self, models: Any, args: Any, *more: Any, **options: Any) -> Any:
         if not _needs_links(args):
             return super().build_generator(models, args, *more, **options)
+        require_attention(models)
         settings = dict(args) if OmegaConf.is_config(args) else vars(args)
         plain = Namespace(**{**settings, "print_alignment": None})
         remove_bpe = settings.get("remove_bpe", self._option("common_eval.post_process"))
@@ -49,6 +69,7 @@ class InferenceTask(stock.TranslationTask):
             soft=settings.get("print_alignment") == "soft",
             remove_bpe=remove_bpe,
             replacements=utils.load_align_dict(settings.get("replace_unk")),
+            choice=self._choice,
         )
 
     def spelled_source_ids(self, line: str) -> Tensor:

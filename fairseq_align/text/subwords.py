@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import sentencepiece
 
@@ -32,6 +32,12 @@ class Pieces(NamedTuple):
 
     tokens: list[str]
     words: list[int]
+
+
+class Splitter(Protocol):
+    def split(self, sentence: Sentence) -> Pieces: ...
+
+    def join(self, tokens: Iterable[str]) -> str: ...
 
 
 class Subwords:
@@ -93,21 +99,22 @@ class Subwords:
                 tokens = self._split_word(word.removeprefix(_GLUE))
         return tokens or ["<unk>"]
 
+    def join(self, tokens: Iterable[str]) -> str:
+        return " ".join(filter(None, "".join(tokens).split("\u2581")))
+
     def ids(self, tokens: list[str]) -> list[int]:
         return self._processor.piece_to_id(tokens)
 
 
-def split_pieces(sentence: Sentence, subwords: Subwords | None) -> Pieces:
+def split_pieces(sentence: Sentence, subwords: Splitter | None) -> Pieces:
     """Split into subwords. Without a subword model, each word is one token."""
     if subwords is None:
         return Pieces(sentence.words, list(range(len(sentence))))
     return subwords.split(sentence)
 
 
-def join_pieces(tokens: Iterable[str], subwords: Subwords | None) -> str:
-    if subwords is None:
-        return " ".join(tokens)
-    return " ".join(filter(None, "".join(tokens).split("\u2581")))
+def join_pieces(tokens: Iterable[str], subwords: Splitter | None) -> str:
+    return " ".join(tokens) if subwords is None else subwords.join(tokens)
 
 
 def _normaliser(characters: set[str]) -> sentencepiece.SentencePieceNormalizer:

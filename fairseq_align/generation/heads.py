@@ -1,0 +1,86 @@
+"""Choosing which of a network's attention heads to read, after it has been trained."""
+
+from collections.abc import Sequence
+from itertools import islice
+from typing import Any, NamedTuple
+
+import torch
+from fairseq.models.lstm import LSTMModel
+from fairseq.models.transformer import TransformerDecoderBase
+from torch import Tensor
+
+from fairseq_align.errors import UsageError
+from fairseq_align.links.choice import ALL, USUAL, HeadChoice
+from fairseq_align.models.decoder_pass import every_layer
+from fairseq_align.models.link_options import at_step
+from fairseq_align.models.lstm_align import HAS_NO_LINKS, LSTMAlignModel
+
+
+class Heads(NamedTuple):
+    """A `HeadChoice` as it applies to one network."""
+
+    layers: tuple[int, ...]
+    heads: tuple[int, ...]
+    step: str
+
+    def mean(self, stack: Tensor) -> Tensor:
+        """From ``(layers, batch, heads, target, source)`` to ``(batch, target, source)``."""
+        chosen = stack[list(self.layers)][:, :, list(self.heads)]
+        return at_step(chosen.mean((0, 2)), self.step)
+
+
+def has_attention(model: Any) -> bool:
+    if isinstance(model, LSTMAlignModel):
+        return model.has_attention
+    return not isinstance(model, LSTMModel) or model.decoder.attention is not None
+
+
+def require_attention(models: Sequence[Any]) -> None:
+    if not all(map(has_attention, models)):
+        raise UsageError(f"{HAS_NO_LINKS}. It can only translate")
+
+
+def shape(model: Any) -> tuple[int, int]:
+    """The number of layers, and of heads in each. Any network but a Transformer has one of one."""
+    if not isinstance(model.decoder, TransformerDecoderBase):
+        return 1, 1
+    layers = model.decoder.layers
+    if layers[0].encoder_attn is None:
+        raise UsageError("this Transformer has no cross-attention to read links from")
+    return len(layers), layers[0].encoder_attn.num_heads
+
+
+def resolve(choice: HeadChoice, model: Any) -> Heads:
+    """What `choice` leaves open is as the network's usual links have it."""
+    layers, heads = shape(model)
+    layer = getattr(model, "alignment_layer", -1) if choice.layer is None else choice.layer
+    if isinstance(layer, int) and not -layers <= layer < layers:
+        raise UsageError(
+            f"--read-layer {layer} does not exist: the network's top layer is {layers - 1}. "
+            f"Choose from 0 to {layers - 1}, count down from -1, or pass {ALL}"
+        )
+    usual = getattr(model, "alignment_heads", heads) if choice.layer is None else heads
+    chosen = choice.heads
+    if not isinstance(chosen, tuple):
+        chosen = tuple(range(heads if chosen == ALL else usual))
+    if max(chosen) >= heads:
+        raise UsageError(
+            f"--read-heads {max(chosen)} does not exist in a layer of {heads} heads. "
+            f"Choose from 0 to {heads - 1}, or pass {ALL}"
+        )
+    return Heads(
+        (layer % layers,) if isinstance(layer, int) else tuple(range(layers)),
+        chosen,
+        choice.step or getattr(model, "alignment_readout", "output"),
+    )
+
+
+def is_usual(choice: HeadChoice, model: Any) -> bool:
+    return choice == USUAL or resolve(choice, model) == resolve(USUAL, model)
+
+
+def transformer_heads(model: Any, decoder_input: Tensor, encoder_out: Any, depth: int) -> Tensor:
+    """``(depth, batch, heads, target, source)``, from the pass that the network's links use."""
+    full_context = getattr(model, "full_context_alignment", False)
+    layers = every_layer(model.decoder, decoder_input, encoder_out, full_context)
+    return torch.stack(list(islice(layers, depth))).exp()

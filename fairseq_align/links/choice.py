@@ -1,0 +1,65 @@
+"""The ``--read-`` options, which our commands and fairseq's share."""
+
+from argparse import Action, ArgumentParser, ArgumentTypeError
+from typing import Any, NamedTuple
+
+ALL = "all"
+STEPS = ("output", "input")
+
+
+class HeadChoice(NamedTuple):
+    """The attention to average into links. None leaves a part to the network."""
+
+    layer: int | str | None = None
+    heads: tuple[int, ...] | str | None = None
+    step: str | None = None
+
+    @classmethod
+    def of(cls, args: Any) -> "HeadChoice":
+        layer, heads, step = (getattr(args, f"read_{name}", None) for name in cls._fields)
+        return cls(layer, heads, step)
+
+    def flags(self) -> str:
+        heads = ",".join(map(str, self.heads)) if isinstance(self.heads, tuple) else self.heads
+        given = zip(self._fields, (self.layer, heads, self.step), strict=True)
+        return " ".join(f"--read-{name} {value}" for name, value in given if value is not None)
+
+
+USUAL = HeadChoice()
+
+
+def add_choice_args(parser: ArgumentParser, action: type[Action] | str = "store") -> None:
+    group = parser.add_argument_group("to read other attention than the network's usual")
+    group.add_argument(
+        "--read-layer",
+        action=action,
+        type=_layer,
+        metavar=f"N|{ALL}",
+        help="the decoder layer; 0 is the lowest, and -2 gives the paper's layer average",
+    )
+    group.add_argument(
+        "--read-heads",
+        action=action,
+        type=_heads,
+        metavar=f"N,N|{ALL}",
+        help=f"the heads to average, counted from 0 (default with --read-layer: {ALL})",
+    )
+    group.add_argument(
+        "--read-step",
+        action=action,
+        choices=STEPS,
+        help="the step that predicts a word (output), or the one that has it as input",
+    )
+
+
+def _layer(text: str) -> int | str:
+    try:
+        return ALL if text == ALL else int(text)
+    except ValueError:
+        raise ArgumentTypeError(f"must be a number or {ALL}, not {text!r}") from None
+
+
+def _heads(text: str) -> tuple[int, ...] | str:
+    if text != ALL and not all(part.strip().isdecimal() for part in text.split(",")):
+        raise ArgumentTypeError(f"must be numbers from 0, as in 0,2, or {ALL}, not {text!r}")
+    return ALL if text == ALL else tuple(sorted(set(map(int, text.split(",")))))
