@@ -12,12 +12,8 @@
 #   ROWS=...    make only these rows, and what they need
 #   VOCABULARY  the number of subwords
 set -euo pipefail
+. "$(dirname "$0")/recipe.sh" ladder "$@"
 
-usage="usage: $0 DATA SRC TGT [WORK] [-- FLAGS]"
-data=${1:?$usage} src=${2:?$usage} tgt=${3:?$usage} work=ladder
-shift 3
-if [ "${1:---}" != -- ]; then work=$1 && shift; fi
-flags=("${@:2}")
 size=${SIZE:-small}
 ladder="all-layers layer-average multi-task full-context ibm4 ibm4-labels"
 
@@ -39,13 +35,6 @@ esac
 vocabulary=${VOCABULARY:-$vocabulary}
 bleu=$data/bleu
 [ -f "$bleu.$src" ] || bleu=$data/test
-
-# `keep FILE COMMAND...` runs the command unless FILE is there, and keeps only whole output.
-keep() {
-    [ ! -f "$1" ] || return 0
-    "${@:2}" >"$1.partial"
-    mv "$1.partial" "$1"
-}
 
 prepare() { # LABELS [FILE]
     [ -d "$work/data-$1" ] || fairseq-align prepare "$data"/train.{"$src","$tgt"} \
@@ -74,13 +63,12 @@ train() { # NETWORK LABELS FLAGS...
             OMP_NUM_THREADS=1 train_one $pair "$@" &
             jobs+=($!)
         else
-            (train_one $pair "$@") || stopped "$1"
+            (train_one $pair "$@") || stopped "$work/$1"/*.log
         fi
     done
-    for job in ${jobs[@]+"${jobs[@]}"}; do wait "$job" || stopped "$1"; done
+    for job in ${jobs[@]+"${jobs[@]}"}; do wait "$job" || stopped "$work/$1"/*.log; done
     touch "$work/$1/trained"
 }
-stopped() { tail -n 1 "$work/$1"/*.log >&2 && exit 1; }
 
 align() { # NETWORK TEXT FLAGS...
     fairseq-align align "$work/$1/$src-$tgt/checkpoint_best.pt:$work/$1/$tgt-$src/checkpoint_best.pt" \
@@ -164,20 +152,12 @@ row() {
     esac
 }
 
-for file in "$data"/{train,valid,test}.{"$src","$tgt"} "$data/test.gold"; do
-    [ -f "$file" ] || { echo "$file is missing" >&2 && exit 1; }
-done
+require "$data"/{train,valid,test}.{"$src","$tgt"} "$data/test.gold"
 for name in ${ROWS:=$ladder}; do
     [[ " $ladder " == *" $name "* ]] || { echo "ROWS may name: $ladder" >&2 && exit 2; }
 done
+same_settings "$size" "$vocabulary"
 mkdir -p "$work"/{rows,links}
-# Rows from different settings would not compare.
-began="$src $tgt $size $vocabulary ${flags[*]-} $(cat "$data"/{train,test}.{"$src","$tgt"} | cksum)"
-keep "$work/settings" echo "$began"
-[ "$(<"$work/settings")" = "$began" ] ||
-    { echo "$work was begun with other text or settings. Choose another WORK" >&2 && exit 1; }
-trap 'kill $(jobs -p) 2>/dev/null || true' EXIT
-
 for name in $ROWS; do keep "$work/rows/$name" row "$name"; done
 
 echo "| System | $src→$tgt P | R | AER | $tgt→$src P | R | AER | Joined P | R | AER | $src→$tgt BLEU |"

@@ -39,7 +39,9 @@ def test_every_method_lies_between_the_intersection_and_the_union(forward, rever
 def test_score_by_hand(write):
     found, gold = write("found", "0-0 1-1 2-2\n0p1\n"), write("gold", "0-0 1p1 2-3\n0-1 1-0 2-2\n")
     # 4 links, 5 sure in the gold; 2 of those are found, and 3 links are sure or possible.
-    assert json.loads(cli("score --json", found, gold).out) == pytest.approx(
+    record = json.loads(cli("score --json", found, gold).out)
+    del record["signature"]
+    assert record == pytest.approx(
         {
             "aer": 400 / 9,
             "precision": 75,
@@ -47,6 +49,7 @@ def test_score_by_hand(write):
             "f1": 1200 / 23,
             "sentences": 2,
             "links": 4,
+            "sure": 5, "sure_found": 2, "possible": 1, "possible_found": 1,
         },
         abs=1e-3,
     )

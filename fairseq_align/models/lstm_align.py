@@ -33,12 +33,11 @@ class LSTMAlignModel(LSTMModel):
     @staticmethod
     def add_args(parser: ArgumentParser) -> None:
         LSTMModel.add_args(parser)
-        parser.conflict_handler = "resolve"  # stock's option of this name is only on or off
-        parser.add_argument(
-            "--decoder-attention",
-            choices=[*SCORES, NO_ATTENTION],
-            help="how the decoder scores the encoder's states (default: dot). With none, it gets "
-            "only the final ones",
+        attention = parser._option_string_actions["--decoder-attention"]  # stock's is on or off
+        attention.choices, attention.metavar = [*SCORES, NO_ATTENTION], None
+        attention.help = (
+            "how the decoder scores the encoder's states (default: dot). With none, it gets only "
+            "the final ones"
         )
         add_link_args(parser)
 
@@ -57,10 +56,12 @@ class LSTMAlignModel(LSTMModel):
             args.encoder_dropout_in,
             args.encoder_dropout_out,
             args.encoder_bidirectional,
-            pretrained_embed=stock.encoder.embed_tokens,
+            pretrained_embed=ScaledEmbedding(stock.encoder.embed_tokens),
             max_source_positions=stock.encoder.max_positions(),
         )
-        return cls(encoder, Decoder(args, stock.decoder), args)
+        model = cls(encoder, Decoder(args, stock.decoder), args)
+        _initialise(model)
+        return model
 
     def forward(
         self,
@@ -84,6 +85,17 @@ class LSTMAlignModel(LSTMModel):
         if log_attention is None:
             raise UsageError(HAS_NO_LINKS)
         return at_step(log_attention, self.alignment_readout)
+
+
+class ScaledEmbedding(nn.Embedding):
+    """Brings stock's table, which starts within ±0.1, to a variance of about 1."""
+
+    def __init__(self, table: nn.Embedding) -> None:
+        super().__init__(table.num_embeddings, table.embedding_dim, table.padding_idx)
+        self.weight = table.weight
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        return 16 * super().forward(tokens)
 
 
 class Encoder(LSTMEncoder):
@@ -112,7 +124,7 @@ class Decoder(LSTMDecoder):
             dropout_out=args.decoder_dropout_out,
             attention=False,
             encoder_output_units=source_width,
-            pretrained_embed=stock.embed_tokens,
+            pretrained_embed=ScaledEmbedding(stock.embed_tokens),
             max_target_positions=stock.max_positions(),
         )
         attends = args.decoder_attention != NO_ATTENTION
@@ -143,3 +155,13 @@ class Decoder(LSTMDecoder):
 
     def output_layer(self, x: Tensor) -> Tensor:
         return self.output_projection(x)
+
+
+@torch.no_grad()
+def _initialise(model: LSTMAlignModel) -> None:
+    """With stock's ±0.1 throughout, little of the source reaches a narrow network's output."""
+    for name, parameter in model.named_parameters():
+        if "weight_ih" in name or name.endswith("combine.weight"):
+            nn.init.xavier_uniform_(parameter, gain=2)
+        elif "bias_hh" in name:
+            parameter.chunk(4)[1].fill_(1)  # forget gates start open

@@ -67,6 +67,7 @@ class Subwords:
             counts[_normalise(word[:_LONGEST_WORD])] += count
         characters = {character for word in counts for character in word}
         model = io.BytesIO()
+        sentencepiece.set_min_log_level(2)  # the normaliser has no option for this
         sentencepiece.SentencePieceTrainer.train(
             sentence_iterator=(f"{word}\t{count}" for word, count in counts.items()),
             input_format="tsv",

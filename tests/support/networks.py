@@ -7,18 +7,20 @@ from fairseq_align import patches
 from support.commands import TINY_NETWORK, WITH_LINKS, words
 from support.paths import DATA
 
+TRANSFORMER = f"--arch transformer_align {TINY_NETWORK}"
 
-def parse(*flags, data=DATA):
+
+def parse(*flags, data=DATA, network=TRANSFORMER):
     patches.install()
     return options.parse_args_and_arch(
         options.get_training_parser(),
-        words([data, f"-s en -t fr --arch transformer_align {TINY_NETWORK} --dropout 0", *flags]),
+        words([data, f"-s en -t fr {network} --dropout 0", *flags]),
     )
 
 
-def build(*flags, data=DATA):
+def build(*flags, data=DATA, network=TRANSFORMER):
     """Give the task, the model and the criterion."""
-    args = parse(WITH_LINKS, *flags, data=data)
+    args = parse(WITH_LINKS, *flags, data=data, network=network)
     task = tasks.setup_task(args)
     torch.manual_seed(0)
     return task, task.build_model(args), task.build_criterion(args)

@@ -1,0 +1,37 @@
+# What the resumable recipes share. Source it as: recipe.sh DEFAULT_WORK DATA SRC TGT [WORK] [-- FLAGS]
+
+usage="usage: $0 DATA SRC TGT [WORK] [-- FLAGS]"
+work=$1 data=${2:?$usage} src=${3:?$usage} tgt=${4:?$usage}
+flags=("${@:6}")
+if [ "${5:---}" != -- ]; then
+    [ "${6:---}" = -- ] || { echo "$usage" >&2 && exit 2; }
+    work=$5 flags=("${@:7}")
+fi
+trap 'kill $(jobs -p) 2>/dev/null || true' EXIT
+
+# `keep FILE COMMAND...` runs the command unless FILE is there, and keeps only whole output.
+keep() {
+    [ ! -f "$1" ] || return 0
+    "${@:2}" >"$1.partial"
+    mv "$1.partial" "$1"
+}
+
+require() { # FILE...
+    local file
+    for file in "$@"; do [ -f "$file" ] || { echo "$file is missing" >&2 && exit 1; }; done
+}
+
+# Results from different settings would not compare.
+same_settings() { # SETTING...
+    local began
+    began="$src $tgt $* ${flags[*]-} $(cat "$data"/{train,test}.{"$src","$tgt"} | cksum)"
+    mkdir -p "$work"
+    keep "$work/settings" echo "$began"
+    [ "$(<"$work/settings")" = "$began" ] ||
+        { echo "$work was begun with other text or settings. Choose another WORK" >&2 && exit 1; }
+}
+
+stopped() { # LOG...
+    tail -n 1 "$@" >&2
+    exit 1
+}

@@ -1,0 +1,52 @@
+"""The shell recipes, on a made-up stand-in for their corpora and for one update."""
+
+import os
+import re
+import shutil
+import subprocess
+import sysconfig
+
+import pytest
+from support.commands import TINY_NETWORK, words
+from support.paths import ROOT
+from toy_corpus import write_corpus
+
+
+@pytest.fixture
+def run(tmp_path):
+    """The grammar's English stands in for German, and its French for English."""
+    write_corpus(tmp_path / "toy", train=60, test=10)
+    (tmp_path / "data").mkdir()
+    for split, origin in (("train", "train"), ("valid", "test"), ("test", "test")):
+        for new, old in (("de", "en"), ("en", "fr"), ("gold", "gold")):
+            shutil.copy(tmp_path / f"toy/{origin}.{old}", tmp_path / f"data/{split}.{new}")
+
+    def run(recipe, *parts, **settings):
+        path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
+        return subprocess.run(
+            [ROOT / "examples" / recipe, "data", *words(parts)],
+            cwd=tmp_path,
+            env={**os.environ, "PATH": path, **settings},
+            capture_output=True,
+            text=True,
+        )
+
+    return run
+
+
+def test_the_ladder_prints_its_table_and_resumes(run):
+    flags = f"'my work' -- {TINY_NETWORK} --max-update 1 --update-freq 1 --num-workers 0"
+    first = run("paper/de-en.sh", flags, ROWS="ibm4")
+    assert len(first.stdout.splitlines()) == 3, first.stderr
+    rest = run("paper/de-en.sh", flags, ROWS="full-context")
+    assert "IBM 4" not in rest.stderr and rest.returncode == 0, rest.stderr
+    _, _, network, statistical = rest.stdout.splitlines()
+    assert re.fullmatch(r"\| full-context (\| \d+\.\d ){10}\|", network)
+    assert statistical == first.stdout.splitlines()[2]
+    assert "other text or settings" in run("paper/de-en.sh", flags, "--seed 2").stderr
+
+
+def test_the_recurrent_recipe_plots_bleu_by_length(run, tmp_path):
+    done = run("recurrent.sh", "de en -- --max-update 1 --encoder-hidden-size 8")
+    assert "| no attention (bottleneck) |" in done.stdout, done.stderr
+    assert (tmp_path / "recurrent/bleu.svg").exists()
