@@ -15,12 +15,12 @@ if TYPE_CHECKING:
     from fairseq_align.pipeline.engine import Engine
 
 
-def add_model(parser: ArgumentParser) -> None:
+def add_model(parser: ArgumentParser, name: str = "model", purpose: str = "") -> None:
     parser.add_argument(
-        "model",
+        name,
         metavar="MODEL",
-        help="a model folder, or fairseq checkpoints joined by ':'. Those with the direction of "
-        "the first are the forward ensemble, and the others the reverse",
+        help=f"{purpose}a model folder, or fairseq checkpoints joined by ':'. Those with the "
+        "direction of the first are the forward ensemble, and the others the reverse",
     )
     options.add_device(parser)
     group = parser.add_argument_group("for checkpoints")

@@ -5,6 +5,7 @@ import logging
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from itertools import chain
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ class WrittenLink(NamedTuple):
     target: int
     sure: bool
     line: int
+    confidence: float | None = None
 
 
 Lines = Iterable[tuple[int, str]]
@@ -82,10 +84,14 @@ def _parsed(
 
 def _parse_json(text: str, line: int) -> list[WrittenLink]:
     try:
-        links = [] if is_blank(text) else json.loads(text)["links"]
-        return parse_pharaoh(" ".join(f"{i}-{j}" for i, j in links), line)
+        record = {"links": []} if is_blank(text) else json.loads(text)
+        links = parse_pharaoh(" ".join(f"{i}-{j}" for i, j in record["links"]), line)
     except (ValueError, KeyError, TypeError):
         raise ValueError('expected a JSON object such as {"links": [[0, 1]]}') from None
+    with suppress(ValueError, KeyError, TypeError):  # other programs may mean something else by it
+        given = zip(links, map(float, record["confidences"]), strict=True)
+        return [link._replace(confidence=c if 0 <= c <= 1 else None) for link, c in given]
+    return links
 
 
 def _by_line(file: TextFile, sentences: Iterable[tuple[int, list[WrittenLink]]]) -> Sentences:

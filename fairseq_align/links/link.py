@@ -1,8 +1,8 @@
 """The link type, and links between subwords and between words."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 
@@ -26,6 +26,7 @@ class PairLinks:
 
     sure: frozenset[Link] = frozenset()
     possible: frozenset[Link] = frozenset()  # those that are not also sure
+    confidences: Mapping[Link, float] = field(default_factory=dict, compare=False)  # if given
 
     @property
     def all(self) -> frozenset[Link]:

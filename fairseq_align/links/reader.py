@@ -89,9 +89,9 @@ class LinkFile:
                 )
                 expects_null = True
             if self.flip:
-                kept = [WrittenLink(j, i, sure, line) for i, j, sure, line in kept]
+                kept = [w._replace(source=w.target, target=w.source) for w in kept]
             if base:
-                kept = [WrittenLink(i - 1, j - 1, sure, line) for i, j, sure, line in kept]
+                kept = [w._replace(source=w.source - 1, target=w.target - 1) for w in kept]
             yield kept
 
     def _refuse_one_based(self, sentences: Sentences) -> Sentences:
@@ -131,4 +131,5 @@ def paired_links(
 def _pair_links(written: list[WrittenLink]) -> PairLinks:
     sure = frozenset(Link(w.source, w.target) for w in written if w.sure)
     possible = frozenset(Link(w.source, w.target) for w in written if not w.sure)
-    return PairLinks(sure, possible - sure)
+    given = {Link(w.source, w.target): w.confidence for w in written if w.confidence is not None}
+    return PairLinks(sure, possible - sure, given)

@@ -1,5 +1,8 @@
 """Making and saving figures with matplotlib, which is an extra."""
 
+import logging
+import re
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -12,7 +15,13 @@ from fairseq_align.files.writing import atomically
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+logger = logging.getLogger(__name__)
+
 SUFFIXES = (".png", ".svg", ".pdf")
+# Where matplotlib looks for the letters that its own font lacks.
+_WIDE_FONTS = re.compile(
+    "Noto Sans (CJK|Thai$|Devanagari$|Bengali$|Tamil$|Ethiopic$)|Arial Unicode|PingFang|WenQuanYi"
+)
 
 
 def require_drawable(path: Path) -> None:
@@ -27,12 +36,20 @@ def require_drawable(path: Path) -> None:
 def figure(path: Path, width: float, height: float) -> Iterator["Figure"]:
     """Give a figure of so many inches, and save it on success."""
     require_drawable(path)
-    from matplotlib import rc_context
+    from matplotlib import font_manager, rc_context
     from matplotlib.figure import Figure
 
     # A user's "$" starts no formula, and in an SVG the viewer's fonts draw the text.
-    with rc_context({"text.parse_math": False, "svg.fonttype": "none"}):
+    installed = sorted(font_manager.get_font_names())
+    fonts = ["DejaVu Sans", *filter(_WIDE_FONTS.match, installed)]
+    with rc_context({"text.parse_math": False, "svg.fonttype": "none", "font.family": fonts}):
         drawn = Figure((width, height), dpi=150, layout="constrained")
         yield drawn
-        with atomically(path) as draft:
+        with atomically(path) as draft, warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
             drawn.savefig(draft)
+    if path.suffix.lower() != ".svg" and any("missing from" in str(w.message) for w in caught):
+        logger.warning(
+            f"{path} has boxes for letters that matplotlib has no font for. Write an .svg, or "
+            "install Noto Sans for the script and remove matplotlib's cache of fonts"
+        )
