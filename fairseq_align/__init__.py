@@ -16,18 +16,43 @@ if TYPE_CHECKING:
     from fairseq_align.pipeline.loading import load
     from fairseq_align.pipeline.model import Model
     from fairseq_align.text.results import Alignment, Translation
+    from fairseq_align.uses.dictionary import Entry, lexicon
+    from fairseq_align.uses.projection import LabelProjection, Projection, project, project_labels
+    from fairseq_align.view.output import write_view
 
-__all__ = ["Alignment", "InputError", "Link", "Model", "Translation", "UsageError", "load"]
+__all__ = [
+    "Alignment",
+    "Entry",
+    "InputError",
+    "LabelProjection",
+    "Link",
+    "Model",
+    "Projection",
+    "Translation",
+    "UsageError",
+    "lexicon",
+    "load",
+    "project",
+    "project_labels",
+    "write_view",
+]
 
 # Imported on first use, so that commands without a model never pay for torch.
 _HOMES = {
     "Alignment": "text.results",
+    "Entry": "uses.dictionary",
     "InputError": "errors",
+    "LabelProjection": "uses.projection",
     "Link": "links.link",
     "Model": "pipeline.model",
+    "Projection": "uses.projection",
     "Translation": "text.results",
     "UsageError": "errors",
+    "lexicon": "uses.dictionary",
     "load": "pipeline.loading",
+    "project": "uses.projection",
+    "project_labels": "uses.projection",
+    "write_view": "view.output",
 }
 
 

@@ -49,7 +49,10 @@ def test_score_by_hand(write):
             "f1": 1200 / 23,
             "sentences": 2,
             "links": 4,
-            "sure": 5, "sure_found": 2, "possible": 1, "possible_found": 1,
+            "sure": 5,
+            "sure_found": 2,
+            "possible": 1,
+            "possible_found": 1,
         },
         abs=1e-3,
     )

@@ -74,8 +74,15 @@ def test_presets_have_the_papers_settings(name, width, heads, dropout, rate):
         **dict.fromkeys(["encoder_embed_dim", "decoder_embed_dim"], width),
         **dict.fromkeys(["encoder_attention_heads", "decoder_attention_heads"], heads),
         **dict.fromkeys(["encoder_learned_pos", "decoder_learned_pos", "alignment_null"], False),
-        "activation_fn": "relu", "dropout": dropout, "lr": [rate], "warmup_updates": 4000,
-        "lr_scheduler": "inverse_sqrt", "best_checkpoint_metric": "loss", "max_update": 100_000,
-        "alignment_layer": 4, "alignment_heads": 1, "alignment_lambda": 0.05,
+        "activation_fn": "relu",
+        "dropout": dropout,
+        "lr": [rate],
+        "warmup_updates": 4000,
+        "lr_scheduler": "inverse_sqrt",
+        "best_checkpoint_metric": "loss",
+        "max_update": 100_000,
+        "alignment_layer": 4,
+        "alignment_heads": 1,
+        "alignment_lambda": 0.05,
     }
     assert {key: args[key] for key in paper} == paper

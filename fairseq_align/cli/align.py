@@ -1,9 +1,13 @@
 from argparse import ArgumentParser, Namespace
+from collections import deque
+from collections.abc import Iterable, Iterator
 
 from fairseq_align.cli import model_options, text_options
 from fairseq_align.files.progress import progress
 from fairseq_align.files.streaming import line_batches
 from fairseq_align.links.choice import add_choice_args
+from fairseq_align.text.markup import align_marked, marked_pairs
+from fairseq_align.text.results import Alignment
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -15,6 +19,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         action="store_true",
         help="use nothing but the networks, which is all that a folder of format 1 holds",
     )
+    parser.add_argument(
+        "--markup", action="store_true", help="skip inline HTML and XLIFF tags on both sides"
+    )
     text_options.add_results(parser)
     add_choice_args(parser)
 
@@ -22,7 +29,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     paths = model_options.model_paths(args)
     text = text_options.parallel_text(args)
+    names = text.source, text.target or text.source
     total = text.count()
+    if args.markup and not text.is_stream:
+        deque(marked_pairs(text, names), maxlen=0)  # so that a fault shows before any work
     model = model_options.open_model(args, paths, reverse=args.direction == "reverse")
-    results = model.align(line_batches(text, text.is_stream), args.direction, args.method)
+
+    def align(pairs: Iterable[tuple[str, str]]) -> Iterator[Alignment]:
+        return model.align(line_batches(pairs, text.is_stream), args.direction, args.method)
+
+    results = align_marked(marked_pairs(text, names), align) if args.markup else align(text)
     text_options.write_results(args, progress(results, "Aligning", total))

@@ -19,6 +19,9 @@ COMMANDS = {
     "symmetrize": "join the links of two directions",
     "score": "compare links with gold links",
     "probe": "score the links of every layer and head of a network",
+    "view": "draw links, as a page to explore or as a figure",
+    "project": "carry tags or BIO labels onto an existing translation",
+    "lexicon": "make a bilingual dictionary from links",
     "convert": "turn links of another format, base or direction into Pharaoh",
 }
 

@@ -13,6 +13,7 @@ from fairseq_align.labels import DEFAULT_LABELLER, LABELLERS
 from fairseq_align.pipeline.prepare import NO_LABELS, OWN_LABELS, Sources, language_names
 from fairseq_align.text.parallel import Corpus, ParallelText, open_corpus
 from fairseq_align.text.results import Alignment
+from fairseq_align.uses.glossary import Glossary, read_glossary
 
 
 def add_pairs(parser: ArgumentParser, optional: bool = False) -> None:
@@ -57,6 +58,14 @@ def write_results(args: Namespace, results: Iterable[Alignment]) -> None:
     write_lines(map(Alignment.to_json if args.format == "jsonl" else str, results), args.out)
 
 
+def add_terms(parser: ArgumentParser, purpose: str) -> None:
+    parser.add_argument("--terms", metavar="FILE", help=f"{purpose}; TSV or CSV")
+
+
+def glossary(args: Namespace, languages: tuple[str, str]) -> Glossary | None:
+    return read_glossary(TextFile(args.terms, args.encoding), languages) if args.terms else None
+
+
 def add_sources(parser: ArgumentParser, default_vocabulary: str, trains: bool = False) -> None:
     add_pairs(parser)
     own = f"{OWN_LABELS} (those of a first model that only translates), " * trains
@@ -68,6 +77,7 @@ def add_sources(parser: ArgumentParser, default_vocabulary: str, trains: bool = 
         "word links (default: %(default)s)",
     )
     options.add_link_options(parser, "labels")
+    add_terms(parser, "a word list, to guide the labels and to learn translations from")
     parser.add_argument(
         "--valid", nargs=2, metavar=("SRC", "TGT"), help="validation text (default: held out)"
     )
@@ -83,7 +93,7 @@ def add_sources(parser: ArgumentParser, default_vocabulary: str, trains: bool = 
 
 def open_sources(args: Namespace, stack: ExitStack, test: list[str] | None = None) -> Sources:
     options.require_one_stdin(
-        [args.source, args.target, args.labels, *(args.valid or ()), *(test or ())]
+        [args.source, args.target, args.labels, args.terms, *(args.valid or ()), *(test or ())]
     )
     labels = args.labels
     methods = (*LABELLERS, OWN_LABELS, NO_LABELS)
@@ -97,4 +107,4 @@ def open_sources(args: Namespace, stack: ExitStack, test: list[str] | None = Non
 
     languages = language_names(parallel_text(args), args.source_lang, args.target_lang)
     valid, held_back = (corpus(paths) if paths else None for paths in (args.valid, test))
-    return Sources(corpus(None), languages, labels, valid, held_back)
+    return Sources(corpus(None), languages, labels, valid, held_back, glossary(args, languages))

@@ -5,6 +5,7 @@ from fairseq_align.files.progress import progress
 from fairseq_align.files.reading import TextFile
 from fairseq_align.files.streaming import line_batches
 from fairseq_align.links.choice import add_choice_args
+from fairseq_align.text.markup import Marked
 from fairseq_align.text.parallel import sentences
 
 
@@ -19,6 +20,15 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--beam", type=options.positive(int), default=5, metavar="N", help="default: 5"
     )
+    text_options.add_terms(parser, "a glossary, whose target terms the translations must use")
+    parser.add_argument(
+        "--copy-names",
+        action="store_true",
+        help="carry over numbers, URLs, placeholders and names that the model cannot spell",
+    )
+    parser.add_argument(
+        "--markup", action="store_true", help="keep inline HTML and XLIFF tags around their words"
+    )
     text_options.add_text(parser)
     text_options.add_results(parser)
     add_choice_args(parser)
@@ -27,8 +37,16 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     paths = model_options.model_paths(args)
     file = TextFile(args.file, args.encoding)
-    total = None if file.is_stream else sum(1 for _ in file)
-    model = model_options.open_model(args, paths, args.reverse)
-    batches = line_batches(sentences(file), file.is_stream)
-    results = model.translate(batches, args.reverse, args.beam)
+    options.require_one_stdin([args.file, args.terms])
+    total = None if file.is_stream else 0
+    for total, line in enumerate(() if file.is_stream else sentences(file), 1):
+        if args.markup:
+            Marked(line, f"{file}, line {total}")  # so that a fault shows before any work
+    engine = model_options.open_model(args, paths, args.reverse)
+    glossary = text_options.glossary(args, engine.languages_of(args.reverse))
+
+    from fairseq_align.pipeline.translator import Translator  # imports torch
+
+    translator = Translator(engine, args.reverse, args.beam, glossary, args.copy_names, args.markup)
+    results = translator.translate(line_batches(sentences(file), file.is_stream), str(file))
     text_options.write_results(args, progress(results, "Translating", total))

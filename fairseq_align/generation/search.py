@@ -14,10 +14,10 @@ _BATCH_TOKENS = 6000  # counted over the whole beam
 @torch.no_grad()
 def best_translations(
     network: ForcedAligner, sources: Sequence[Pieces], beam: int
-) -> list[list[str]]:
-    """Give the tokens of each source's best translation. An empty source gets none."""
+) -> list[list[list[str]]]:
+    """Give the tokens of each source's translations, best first. An empty source gets none."""
     dictionary = network.target_dictionary
-    translations: list[list[str]] = [[] for _ in sources]
+    translations: list[list[list[str]]] = [[] for _ in sources]
     by_limit: dict[int, list[int]] = {}
     for n, source in enumerate(sources):
         if source.tokens:
@@ -28,9 +28,11 @@ def best_translations(
             ids = network.pad([network.source_ids(sources[group[n]]) for n in batch])
             lengths = ids.ne(network.source_dictionary.pad()).sum(1)
             sample = {"net_input": {"src_tokens": ids, "src_lengths": lengths}}
-            for n, (best, *_) in zip(batch, search.generate(network.models, sample), strict=True):
-                tokens = best["tokens"].tolist()
-                translations[group[n]] = [dictionary[i] for i in tokens if i >= dictionary.unk()]
+            for n, found in zip(batch, search.generate(network.models, sample), strict=True):
+                translations[group[n]] = [
+                    [dictionary[i] for i in hypothesis["tokens"].tolist() if i >= dictionary.unk()]
+                    for hypothesis in found
+                ]
     return translations
 
 

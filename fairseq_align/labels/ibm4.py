@@ -9,6 +9,7 @@ from contextlib import ExitStack
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from tqdm import tqdm
 
@@ -58,7 +59,7 @@ def _run(*directions: list[Path]) -> None:
             follower.result()
 
 
-def _follow(process: "subprocess.Popen[str]", bar: "tqdm[None]") -> None:
+def _follow(process: "subprocess.Popen[str]", bar: Any) -> None:
     last = ""
     with process:
         for line in process.stdout or ():

@@ -20,8 +20,8 @@ def main(source: Path, target: Path, links: Path) -> None:
     ibm3 = thot.Ibm3AlignmentModel(hmm)
     ibm4 = thot.Ibm4AlignmentModel(ibm3)
     with source.open() as sources, target.open() as targets:
-        for pair in zip(sources, targets, strict=True):
-            ibm4.add_sentence_pair(*map(str.split, pair))  # the four share one corpus
+        for line, partner in zip(sources, targets, strict=True):
+            ibm4.add_sentence_pair(line.split(), partner.split())  # the four share one corpus
     for (name, cost), model in zip(_COSTS.items(), (ibm1, hmm, ibm3, ibm4), strict=True):
         model.start_training()
         for _ in range(ITERATIONS):

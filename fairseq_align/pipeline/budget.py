@@ -24,7 +24,7 @@ def seconds_to_align(
 ) -> float:
     """Time an untrained network on an even sample of the corpus, and scale up."""
     aligner = ForcedAligner([network.eval()], Reach(prepared.longest, prepared.window))
-    engine = Engine(dict.fromkeys(DIRECTIONS, aligner), subwords, corpus.tokenize)
+    engine = Engine(dict.fromkeys(DIRECTIONS, aligner), subwords, corpus.tokenize, ("", ""))
     size = min(max(corpus.size // 15, _SAMPLE_PAIRS[0]), _SAMPLE_PAIRS[1])
     sample = list(islice(corpus.texts(), 0, None, max(corpus.size // size, 1)))
     sample = [pair for pair in sample if max(map(len, pair)) < 2000]

@@ -1,4 +1,4 @@
-"""Batches of text in, links and translations out: behind both the commands and `Model`."""
+"""Batches of text in, links out: behind both the commands and `Model`."""
 
 import logging
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,13 +11,12 @@ import numpy as np
 from fairseq_align.errors import UsageError
 from fairseq_align.generation.extraction import Matrix
 from fairseq_align.generation.forced import ForcedAligner
-from fairseq_align.generation.heads import has_attention, require_attention
-from fairseq_align.generation.search import best_translations
+from fairseq_align.generation.heads import require_attention
 from fairseq_align.links.link import Link, flip
 from fairseq_align.links.symmetrize import DEFAULT_METHOD, METHODS, Links
 from fairseq_align.pipeline.folder import DIRECTIONS
-from fairseq_align.text.results import Alignment, Translation, alignment_of
-from fairseq_align.text.subwords import Pieces, Splitter, join_pieces, split_pieces
+from fairseq_align.text.results import Alignment, alignment_of
+from fairseq_align.text.subwords import Pieces, Splitter, split_pieces
 from fairseq_align.text.words import Sentence, split_words
 
 logger = logging.getLogger(__name__)
@@ -29,7 +28,7 @@ MAX_SUBWORDS = 4096
 _MOST_CHARACTERS_IN_A_SUBWORD = 64
 
 
-class _Side(NamedTuple):
+class Side(NamedTuple):
     sentence: Sentence
     pieces: Pieces
 
@@ -41,6 +40,7 @@ class Engine:
     aligners: dict[str, ForcedAligner]
     subwords: Splitter | None
     tokenize: bool
+    languages: tuple[str, str]
     method: str = DEFAULT_METHOD
 
     def align(
@@ -57,44 +57,22 @@ class Engine:
             raise UsageError(f"there is no method {method!r}. Choose from {', '.join(METHODS)}")
         if method is not None and len(directions) == 1:
             logger.warning(f"there is only one direction to join, so {method} changes nothing")
-        aligned = (self._align(batch, directions, method) for batch in _numbered(batches))
+        aligned = (self._align(batch, directions, method) for batch in numbered(batches))
         return chain.from_iterable(aligned)
 
     def _align(
         self, batch: list[tuple[int, tuple[str, str]]], directions: list[str], method: str | None
     ) -> Iterator[Alignment]:
         pairs = [
-            (self._split(source, n), self._split(target, n, side="target"))
+            (self.split(source, n), self.split(target, n, side="target"))
             for n, (source, target) in batch
         ]
-        found = self._links(pairs, directions, method or self.method)
-        for (source, target), links in zip(pairs, found, strict=True):
+        found = self.links(pairs, directions, method)
+        for (source, target), (links, _) in zip(pairs, found, strict=True):
             yield alignment_of(source.sentence, target.sentence, links)
 
-    def translate(
-        self, batches: Iterable[Sequence[str]], reverse: bool, beam: int
-    ) -> Iterator[Translation]:
-        """A translation's links are those that `align` gives the pair."""
-        (direction,) = self.directions("reverse" if reverse else "forward")
-        if beam < 1:
-            raise UsageError(f"the beam must be 1 or more, not {beam}")
-        network = self.aligners[direction]
-        linking = [name for name, a in self.aligners.items() if all(map(has_attention, a.models))]
-        if not linking:
-            logger.warning("the network has no attention, so its translations come without links")
-        for batch in _numbered(batches):
-            inputs = [self._split(text, n, network.max_tokens) for n, text in batch]
-            best = best_translations(network, [side.pieces for side in inputs], beam)
-            outputs = [
-                self._split(join_pieces(tokens, self.subwords), n)
-                for (n, _), tokens in zip(batch, best, strict=True)
-            ]
-            sides = (outputs, inputs) if reverse else (inputs, outputs)
-            found = self._links(list(zip(*sides, strict=True)), linking, self.method)
-            for given, made, links in zip(inputs, outputs, found, strict=True):
-                if reverse:
-                    links = {Link(j, i): confidence for (i, j), confidence in links.items()}
-                yield Translation(**vars(alignment_of(given.sentence, made.sentence, links)))
+    def languages_of(self, reverse: bool) -> tuple[str, str]:
+        return self.languages[::-1] if reverse else self.languages
 
     def directions(self, direction: Direction | None) -> list[str]:
         if direction is None:
@@ -111,9 +89,7 @@ class Engine:
         pieces = split_pieces(sentence, self.subwords)
         return pieces if len(pieces.tokens) <= MAX_SUBWORDS else Pieces([], [])
 
-    def _split(
-        self, text: str, line: int, limit: int = MAX_SUBWORDS, side: str = "source"
-    ) -> _Side:
+    def split(self, text: str, line: int, limit: int = MAX_SUBWORDS, side: str = "source") -> Side:
         """A sentence of more than `limit` subwords is given none, and so gets no links."""
         if len(text) - text.count(" ") > _MOST_CHARACTERS_IN_A_SUBWORD * limit:
             sentence = Sentence(text, [])  # even finding its words would take long
@@ -121,25 +97,29 @@ class Engine:
             sentence = split_words(text, self.tokenize)
             pieces = split_pieces(sentence, self.subwords)
             if len(pieces.tokens) <= limit:
-                return _Side(sentence, pieces)
+                return Side(sentence, pieces)
         logger.warning(f"line {line} is left empty: its {side} has more than {limit} subwords")
-        return _Side(sentence, Pieces([], []))
+        return Side(sentence, Pieces([], []))
 
-    def _links(
-        self, pairs: Sequence[tuple[_Side, _Side]], directions: list[str], method: str
-    ) -> Iterator[dict[Link, float]]:
-        """Give each pair's links. A link's confidence is the directions' mean attention on it."""
+    def links(
+        self, pairs: Sequence[tuple[Side, Side]], directions: list[str], method: str | None = None
+    ) -> Iterator[tuple[dict[Link, float], dict[Link, float]]]:
+        """Give each pair's links, and those of one direction that joining left out.
+
+        A link's confidence is the directions' mean attention on it.
+        """
         pieces = [(source.pieces, target.pieces) for source, target in pairs]
         filled = [(source, target) for source, target in pieces if source.tokens and target.tokens]
         views = zip(*(self._view(direction, filled) for direction in directions), strict=True)
         for source, target in pieces:
             if not (source.tokens and target.tokens and directions):
-                yield {}
+                yield {}, {}
                 continue
             links, attention = zip(*next(views), strict=True)
-            joined = METHODS[method](*links) if len(links) == 2 else links[0]
+            joined = METHODS[method or self.method](*links) if len(links) == 2 else links[0]
             mean = np.mean(attention, axis=0).clip(max=1)
-            yield {link: float(mean[link]) for link in joined}
+            found = {link: float(mean[link]) for link in frozenset.union(*links)}
+            yield {link: found.pop(link) for link in joined}, found
 
     def _view(
         self, direction: str, pairs: list[tuple[Pieces, Pieces]]
@@ -152,7 +132,7 @@ class Engine:
         return ((flip(reading.links()), reading.word_attention()) for reading in readings)
 
 
-def _numbered(batches: Iterable[Sequence[T]]) -> Iterator[list[tuple[int, T]]]:
+def numbered(batches: Iterable[Sequence[T]]) -> Iterator[list[tuple[int, T]]]:
     first = 1
     for batch in batches:
         yield list(enumerate(batch, first))

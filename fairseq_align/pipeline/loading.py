@@ -47,7 +47,8 @@ def load_folder(
                 models, Reach(manifest.longest, manifest.window), choice
             )
     subwords = Subwords.load(folder / FILE_NAME)
-    return Engine(aligners, subwords, tokenize or manifest.tokenize, manifest.join)
+    languages = manifest.source_lang, manifest.target_lang
+    return Engine(aligners, subwords, tokenize or manifest.tokenize, languages, manifest.join)
 
 
 def load_checkpoints(
@@ -86,7 +87,8 @@ def load_checkpoints(
     aligners = {
         direction: ForcedAligner(models, choice=choice) for direction, models in groups.items()
     }
-    return Engine(aligners, subwords, tokenize or tokenized)
+    languages = languages if "forward" in groups else languages[::-1]
+    return Engine(aligners, subwords, tokenize or tokenized, languages)
 
 
 def choose_device(device: str | None) -> str:

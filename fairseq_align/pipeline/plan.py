@@ -51,6 +51,7 @@ def fingerprint(plan: Plan) -> dict[str, Any]:
         "the training text": sources.train.digest,
         "the --valid text": sources.valid and sources.valid.digest,
         "the --labels": labels if isinstance(labels, str) else digest(labels),
+        "the --terms": sources.terms and digest(sources.terms.terms),
         "the --gold": digest(part for s, t, links in plan.gold for part in (s.text, t.text, links)),
         "the --from model": digest(map(Path.read_bytes, parent_files)),
         "--source-lang and --target-lang": " ".join(sources.languages),

@@ -19,9 +19,12 @@ from fairseq_align.labels import DEFAULT_LABELLER, label
 from fairseq_align.links.link import Link, flip, to_subwords
 from fairseq_align.links.reader import LinkFile
 from fairseq_align.pipeline.binarize import DatasetWriter, write_dictionary
-from fairseq_align.text.parallel import Corpus, ParallelText
+from fairseq_align.text.parallel import Corpus, ParallelText, open_corpus
 from fairseq_align.text.preparation import Preparation
 from fairseq_align.text.subwords import FILE_NAME, SPECIAL_IDS, Pieces, Subwords
+from fairseq_align.text.words import split_words
+from fairseq_align.uses.glossary import Glossary, Term
+from fairseq_align.uses.word_list import WordList
 
 logger = logging.getLogger(__name__)
 
@@ -40,6 +43,7 @@ class Sources:
     Args:
         labels: the name of a labeller, `NO_LABELS`, or word links for `train`.
         valid: without it, some of `train` is held out.
+        terms: a word list to learn along with `train`.
     """
 
     train: Corpus
@@ -47,6 +51,7 @@ class Sources:
     labels: str | LinkFile = DEFAULT_LABELLER
     valid: Corpus | None = None
     test: Corpus | None = None
+    terms: Glossary | None = None
 
 
 def language_names(text: ParallelText, source: str | None, target: str | None) -> tuple[str, str]:
@@ -77,10 +82,12 @@ def prepare(sources: Sources, folder: Path, vocabulary: int | Subwords) -> Prepa
             f"{corpus} has only {len(candidates)} pairs with 1 to {MAX_TRAINING_SUBWORDS} words on "
             "each side. Give one sentence a line, and at least two pairs"
         )
-    labels = _labels(sources)
+    terms = sources.terms.terms if sources.terms else []
+    labels = _labels(sources, terms)
     if isinstance(vocabulary, int):
         logger.info("Learning subwords")
-        vocabulary = Subwords.learn(chain.from_iterable(corpus), vocabulary)
+        listed = (split_words(side, corpus.tokenize) for term in terms for side in term)
+        vocabulary = Subwords.learn(chain(chain.from_iterable(corpus), listed), vocabulary)
     count = min(max(int(HELD_OUT_SHARE * len(candidates)), 1), HELD_OUT_MOST)
     held_out = set() if sources.valid else set(random.Random(0).sample(candidates, count))
 
@@ -91,10 +98,18 @@ def prepare(sources: Sources, folder: Path, vocabulary: int | Subwords) -> Prepa
                 _Split(draft, name, sources.languages, vocabulary, files)
                 for name in ("train", "valid", "test")
             )
-            pairs = enumerate(zip(labels, _pieces(corpus, vocabulary), strict=False))
-            for index, (links, pair) in progress(pairs, "Binarising", corpus.size):
+            word_list = WordList(sources.terms, corpus.tokenize) if sources.terms else None
+            pairs = enumerate(zip(labels, corpus, strict=False))
+            for index, (links, (source, target)) in progress(pairs, "Binarising", corpus.size):
+                pair = vocabulary.split(source), vocabulary.split(target)
                 if _fits(pair, corpus, index):
+                    if word_list and index not in held_out:
+                        links = word_list.guide(source, target, links)
                     (valid if index in held_out else train).add(*pair, links)
+            for source, target, links in word_list.pairs() if word_list else ():
+                pair = vocabulary.split(source), vocabulary.split(target)
+                if max(len(side.tokens) for side in pair) <= MAX_TRAINING_SUBWORDS:
+                    train.add(*pair, links)
             for index, pair in enumerate(_pieces(sources.valid, vocabulary)):
                 if _fits(pair, sources.valid, index):
                     valid.add(*pair)
@@ -125,7 +140,7 @@ def prepare(sources: Sources, folder: Path, vocabulary: int | Subwords) -> Prepa
     return record
 
 
-def _labels(sources: Sources) -> Iterable[Iterable[Link]]:
+def _labels(sources: Sources, terms: list[Term]) -> Iterable[Iterable[Link]]:
     """Label the corpus, or check the file of labels, before any other work."""
     corpus, labels = sources.train, sources.labels
     if labels == OWN_LABELS:
@@ -136,12 +151,18 @@ def _labels(sources: Sources) -> Iterable[Iterable[Link]]:
     if labels == NO_LABELS:
         return repeat(())
     if isinstance(labels, str):
-        found = label(corpus, labels)
+        found = _label_with_terms(corpus, terms, labels) if terms else label(corpus, labels)
         return chain([next(found)], found)
     labels = replace(labels, text=corpus)
     if not labels.file.is_stream:
         deque(labels, maxlen=0)
     return (links.all for links in labels)
+
+
+def _label_with_terms(corpus: Corpus, terms: list[Term], method: str) -> Iterator[Iterable[Link]]:
+    """A labeller learns from a word list as from more pairs."""
+    with open_corpus(chain(corpus.texts(), terms), corpus.tokenize) as both:
+        yield from label(replace(both, name=corpus.name), method)
 
 
 def _pieces(corpus: Corpus | None, subwords: Subwords) -> Iterator[tuple[Pieces, Pieces]]:

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -92,7 +92,7 @@ class Corpus:
 
 
 @contextmanager
-def open_corpus(text: ParallelText, tokenize: bool = False) -> Iterator[Corpus]:
+def open_corpus(text: Iterable[tuple[str, str]], tokenize: bool = False) -> Iterator[Corpus]:
     with TemporaryDirectory(prefix="fairseq-align-") as folder:
         path = Path(folder, "pairs")
         digest = hashlib.sha256()

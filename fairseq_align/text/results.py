@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from fairseq_align.links.link import Link
 from fairseq_align.text.words import Sentence, Span
@@ -31,14 +31,21 @@ class Alignment:
         return " ".join(map(str, self.links))
 
     def to_json(self) -> str:
-        text = json.dumps(vars(self), ensure_ascii=False)
+        record = {key: value for key, value in vars(self).items() if value or key != "unapplied"}
+        text = json.dumps(record, ensure_ascii=False)
         # Some readers of JSON lines would break the line at these.
         return text.translate({code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)})
 
 
 @dataclass(frozen=True)
 class Translation(Alignment):
-    """A translation, aligned to its source. As a string, it is ``translation ||| links``."""
+    """A translation, aligned to its source. As a string, it is ``translation ||| links``.
+
+    Attributes:
+        unapplied: the terms, names and tagged spans of the source that found no place in it.
+    """
+
+    unapplied: list[str] = field(default_factory=list)
 
     @property
     def text(self) -> str:

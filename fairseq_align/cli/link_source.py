@@ -1,0 +1,31 @@
+"""The LINKS of the commands that put links to work: a file of them, or a model to make them."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable, Iterator
+from functools import partial
+from pathlib import Path
+
+from fairseq_align.cli import options
+from fairseq_align.files.streaming import line_batches
+from fairseq_align.text.linked import alignments
+from fairseq_align.text.results import Alignment
+from fairseq_align.text.words import split_words
+
+
+def add_links(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "links", metavar="LINKS", help="a file of their links, or a model folder to align them with"
+    )
+    options.add_link_options(parser, "links")
+    options.add_device(parser)
+
+
+def aligned(args: Namespace, pairs: Iterable[tuple[str, str]]) -> Iterator[Alignment]:
+    if Path(args.links).is_dir():
+        from fairseq_align.pipeline.loading import load_folder  # imports torch
+
+        engine = load_folder(Path(args.links), args.device, args.tokenize)
+        return engine.align(line_batches(pairs))
+    split = partial(split_words, tokenize=args.tokenize)
+    sentences = ((split(source), split(target)) for source, target in pairs)
+    return alignments(sentences, options.link_file(args, args.links, "links"), args.source)

@@ -1,0 +1,139 @@
+"""Translating batches of text, and keeping its terms, names and tags."""
+
+import html
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from fairseq_align.errors import UsageError
+from fairseq_align.generation.heads import has_attention, require_attention
+from fairseq_align.generation.search import best_translations
+from fairseq_align.links.link import Link
+from fairseq_align.pipeline.engine import Engine, Side, numbered
+from fairseq_align.text.markup import Marked
+from fairseq_align.text.results import Translation, alignment_of
+from fairseq_align.text.subwords import Pieces, join_pieces
+from fairseq_align.text.words import split_words
+from fairseq_align.uses.glossary import Glossary, Match, apart, occurrences
+from fairseq_align.uses.names import find_names, lacking
+from fairseq_align.uses.spans import words_in
+from fairseq_align.uses.tags import move_tags
+from fairseq_align.uses.terms import Draft, put_terms
+
+logger = logging.getLogger(__name__)
+
+# A model answers a long run of strange subwords with a longer one, so it sees only their start.
+_LONGEST_NAME, _SHORTENED_TO = 8, 3
+
+
+class _Request(NamedTuple):
+    line: int
+    marked: Marked | None
+    side: Side
+    terms: list[Match]
+    names: list[Match]
+
+
+@dataclass(frozen=True)
+class Translator:
+    """Without terms or names to put in, a translation's links are those that `align` gives."""
+
+    engine: Engine
+    reverse: bool = False
+    beam: int = 5
+    glossary: Glossary | None = None
+    copy_names: bool = False
+    markup: bool = False
+
+    @property
+    def _direction(self) -> str:
+        return self.engine.directions("reverse" if self.reverse else "forward")[0]
+
+    def translate(self, batches: Iterable[Sequence[str]], name: str = "") -> Iterator[Translation]:
+        """`name` is that of the file, for messages."""
+        network = self.engine.aligners[self._direction]
+        if self.beam < 1:
+            raise UsageError(f"the beam must be 1 or more, not {self.beam}")
+        if self.glossary or self.copy_names or self.markup:
+            require_attention(network.models)
+        aligners = self.engine.aligners.items()
+        linking = [name for name, aligner in aligners if all(map(has_attention, aligner.models))]
+        if not linking:
+            logger.warning("the network has no attention, so its translations come without links")
+        for batch in numbered(batches):
+            requests = [self._request(n, text, name, network.max_tokens) for n, text in batch]
+            beams = best_translations(network, [r.side.pieces for r in requests], self.beam)
+            outputs = list(map(self._choose, requests, beams))
+            pairs = [(r.side, made) for r, made in zip(requests, outputs, strict=True)]
+            found = self.engine.links([p[::-1] if self.reverse else p for p in pairs], linking)
+            for request, made, links in zip(requests, outputs, found, strict=True):
+                sure, doubtful = map(_flipped, links) if self.reverse else links
+                yield self._finish(
+                    request, Draft(request.side.sentence, made.sentence, sure, doubtful)
+                )
+
+    def _request(self, line: int, text: str, name: str, limit: int) -> _Request:
+        marked = Marked(text, f"{name}, line {line}".lstrip(", ")) if self.markup else None
+        side = self.engine.split(marked.plain if marked else text, line, limit)
+        text = side.sentence.text if side.sentence else ""
+        terms = self.glossary.find(text) if self.glossary else []
+        names = find_names(text, self._subwords) if self.copy_names and side.pieces.tokens else []
+        names = [match for match in apart([*terms, *names]) if match not in terms]
+        return _Request(line, marked, _shortened(side, names), terms, names)
+
+    def _subwords(self, word: str) -> int | None:
+        known = self.engine.aligners[self._direction].source_dictionary
+        tokens = self.engine.pieces(split_words(word)).tokens
+        return None if any(known.index(token) == known.unk() for token in tokens) else len(tokens)
+
+    def _choose(self, request: _Request, beam: list[list[str]]) -> Side:
+        """Take the best translation of those that have the most terms by themselves."""
+        best = max(
+            (join_pieces(tokens, self.engine.subwords) for tokens in beam),
+            key=lambda text: sum(bool(occurrences(term.target, text)) for term in request.terms),
+            default="",
+        )
+        return self.engine.split(best, request.line)
+
+    def _finish(self, request: _Request, draft: Draft) -> Translation:
+        unapplied = []
+        if matches := sorted([*request.terms, *lacking(request.names, draft.target.text)]):
+            draft, missed = put_terms(draft, matches, self.engine.tokenize)
+            unapplied = [draft.source.text[match.start : match.end] for match in missed]
+            cause = "it is only part of a word" if draft.target else "there is no translation"
+            for term in unapplied:
+                logger.warning(f"line {request.line}: {term!r} was not applied, as {cause}")
+        result = alignment_of(draft.source, draft.target, draft.links)
+        if marked := request.marked:
+            spelled = [html.escape(character, quote=False) for character in draft.target.text]
+            tagged = move_tags(
+                marked, draft.source, draft.target, draft.links, spelled, draft.doubtful
+            )
+            for element in tagged.unplaced:
+                logger.warning(f"line {request.line}: {element!r} has no links, and is left empty")
+            unapplied += tagged.unplaced
+            result = replace(
+                result,
+                source=marked.raw,
+                source_offsets=list(map(marked.to_raw, result.source_offsets)),
+                target=tagged.text,
+                target_offsets=tagged.offsets,
+            )
+        return Translation(**vars(result), unapplied=unapplied)
+
+
+def _shortened(side: Side, names: list[Match]) -> Side:
+    tokens, words = side.pieces
+    named = {word for name in names for word in words_in(side.sentence, name.start, name.end)}
+    long = {word for word in named if words.count(word) > _LONGEST_NAME}
+    kept = [
+        n
+        for n, word in enumerate(words)
+        if word not in long or n < words.index(word) + _SHORTENED_TO
+    ]
+    return Side(side.sentence, Pieces([tokens[n] for n in kept], [words[n] for n in kept]))
+
+
+def _flipped(links: dict[Link, float]) -> dict[Link, float]:
+    return {Link(j, i): confidence for (i, j), confidence in links.items()}

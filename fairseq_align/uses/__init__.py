@@ -1,0 +1,1 @@
+"""What links are for: terms, names, tags, labels and dictionaries."""

@@ -1,0 +1,38 @@
+"""CoNLL files: a word a line with its label in the last column, and a blank line after each."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+from fairseq_align.files.reading import TextFile, is_blank
+from fairseq_align.text.words import split_words
+from fairseq_align.uses.projection import BIO_LABEL, LabelProjection
+
+_NEW_DOCUMENT = "-DOCSTART-"
+
+
+def looks_like_conll(lines: Iterable[str]) -> bool:
+    """Whether most of these lines, the first of a file, end in a label."""
+    rows = [split_words(line).words for line in lines if not is_blank(line)]
+    return 2 * sum(map(_is_labelled, rows)) > len(rows)
+
+
+def read_conll(file: TextFile, lines: Iterable[str]) -> Iterator[tuple[str, list[str]]]:
+    """Give each sentence, with a space between its words, and its labels."""
+    rows: list[list[str]] = []
+    for number, line in enumerate(chain(lines, [""]), 1):
+        row = split_words(line).words
+        if not row and rows:
+            yield " ".join(row[0] for row in rows), [row[-1] for row in rows]
+            rows = []
+        elif _is_labelled(row):
+            rows += [row] * (row[0] != _NEW_DOCUMENT)
+        elif row and row[0] != _NEW_DOCUMENT and (rows or not line.startswith("#")):
+            raise file.error(number, "expected a word, and in the last column O, B-TYPE or I-TYPE")
+
+
+def conll_lines(projection: LabelProjection) -> list[str]:
+    return [*map("\t".join, zip(projection.words, projection.labels, strict=True)), ""]
+
+
+def _is_labelled(row: list[str]) -> bool:
+    return len(row) > 1 and BIO_LABEL.fullmatch(row[-1]) is not None

@@ -1,0 +1,92 @@
+"""``lexicon``, and a word list in training."""
+
+import csv
+
+from support.commands import cli
+from support.paths import ENGLISH, FRENCH, GOLD, MODEL
+
+import fairseq_align
+from fairseq_align.files.reading import TextFile
+from fairseq_align.links.link import Link
+from fairseq_align.text.preparation import Preparation
+from fairseq_align.text.subwords import FILE_NAME, Subwords
+from fairseq_align.text.words import split_words
+from fairseq_align.uses.glossary import Glossary, read_glossary
+from fairseq_align.uses.word_list import WordList
+
+PAIRS = """The house. ||| La maison.
+the potato ||| la pomme de terre
+the cat , ||| le chat ,
+the ||| la
+"""
+LINKS = "0-0 1-1\n0-0 1-1 1-2 1-3\n0-0 1-1 2-2\n0-0\n"
+
+
+def test_counts_and_probabilities_by_hand(write):
+    rows = [
+        r.split("\t") for r in cli("lexicon", write("pairs", PAIRS), write("links", LINKS)).lines
+    ]
+    assert rows[0][:3] == ["source", "target", "count"]
+    assert [row[:6] for row in rows[1:]] == [
+        ["the", "la", "3", "0.75", "1.0", "1"],
+        ["the", "le", "1", "0.25", "1.0", "3"],
+        ["cat", "chat", "1", "1.0", "1.0", "3"],
+        ["house", "maison", "1", "1.0", "1.0", "1"],
+        ["potato", "pomme de terre", "1", "1.0", "1.0", "2"],
+        ["the cat", "le chat", "1", "1.0", "1.0", "3"],
+        ["The house", "La maison", "1", "1.0", "1.0", "1"],
+    ]
+    assert rows[1][6] == "The house. ||| La maison."
+
+
+def test_filters(write):
+    def targets(flags):
+        rows = cli("lexicon", write("pairs", PAIRS), write("links", LINKS), flags).lines
+        return [row.split("\t")[1] for row in rows[1:]]
+
+    assert targets("--min-count 2") == ["la"]
+    assert targets("--max-words 1 --min-probability 0.5") == ["la", "chat", "maison"]
+
+
+def test_it_opens_safely_in_a_spreadsheet_and_works_as_a_glossary(write, tmp_path, caplog):
+    pairs = write("pairs", '=SUM(A1) a"b ||| +1 c,d\n' + PAIRS)
+    for name, delimiter in (("words.csv", ","), ("words.tsv", "\t")):
+        out = tmp_path / name
+        cli("lexicon", pairs, write("links", "0-0 1-1\n" + LINKS), "--out", out)
+        with out.open(encoding="utf-8-sig", newline="") as file:
+            cells = [cell for row in csv.reader(file, delimiter=delimiter) for cell in row]
+        assert "'+1" in cells and not any(cell[0] in "=+-@" for cell in cells)
+        terms = dict(read_glossary(TextFile(str(out)), ("en", "fr")).terms)
+        assert (terms["the"], terms['a"b'], terms["=SUM(A1"]) == ("la", "c,d", "+1")
+    assert (tmp_path / "words.csv").read_bytes().startswith(b"\xef\xbb\xbf") and not caplog.text
+
+
+def test_a_model_gives_the_links_in_python_and_on_the_command_line():
+    with ENGLISH.open() as sources, FRENCH.open() as targets:
+        aligned = fairseq_align.load(MODEL).align_all(zip(sources, targets, strict=True))
+        entries = fairseq_align.lexicon(aligned)
+    assert next(entry.target for entry in entries if entry.source == "cat") == "chat"
+    assert len(cli("lexicon", ENGLISH, FRENCH, MODEL).lines) == len(entries) + 1
+
+
+def test_a_word_list_corrects_labels_and_makes_pairs():
+    words = WordList(Glossary([("cat", "chat"), ("spud", "pomme de terre")]), tokenize=False)
+    pair = split_words("the cat walks here"), split_words("le chat marche ici")
+    diagonal = {Link(n, n) for n in range(4)}
+    assert words.guide(*pair, diagonal - {(1, 1)} | {Link(1, 2), Link(0, 1)}) == diagonal
+    assert words.guide(*pair, []) == set()
+    made = {(s.text, t.text, " ".join(map(str, sorted(links)))) for s, t, links in words.pairs()}
+    assert made >= {
+        ("spud", "pomme de terre", "0-0 0-1 0-2"),
+        ("the cat spud here", "le chat pomme de terre ici", "0-0 1-1 2-2 2-3 2-4 3-5"),
+    }
+
+
+def test_prepare_learns_a_word_list_and_holds_none_of_it_out(write, tmp_path):
+    def prepare(name, *flags):
+        assert cli("prepare", ENGLISH, FRENCH, "--out", tmp_path / name, *flags).status == 0
+        return Preparation.load(tmp_path / name).pairs
+
+    terms = write("terms", "turtle\tżółw\n")
+    assert prepare("with", "--terms", terms) == prepare("without", "--labels", GOLD) + 3
+    assert "ż" in Subwords.load(tmp_path / "with" / FILE_NAME).vocabulary

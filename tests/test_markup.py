@@ -1,0 +1,168 @@
+"""Reading inline tags, and ``project`` for tags and for BIO labels."""
+
+import html
+import re
+from xml.etree import ElementTree
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support.commands import cli
+
+from fairseq_align.errors import InputError
+from fairseq_align.text.markup import Marked
+from fairseq_align.text.words import split_words
+from fairseq_align.uses.tags import move_tags
+
+
+@pytest.fixture
+def project(write):
+    def project(source, target, links, *flags):
+        files = (
+            write(n, f"{t}\n") for n, t in (("src", source), ("tgt", target), ("links", links))
+        )
+        return cli("project --links-base 0", *files, *flags)
+
+    return project
+
+
+@pytest.mark.parametrize(
+    ("raw", "plain"),
+    [
+        ("a <a href=\"x>y\" title='<b>'>b</a>", "a b"),
+        ("un<B>believ</b>able", "unbelievable"),
+        ("one<br>two<img src=x>three<x/>.", "one two three."),
+        ("<li>a</li><li>b</li>", "a b"),
+        ("R&amp;D &#233; & 1 < 2 &nosuch; <3", "R&D é & 1 < 2 &nosuch; <3"),
+        ('<bpt id="1">&lt;b&gt;</bpt>a<ept id="1">&lt;/b&gt;</ept> <ph>{0}</ph><!-- <b> -->', "a "),
+    ],
+)
+def test_the_plain_text(raw, plain):
+    assert Marked(raw).plain == plain
+
+
+@pytest.mark.parametrize(
+    ("raw", "cause"),
+    [
+        ("<b>a", "<b> is never closed"),
+        ("a</b>", "</b> closes nothing"),
+        ("<b><i>a</b></i>", "</b> comes before the end of <i>"),
+        ('a <a href="x>b</a>', "has no end"),
+        ("<b>" * 200, "nested more than 100 deep"),
+    ],
+)
+def test_broken_markup_is_refused_with_its_line(project, raw, cause):
+    assert project(f"a\n{raw}", "x\ny", "0-0\n").refused("src, line 2", cause)
+    with pytest.raises(InputError, match=cause):
+        Marked(raw)
+
+
+HOUSE = "la maison bleue", "0-0 1-2 2-1"
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "links", "expected"),
+    [
+        ("the <b>blue</b> house", *HOUSE, "la maison <b>bleue</b>"),
+        ("the <b> blue </b> house", *HOUSE, "la maison <b> bleue </b>"),
+        ("the <i><b>blue</b> house</i>", *HOUSE, "la <i>maison <b>bleue</b></i>"),
+        ("the <b>blue</b> <i>house</i>", *HOUSE, "la <i>maison</i> <b>bleue</b>"),
+        ("<b>the blue</b> house", *HOUSE, "<b>la maison bleue</b>"),
+        ("<b>the blue</b> <i>house</i>", *HOUSE, "<b>la</b> <i>maison</i> bleue"),
+        ("the <x/> blue house<br>", *HOUSE, "la <x/> maison bleue<br>"),
+        (
+            'the <bx id="1"/>blue<ex id="1"/> house',
+            *HOUSE,
+            'la maison <bx id="1"/>bleue<ex id="1"/>',
+        ),
+        ("<p>a b.</p>", "¿x y?", "", "<p>¿x y?</p>"),
+        ("a <b>house</b>.", "une «maison».", "0-0 1-1", "une «<b>maison</b>»."),
+        ("a <b>house.</b>", "une maison.", "0-0 1-1", "une <b>maison.</b>"),
+        ("a <b>b</b>", "R&D &quot;x&quot; <3", "1-1", "R&amp;D &quot;<b>x</b>&quot; &lt;3"),
+        ("<b>not</b> see", "ne voit pas", "0-0 0-2 1-1", "<b>ne voit pas</b>"),
+        ("<b>a</b> b c d", "A b c d e", "0-0 0-4 1-1 2-2 3-3", "<b>A</b> b c d e"),
+    ],
+)
+def test_tags_follow_the_links(project, source, target, links, expected):
+    result = project(source, target, links)
+    assert result.lines == [expected] and not result.err
+
+
+def test_unspaced_text_is_tagged_by_its_tokens(project):
+    result = project("I like <b>cats</b>.", "我喜欢猫。", "0-0 1-1 2-2 3-3", "--tokenize")
+    assert result.lines == ["我喜欢<b>猫</b>。"]
+
+
+def test_a_span_without_links_is_kept_empty_and_reported(project):
+    result = project("the <b>blue</b> house", "la maison", "0-0 2-1")
+    assert result.lines == ["la <b></b>maison"]
+    assert "src, line 1: <b>blue</b> found no place" in result.err
+
+
+def test_files_that_do_not_fit_are_refused(project):
+    assert project("<b>a</b>", "<i>x</i>", "0-0").refused("tgt, line 1", "has a tag already")
+    assert project("<b> a </b>", "x", "1-0").refused("links, line 1", "outside its pair")
+    assert project("a", "x", "0-0\n0-0").refused("has 2 lines")
+    assert project("a\nb", "x\ny", "0-0").refused("has 1 lines")
+
+
+texts = st.lists(st.sampled_from(["a", "bc", " ", " ", ".", "«", "&amp;", "猫"]), max_size=4).map(
+    "".join
+)
+alone = st.sampled_from(["<x n='#'/>", "<br n='#'/>", "<bx n='#' id='1'/>", "<ex n='#' id='1'/>"])
+markup = st.recursive(
+    texts | alone,
+    lambda inner: st.lists(inner, max_size=4).map("".join) | inner.map("<g n='#'>{}</g>".format),
+    max_leaves=20,
+)
+
+
+def tree(text):
+    """Each tag's number, with that of its parent."""
+    root = ElementTree.fromstring(f"<r>{text}</r>")
+    return sorted(
+        (child.get("n"), parent.get("n")) for parent in root.iter() for child in parent
+    ), root
+
+
+@given(markup, st.text("xy .<&», ", max_size=20), st.booleans(), st.data())
+def test_no_tag_or_word_is_lost_or_doubled(raw, translation, tokenize, data):
+    numbers = iter(range(1000))
+    marked = Marked(re.sub("#", lambda _: str(next(numbers)), raw))
+    source, target = split_words(marked.plain, tokenize), split_words(translation, tokenize)
+    cells = [(i, j) for i in range(len(source)) for j in range(len(target))]
+    links = data.draw(st.sets(st.sampled_from(cells))) if cells else set()
+    spelled = [html.escape(character) for character in translation]
+    tagged = move_tags(marked, source, target, links, spelled)
+
+    nesting, root = tree(tagged.text)
+    assert nesting == tree(marked.raw)[0]
+    assert split_words("".join(root.itertext())).words == split_words(translation).words
+    words = [html.unescape(re.sub("<.*?>", "", tagged.text[a:b])) for a, b in tagged.offsets]
+    assert words == target.words
+
+
+CONLL = """-DOCSTART- -X- O
+
+New NNP B-LOC
+York NNP I-LOC
+sees VB O
+Ann NNP I-PER
+
+
+Bo B-PER
+Al B-PER"""
+
+
+def test_bio_labels_stay_whole_and_lost_ones_are_reported(project):
+    result = project(CONLL, "Ann voit York la Nouvelle\nBo", "0-4 1-2 2-1 3-0\n0-0")
+    assert result.lines == [
+        *("Ann\tB-PER", "voit\tO", "York\tB-LOC", "la\tI-LOC", "Nouvelle\tI-LOC", ""),
+        *("Bo\tB-PER", ""),
+    ]
+    assert "sentence 2: PER 'Al' found no place" in result.err
+
+
+def test_broken_conll_is_refused_with_its_line(project):
+    assert project("a O\nb O\nc PER", "x", "0-0").refused("src, line 3", "B-TYPE")
+    assert project("a O\n\nb O", "x", "0-0").refused("has 2 lines", "has 1")

@@ -1,0 +1,217 @@
+"""Glossaries, names, and ``translate`` with them and with markup."""
+
+import json
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support.commands import cli
+from support.paths import MODEL
+
+import fairseq_align
+from fairseq_align.files.reading import TextFile
+from fairseq_align.links.link import Link
+from fairseq_align.text.words import split_words
+from fairseq_align.uses.glossary import Glossary, read_glossary
+from fairseq_align.uses.names import find_names, lacking
+from fairseq_align.uses.terms import Draft, put_terms
+
+TERMS = [("blue house", "villa, «Azur»"), ("cat", "matou")]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "blue house\tvilla, «Azur»\ncat\tmatou",
+        '\ufeffSource,Target\r\nblue house,"villa, «Azur»"\r\n,\r\n cat , matou \r\n',
+        "EN;FR\nblue house;villa, «Azur»\ncat;matou\n",
+        "blue house;villa, «Azur»\ncat;matou\n",
+        "sep=;\nfr-CA;de;en_GB\nvilla, «Azur»;Villa;blue house\nmatou;Kater;cat\n",
+        'note\ttarget\tsource\nx\tvilla, «Azur»\t"blue\nhouse"\n\tmatou\tcat\n\tchat\tcat\n',
+        "eng\tfra\nblue house\tvilla, «Azur»\tsee memo\ncat\tmatou\n",
+    ],
+)
+def test_a_glossary_as_spreadsheets_save_it(write, content):
+    assert read_glossary(TextFile(str(write("terms", content))), ("en", "fr")).terms == TERMS
+
+
+@pytest.mark.parametrize("row", ["no,non", "source,origine", "on,sur", "de,de", "a;b,c\nd,e"])
+def test_other_first_rows_are_terms(write, row):
+    terms = read_glossary(TextFile(str(write("terms", row))), ("en", "fr")).terms
+    assert terms[0] == tuple(row.split("\n")[0].split(","))
+
+
+@pytest.mark.parametrize(
+    ("content", "phrase"),
+    [
+        ("a,b\nc\n", "line 2"),
+        ("a\tb\n\tc\n", "line 2"),
+        ("a,b\nc,d, e\n", "line 2"),
+        ('a,b\n"c,d\ne,f\n', "line 2"),
+        ("source,target\n", "no terms"),
+    ],
+)
+def test_a_broken_glossary_is_refused_with_its_line(write, content, phrase):
+    terms = write("terms.csv", content)
+    assert cli("translate", MODEL, write("in", "a"), "--terms", terms).refused(terms, phrase)
+
+
+def test_the_longest_match_stands_whatever_its_case():
+    terms = {"a b": "1", "b c d": "2", "cat": "3", "US": "4", "us": "5", "房子": "6", "zoë": "7"}
+    found = Glossary(terms.items()).find("A  B c D, cats (Cat) us US 蓝色的房子 Zoe\u0308’s")
+    assert "".join(match.target for match in found) == "235467"
+
+
+def put(source, target, links, terms, doubtful="", tokenize=False):
+    def parsed(text):
+        return {Link(*map(int, link.split("-"))): 0.9 for link in text.split()}
+
+    sides = split_words(source, tokenize), split_words(target, tokenize)
+    draft = Draft(*sides, parsed(links), parsed(doubtful))
+    draft, missed = put_terms(draft, Glossary(terms.items()).find(source), tokenize)
+    return draft.target.text, " ".join(map(str, sorted(draft.links))), len(missed)
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "links", "term", "text", "new_links"),
+    [
+        ("a X b", "un x1 x2 be", "0-0 1-1 1-2 2-3", "T", "un T be", "0-0 1-1 2-2"),
+        ("a X b", "un be x", "0-0 1-2 2-1", "T U", "un be T U", "0-0 1-2 1-3 2-1"),
+        ("a (X).", "un (x).", "0-0 1-1", "T", "un (T).", "0-0 1-1"),
+        ("a X b", "un be", "0-0 2-1", "T", "un T be", "0-0 1-1 2-2"),
+        ("X b", "be", "1-0", "T", "T be", "0-0 1-1"),
+        ("a X.", "un.", "0-0", "T", "un T.", "0-0 1-1"),
+        ("a X b", "un x1 de x2 be", "0-0 1-1 1-3 2-4", "T", "un T be", "0-0 1-1 2-2"),
+        ("X b", "x1 be x2", "0-0 0-2 1-1", "T", "T be", "0-0 1-1"),
+        ("a X b", "un t be", "0-0 2-2", "T", "un T be", "0-0 1-1 2-2"),
+        ("a X", "T x", "0-0 1-1", "T", "T T", "0-0 1-1"),
+        ("a X .", "un x .", "0-0 1-1 1-2", "T", "un T .", "0-0 1-1"),
+        ("a X b", "un etc. be", "0-0 1-1 2-2", "Inc.", "un Inc. be", "0-0 1-1 2-2"),
+    ],
+)
+def test_a_term_takes_the_place_of_its_rendering(source, target, links, term, text, new_links):
+    assert put(source, target, links, {"x": term}) == (text, new_links, 0)
+
+
+def test_doubtful_links_find_a_rendering_that_has_no_others():
+    assert put("a X", "un x", "0-0", {"x": "T"}, doubtful="1-0 1-1")[0] == "un T"
+
+
+def test_unspaced_text_gets_no_spaces():
+    terms = {"cats": "小猫", "I": "本人"}
+    assert (
+        put("I like cats.", "喜欢猫。", "1-0 2-1 3-2", terms, tokenize=True)[0] == "本人喜欢小猫。"
+    )
+
+
+def test_part_of_a_word_is_not_replaced():
+    assert put("a house-boat", "un bateau", "0-0 1-1", {"house": "T"}) == (
+        "un bateau",
+        "0-0 1-1",
+        1,
+    )
+
+
+@given(st.integers(1, 6), st.lists(st.sampled_from(["x", "y,", "(z)", "."]), min_size=1), st.data())
+def test_every_term_comes_out_once_and_other_words_stay(count, target, data):
+    cells = [f"{i}-{j}" for i in range(count) for j in range(len(target))]
+    links, doubtful = (" ".join(data.draw(st.sets(st.sampled_from(cells)))) for _ in range(2))
+    terms = {f"s{i}": f"T{i}" for i in data.draw(st.sets(st.integers(0, count - 1)))}
+    target = [re.sub("[xyz]", f"w{j}", word) for j, word in enumerate(target)]
+    text, *_ = put(
+        " ".join(f"s{i}" for i in range(count)), " ".join(target), links, terms, doubtful
+    )
+    found = re.findall(r"\w+", text)
+    assert sorted(word for word in found if word[0] == "T") == sorted(terms.values())
+    assert len(set(found)) == len(found) and "  " not in text and text == text.strip()
+    linked = [link.split("-") for link in links.split()]
+    for i, j in linked:
+        if "w" in target[int(j)] and not any(f"s{a}" in terms for a, b in linked if b == j):
+            assert f"w{j}" in found, i
+
+
+def test_what_counts_as_a_name():
+    pieces = {"Paris": 1, "Kowalczyk": 5, "Hausboot": 2, "strange": 4, "Ж": None, "A320": 3}
+    text = (
+        "Paris, Kowalczyk: Hausboot Ж Kowalczyk strange A320 3.50 (https://x.org/a?b=1). me@x.org "
+        "{0} {{ name }} ${x} %s %1$d %(n).2f 5%d'ici 10% sure"
+    )
+    found = [name.target for name in find_names(text, lambda word: pieces.get(word, 1))]
+    assert found == [
+        *("Kowalczyk", "Ж Kowalczyk", "A320", "3.50", "https://x.org/a?b=1", "me@x.org"),
+        *("{0}", "{{ name }}", "${x}", "%s", "%1$d", "%(n).2f", "5", "10"),
+    ]
+
+
+def test_names_that_the_model_wrote_itself_are_left():
+    names = find_names("3.5 250,000 12 {0} %s %s", lambda word: 1)
+    assert [name.target for name in lacking(names, "3,5 et 250 000 et 112 {0}. %s")] == [
+        "12",
+        "%s",
+        "%s",
+    ]
+
+
+@pytest.fixture(scope="module")
+def model():
+    return fairseq_align.load(MODEL)
+
+
+SENTENCE = "the cat sees a house"
+
+
+def test_translate_uses_terms_that_the_vocabulary_lacks(model, write):
+    plain = model.translate(SENTENCE).text
+    terms, text = (
+        write("terms.csv", "en,fr\nHOUSE,Дом 7\nboat,navire\n"),
+        write("in", f"{SENTENCE}\n\n"),
+    )
+    record, empty = map(
+        json.loads, cli("translate --format jsonl", MODEL, text, "--terms", terms).lines
+    )
+    assert record["target"] == plain.replace("maison", "Дом 7") != plain
+    assert [record["target_words"][j] for i, j in record["links"] if i == 4] == ["Дом", "7"]
+    assert empty["target"] == "" and "unapplied" not in record
+    assert model.translate(SENTENCE, terms={"house": "Дом 7"}).text == record["target"]
+    assert "boat" in model.translate("le chat voit un navire", terms=terms, reverse=True).text
+
+
+def test_terms_that_are_not_applied_are_reported(model, caplog):
+    assert model.translate("a house-boat", terms={"house": "x"}).unapplied == ["house"]
+    assert "line 1: 'house' was not applied" in caplog.text
+
+
+@pytest.mark.parametrize("name", ["Żółw", "1,234", "{0}", "%s", "https://example.org/a_b?c=1"])
+def test_names_are_copied(model, name):
+    source = f"the cat sees {name} today"
+    assert name not in model.translate(source).text
+    assert model.translate(source, copy_names=True).target_words.count(name) == 1
+
+
+def test_translate_keeps_tags_and_escapes_text(model, write):
+    source = 'the <a href="x?a=1&amp;b">cat</a> sees a <b>house</b><br/>'
+    result = model.translate(source, markup=True, terms={"house": "R&D <lab>"})
+    assert '<a href="x?a=1&amp;b">chat</a>' in result.text
+    assert "<b>R&amp;D &lt;lab&gt;</b>" in result.text and result.text.endswith("<br/>")
+    assert [source[a:b] for a, b in result.source_offsets] == SENTENCE.split()
+    assert result.text[slice(*result.target_offsets[1])] == "chat"
+    assert model.translate("<br/>", markup=True).text == "<br/>"
+    broken = write("in", "a\n<b>a\n")
+    assert cli("translate --markup", MODEL, broken).refused(f"{broken}, line 2")
+
+
+def test_align_skips_tags_and_project_takes_a_model(model, write):
+    source, target = "the <b> cat </b> sees a <i>house</i>", "le chat voit une maison"
+    aligned = model.align(source, target, markup=True)
+    assert aligned.links == model.align(SENTENCE, target).links
+    files = write("src", source), write("tgt", target)
+    assert cli("align --markup", MODEL, *files).lines == [str(aligned)]
+    expected = "le <b> chat </b> voit une <i>maison</i>"
+    assert (
+        cli("project", *files, MODEL).lines == [fairseq_align.project(aligned).text] == [expected]
+    )
+    labels = fairseq_align.project_labels(
+        model.align(SENTENCE, target), ["O", "B-X", "O", "B", "I"]
+    )
+    assert labels.labels == ["O", "B-X", "O", "B", "I"]
