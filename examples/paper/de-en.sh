@@ -4,9 +4,9 @@
 #   examples/paper/de-en.sh DATA [WORK] [-- FLAGS OF fairseq-train]
 #
 # DATA holds {train,valid,test}.{de,en}, tokenised and lowercased, and test.gold with 0-based de-en links.
-# The training text is Europarl, and the gold links are RWTH Aachen's (Vilar et al., 2006).
-# https://github.com/lilt/alignment-scripts fetches and prepares both; hold out the validation pairs
-# yourself, and run its 1-based links through `fairseq-align convert --base 1`.
+# The training text is Europarl, and the gold links are RWTH Aachen's.
+# https://github.com/lilt/alignment-scripts prepares both. Hold out the validation pairs yourself;
+# `fairseq-align convert` turns the links into test.gold.
 set -euo pipefail
 
 data=${1:?usage: $0 DATA [WORK] [-- FLAGS]}

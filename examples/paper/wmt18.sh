@@ -4,7 +4,7 @@
 #   examples/paper/wmt18.sh DATA [WORK] [-- FLAGS OF fairseq-train]
 #
 # DATA holds {train,valid,test}.{de,en}, tokenised and cased, where test is the text of RWTH Aachen's
-# gold links (Vilar et al., 2006) and test.gold has them as 0-based de-en links. bleu.{de,en} is the news
+# gold links and test.gold has them as 0-based de-en links. bleu.{de,en} is the news
 # test set that BLEU is scored on. That BLEU is on tokenised text, so it serves to compare the rows, and
 # not to compare with published figures.
 set -euo pipefail
