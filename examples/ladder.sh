@@ -18,7 +18,8 @@ size=${SIZE:-small}
 ladder="all-layers layer-average multi-task full-context ibm4 ibm4-labels"
 
 paper=(--dropout 0.1 --lr 3e-4 --lr-scheduler inverse_sqrt --warmup-updates 4000 --max-tokens 4096
-    --max-update 100000 --save-interval-updates 1000 --validate-interval-updates 1000 --patience 5)
+    --max-update 100000 --save-interval-updates 1000 --validate-interval-updates 1000
+    --validate-interval 1000000 --patience 5)
 case $size in
 base) settings=(--arch transformer_align "${paper[@]}" --update-freq 8) vocabulary=32000 ;;
 big)
@@ -62,8 +63,9 @@ train() { # NETWORK LABELS FLAGS...
         if [ "$size" = small ]; then # a core for each direction
             OMP_NUM_THREADS=1 train_one $pair "$@" &
             jobs+=($!)
-        else
+        elif [ ! -f "$work/$1/${pair/ /-}.trained" ]; then
             (train_one $pair "$@") || stopped "$work/$1"/*.log
+            touch "$work/$1/${pair/ /-}.trained"
         fi
     done
     for job in ${jobs[@]+"${jobs[@]}"}; do wait "$job" || stopped "$work/$1"/*.log; done
@@ -114,13 +116,14 @@ rates() { # ROW
 }
 
 network_row() { # ROW NETWORK FLAGS...
-    local direction
+    local direction score
     for direction in forward reverse; do
         keep "$work/links/$1.$direction" align "$2" test --direction $direction "${@:3}"
     done
     keep "$work/$2/translations" translate "$2"
+    score=$(sacrebleu "$bleu.$tgt" -i "$work/$2/translations" -tok none --force -b)
     rates "$1"
-    printf '| %s |\n' "$(sacrebleu "$bleu.$tgt" -i "$work/$2/translations" -tok none --force -b)"
+    echo "| $score |"
 }
 
 row() {

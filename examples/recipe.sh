@@ -24,7 +24,9 @@ require() { # FILE...
 # Results from different settings would not compare.
 same_settings() { # SETTING...
     local began
-    began="$src $tgt $* ${flags[*]-} $(cat "$data"/{train,test}.{"$src","$tgt"} | cksum)"
+    began="$src $tgt $* ${flags[*]-} $(for file in "$data"/{train,valid,test,bleu}.{"$src","$tgt",gold}; do
+        [ ! -f "$file" ] || cksum <"$file"
+    done)"
     mkdir -p "$work"
     keep "$work/settings" echo "$began"
     [ "$(<"$work/settings")" = "$began" ] ||

@@ -11,6 +11,7 @@ set -euo pipefail
 systems=${ATTENTION:-none dot}
 vocabulary=${VOCABULARY:-4000}
 require "$data"/{train,valid,test}.{"$src","$tgt"}
+python -c 'import matplotlib' # the plot needs it, so fail before training
 same_settings "$vocabulary"
 
 [ -d "$work/data-bin" ] || fairseq-align prepare "$data"/train.{"$src","$tgt"} --tokenize \

@@ -5,10 +5,12 @@ import json
 import numpy as np
 import pytest
 import torch
+from fairseq.models.transformer import TransformerModel
 from support.commands import TINY_NETWORK, TRAINING, cli, fairseq, printed
 from support.networks import batch_of, build, training_data
 from support.paths import CHECKPOINT, DATA, ENGLISH, FRENCH, GOLD, MODEL
 
+from fairseq_align.errors import UsageError
 from fairseq_align.files.reading import TextFile
 from fairseq_align.generation.extraction import read_attention
 from fairseq_align.links.choice import HeadChoice
@@ -84,6 +86,16 @@ def test_fairseq_generate_takes_the_same_flags(plain, write):
         return sentences
 
     assert links("--read-layer 0 --read-heads 1 --read-step input") != links("")
+    with pytest.raises(UsageError, match="add --print-alignment"):
+        fairseq("generate", DATA, "--path", plain, "--read-layer 0")
+
+    hub = TransformerModel.from_pretrained(
+        str(MODEL), str(plain), str(DATA), bpe="sentencepiece", user_dir="fairseq_align"
+    )
+    pair = "the cat sees a blue house", "le chat voit une maison bleue"
+    found = hub.score(*pair, print_alignment="hard", read_layer=0, read_heads=[1])["alignment"]
+    expected = cli("align --read-layer 0 --read-heads 1", plain, write("one", " ||| ".join(pair)))
+    assert [" ".join(f"{i}-{j}" for i, j in found)] == expected.lines
 
 
 @pytest.mark.parametrize(

@@ -134,6 +134,12 @@ def test_networks_that_cannot_learn_links_are_refused(network, phrase):
         criterion(model, batch_of(training_data(task)))
 
 
+def test_pretrained_embeddings_enter_as_they_are(write):
+    vectors = write("vectors", "1 8\n▁the" + " 0.5" * 8 + "\n")
+    task, model, _ = build("--encoder-embed-path", vectors, network=LSTM)
+    assert model.encoder.embed_tokens(torch.tensor(task.src_dict.index("▁the"))).eq(0.5).all()
+
+
 def train(folder, *flags):
     network = f"-s en -t fr {LSTM} {TRAINING} --max-update 2 --no-epoch-checkpoints"
     fairseq("train", DATA, network, "--save-dir", folder, *flags)

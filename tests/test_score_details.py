@@ -55,6 +55,12 @@ def test_the_paired_test_is_a_sign_test_on_one_link_sentences(write):
     assert cli("score", better, gold, "--compare", write("short", RIGHT)).refused("has 1 lines")
 
 
+def test_only_one_system_need_reach_the_blank_last_lines(write):
+    short, long, gold = write("short", RIGHT), write("long", RIGHT * 2), write("gold", f"{RIGHT}\n")
+    assert record(short, gold, "--compare", long)["comparison"]["difference"] == -33.3333
+    assert record(long, gold, "--compare", short)["comparison"]["difference"] == 33.3333
+
+
 def test_results_by_source_length(write):
     text = write("text", "".join(f"{'a ' * n}||| x y\n" for n in (10, 11, 20, 61)))
     found, gold = write("found", RIGHT * 2 + WRONG * 2), write("gold", RIGHT * 4)

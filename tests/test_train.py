@@ -131,6 +131,8 @@ def test_unspaced_text_trains_and_the_folder_remembers_to_tokenize(write, tmp_pa
         ("-- --save-dir elsewhere", "--save-dir"),
         ("-- --alignment-layer 7", "--alignment-layer 7"),
         ("-- --encoder-embed-dim 50", "divisible"),
+        ("-- --arch lstm", "lstm_align"),
+        ("--labels none -- --alignment-lambda 1", "nothing to weigh"),
         ("--choose-by-gold", "needs --gold"),
         ("--device nowhere", "no device"),
     ],

@@ -19,11 +19,11 @@ def readout(model):
 
 def test_self_training_learns_from_the_layer_average_of_a_plain_model(tmp_path):
     model, work = tmp_path / "model", tmp_path / "model.work"
-    flags = f"{BRIEF} --no-full-context-alignment --alignment-lambda 0.05 --alignment-null"
+    flags = f"{BRIEF} --no-full-context-alignment --alignment-lambda 0.05 --alignment-layer 1"
     assert cli("train", ENGLISH, FRENCH, "--labels self --out", model, flags).status == 0
     plain = {"layer": 0, "heads": 4, "step": "output", "full_context": False, "null": False}
     assert readout(work / "teacher") == plain
-    assert readout(model) == {**plain, "heads": 1, "step": "input", "null": True}
+    assert readout(model) == {**plain, "layer": 1, "heads": 1, "step": "input", "null": True}
     assert '"train_alignment_loss": "0"' in (work / "teacher.work/forward.log").read_text()
     assert '"train_alignment_loss": "0"' not in (work / "forward.log").read_text()
 
@@ -34,11 +34,17 @@ def test_self_training_learns_from_the_layer_average_of_a_plain_model(tmp_path):
     name = "train.align.en-fr.bin"
     assert (tmp_path / "data" / name).read_bytes() == (work / "data-bin" / name).read_bytes()
 
+    tuning = ("--from", work / "teacher", "--labels", GOLD, "--out", tmp_path / "tuned")
+    assert cli("train", ENGLISH, FRENCH, *tuning, "-- --max-update 1").status == 0
+    quick = {"layer": 0, "heads": 1, "step": "input", "full_context": True, "null": True}
+    assert readout(tmp_path / "tuned") == quick
 
-def test_a_fine_tuned_model_learns_from_its_own_links(tmp_path):
+
+def test_a_fine_tuned_model_learns_from_its_own_links(tmp_path, write):
+    text = write("quoted.en", "".join(f'"{line}"\n' for line in lines(ENGLISH))), FRENCH
     flags = ("--from", MODEL, "--labels self --out", tmp_path / "model", "-- --max-update 1")
-    assert cli("train", ENGLISH, FRENCH, *flags).status == 0
-    own = cli("align", MODEL, ENGLISH, FRENCH).lines
+    assert cli("train --tokenize", *text, *flags).status == 0
+    own = cli("align --tokenize", MODEL, *text).lines
     assert lines(tmp_path / "model.work/teacher.links") == own
 
 

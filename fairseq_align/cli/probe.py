@@ -3,6 +3,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from fairseq_align.cli import model_options, options, text_options
+from fairseq_align.errors import InputError
 from fairseq_align.files.writing import write_lines
 from fairseq_align.text.gold import read_gold
 from fairseq_align.view.figures import require_drawable
@@ -30,6 +31,8 @@ def run(args: Namespace) -> None:
     engine = model_options.open_model(args, paths, reverse=args.direction == "reverse")
     links = options.link_file(args, args.gold, "gold")
     gold = read_gold(text_options.parallel_text(args), links, engine.tokenize)
+    if not any(pair.links.sure for pair in gold):
+        raise InputError(f"{links} has no sure links to score against")
 
     from fairseq_align.pipeline.probe import probe  # imports torch
 

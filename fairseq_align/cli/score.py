@@ -36,13 +36,13 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="N",
         help="default: 10000",
     )
-    parser.add_argument(
-        "--seed", type=options.positive(int), default=1, metavar="N", help="default: 1"
-    )
+    parser.add_argument("--seed", type=int, default=1, metavar="N", help="default: 1")
 
 
 def run(args: Namespace) -> None:
     options.require_one_stdin([args.hypothesis, args.gold, args.compare])
+    if args.seed < 0:
+        raise UsageError(f"--seed must be 0 or more, not {args.seed}")
     if args.by_length and not args.text:
         raise UsageError("--by-length counts the words of the sentences, so add --text SRC TGT")
 

@@ -13,7 +13,13 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from fairseq_align.errors import UsageError
-from fairseq_align.generation.heads import is_usual, require_attention, resolve, transformer_heads
+from fairseq_align.generation.heads import (
+    has_null,
+    is_usual,
+    require_attention,
+    resolve,
+    transformer_heads,
+)
 from fairseq_align.links.choice import USUAL, HeadChoice
 from fairseq_align.links.link import Link, to_words
 
@@ -61,8 +67,7 @@ def _sum_rows(matrix: Matrix, groups: Sequence[int]) -> Matrix:
 
 
 def uses_null(models: Sequence[Any], choice: HeadChoice = USUAL) -> bool:
-    """Only the heads that were trained with NULL have one."""
-    return all(getattr(m, "alignment_null", False) and is_usual(choice, m) for m in models)
+    return all(has_null(choice, model) for model in models)
 
 
 def read_attention(

@@ -79,6 +79,16 @@ def is_usual(choice: HeadChoice, model: Any) -> bool:
     return choice == USUAL or resolve(choice, model) == resolve(USUAL, model)
 
 
+def has_null(choice: HeadChoice, model: Any) -> bool:
+    """Only the heads that were trained with NULL have one."""
+    if not getattr(model, "alignment_null", False):
+        return False
+    chosen, trained = resolve(choice, model), resolve(USUAL, model)
+    return chosen._replace(heads=trained.heads) == trained and set(chosen.heads) <= set(
+        trained.heads
+    )
+
+
 def transformer_heads(model: Any, decoder_input: Tensor, encoder_out: Any, depth: int) -> Tensor:
     """``(depth, batch, heads, target, source)``, from the pass that the network's links use."""
     full_context = getattr(model, "full_context_alignment", False)

@@ -17,6 +17,8 @@ class HeadChoice(NamedTuple):
     @classmethod
     def of(cls, args: Any) -> "HeadChoice":
         layer, heads, step = (getattr(args, f"read_{name}", None) for name in cls._fields)
+        if heads not in (None, ALL):  # the hub's options may be a number or any sequence
+            heads = (heads,) if isinstance(heads, int) else tuple(heads)
         return cls(layer, heads, step)
 
     def flags(self) -> str:

@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import starmap, zip_longest
 from typing import Any
 
 from fairseq_align.errors import InputError
@@ -54,9 +55,11 @@ def report(hypothesis: LinkFile, gold: LinkFile, extras: Extras) -> dict[str, An
         signature |= {"resamples": extras.resamples, "seed": extras.seed}
         record["aer_interval"] = [round(end, 4) for end in significance.interval(sentences, *draws)]
         if extras.other:
-            others = [score_pair(*pair) for pair in paired_links(extras.other, gold, golds)]
-            others += [Score(sentences=1)] * (len(sentences) - len(others))  # blank last lines
-            result = significance.compare(sentences, others, *draws)
+            # Only one of the systems may reach the gold's blank last lines.
+            again = paired_links(extras.other, gold, golds if gold.file.is_stream else None)
+            both = zip_longest(sentences, starmap(score_pair, again), fillvalue=Score())
+            ours, others = zip(*both, strict=True)
+            result = significance.compare(ours, others, *draws)
             record["comparison"] = {
                 "other": str(extras.other),
                 **_record(sum(others, Score()), _RATES),

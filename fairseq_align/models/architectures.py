@@ -76,6 +76,7 @@ ARCHITECTURES = {
     },
     LSTM_NAME: {LSTM_NAME: lstm},
 }
+FAMILIES = {name: family for family, sizes in ARCHITECTURES.items() for name in sizes}
 
 
 def _defaults(args: Namespace, **values: Any) -> None:

@@ -16,6 +16,7 @@ from fairseq_align.models.link_options import add_link_args, at_step
 # of ``(source, batch)`` is padding.
 RecurrentOut = tuple[Tensor, Tensor, Tensor, Tensor]
 
+_EMBEDDING_SCALE = 16
 NO_ATTENTION = "none"
 HAS_NO_LINKS = (
     f"this network has no attention (--decoder-attention {NO_ATTENTION}), and so no links"
@@ -48,6 +49,10 @@ class LSTMAlignModel(LSTMModel):
             raise UsageError(f"{architectures.LSTM_NAME} has no adaptive softmax")
         # Stock checks the sizes, and loads, shares and freezes the embeddings.
         stock = LSTMModel.build_model(Namespace(**{**vars(args), "decoder_attention": "0"}), task)
+        tables = {stock.decoder.embed_tokens: args.decoder_embed_path}
+        tables[stock.encoder.embed_tokens] = args.encoder_embed_path
+        for table in filter(tables.get, tables):
+            table.weight.data /= _EMBEDDING_SCALE  # pretrained vectors arrive as they are
         encoder = Encoder(
             task.source_dictionary,
             args.encoder_embed_dim,
@@ -95,7 +100,7 @@ class ScaledEmbedding(nn.Embedding):
         self.weight = table.weight
 
     def forward(self, tokens: Tensor) -> Tensor:
-        return 16 * super().forward(tokens)
+        return _EMBEDDING_SCALE * super().forward(tokens)
 
 
 class Encoder(LSTMEncoder):

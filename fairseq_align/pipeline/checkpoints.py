@@ -16,11 +16,10 @@ from fairseq.tasks.translation import TranslationConfig
 
 from fairseq_align import patches
 from fairseq_align.errors import InputError
-from fairseq_align.models.architectures import ARCHITECTURES
+from fairseq_align.models.architectures import ARCHITECTURES, FAMILIES
 from fairseq_align.patches.functions import literals_only
 from fairseq_align.tasks.translation import TranslationTask
 
-_OURS = [name for family in ARCHITECTURES.values() for name in family]
 _AVERAGE_WITHIN = 0.015  # of the best validation score; checkpoints further behind would do harm
 # Options that name files on the machine that did the training.
 _PATH_OPTIONS = {
@@ -64,7 +63,7 @@ def load_network(path: Path, data: Path | None, device: str, ours_only: bool = F
     with _reading(path):
         state = checkpoint_utils.load_checkpoint_to_cpu(str(path))
         cfg = state["cfg"]
-        if ours_only and cfg.model._name not in _OURS:
+        if ours_only and cfg.model._name not in FAMILIES:
             raise InputError(
                 f"{path} is not a {' or '.join(ARCHITECTURES)} network, as a model folder's must be"
             )

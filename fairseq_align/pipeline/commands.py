@@ -14,7 +14,7 @@ from fairseq.tasks.translation import TranslationConfig, TranslationTask
 from fairseq_align import patches
 from fairseq_align.criterions.label_smoothed_cross_entropy_with_alignment import CRITERION_NAME
 from fairseq_align.errors import UsageError
-from fairseq_align.models.architectures import LSTM_NAME, MODEL_NAME
+from fairseq_align.models.architectures import FAMILIES, LSTM_NAME, MODEL_NAME
 from fairseq_align.pipeline.workspace import Workspace
 
 _SHARED = (
@@ -93,7 +93,10 @@ class Commands:
         flags += ["--load-alignments"] if self.labelled else ["--alignment-lambda", "0"]
         if self.starts:
             checkpoint, network = self.starts[direction]
-            flags += ["--finetune-from-model", checkpoint, *_shape_flags(network)]
+            first_labels = self.labelled and not getattr(network, "alignment_lambda", 0)
+            flags += ["--finetune-from-model", checkpoint]
+            flags += _shape_flags(network, with_readout=not first_labels)
+            flags += ["--full-context-alignment"] * (first_labels and self.family == MODEL_NAME)
         else:
             flags += _NEW_NETWORK[self.family].split()
             flags += [] if self.labelled else _UNSUPERVISED[self.family].split()
@@ -115,11 +118,13 @@ class Commands:
         return ["--device-id", str(spread if device.index is None else device.index)]
 
 
-def _shape_flags(network: Namespace) -> list[str]:
-    family = family_of(network.arch)
+def _shape_flags(network: Namespace, with_readout: bool) -> list[str]:
+    family = FAMILIES[network.arch]
     flags = ["--arch", family]
     for name in _SHAPE[family]:
         option, value = name.replace("_", "-"), getattr(network, name)
+        if "alignment" in name and not with_readout:
+            continue
         if not isinstance(value, bool):
             flags += [f"--{option}", str(value)]
         elif value or name in _SWITCHES:
@@ -127,19 +132,28 @@ def _shape_flags(network: Namespace) -> list[str]:
     return flags
 
 
-def family_of(architecture: str | None) -> str:
-    return LSTM_NAME if architecture == LSTM_NAME else MODEL_NAME
-
-
-def requested_family(user_flags: list[str]) -> str:
+def _take(flags: list[str], *names: str) -> tuple[str | None, list[str]]:
+    """Give the value of one option, and the other flags."""
     parser = ArgumentParser(add_help=False, allow_abbrev=False)
-    parser.add_argument("--arch", "-a", nargs="?")
-    return family_of(parser.parse_known_args(user_flags)[0].arch)
+    parser.add_argument(*names, nargs="?", dest="value")
+    found, others = parser.parse_known_args(flags)
+    return found.value, others
+
+
+def choose_family(user_flags: list[str], inherited: str | None) -> str:
+    """Name the model of the architecture that is asked for, or `inherited` by fine-tuning."""
+    asked, _ = _take(user_flags, "--arch", "-a")
+    if asked and asked not in FAMILIES:
+        raise UsageError(f"a model folder cannot hold --arch {asked}. Use {', '.join(FAMILIES)}")
+    if asked and inherited and FAMILIES[asked] != FAMILIES[inherited]:
+        raise UsageError(f"--from keeps that model's network, so drop --arch {asked}")
+    return FAMILIES[asked or inherited or MODEL_NAME]
 
 
 def teacher_flags(user_flags: list[str], family: str) -> list[str]:
     """The user's flags for the first model of ``--labels self``, which only translates."""
-    return [*user_flags, "--alignment-lambda", "0", *_UNSUPERVISED[family].split()]
+    _, others = _take(user_flags, "--alignment-layer")
+    return [*others, "--alignment-lambda", "0", *_UNSUPERVISED[family].split()]
 
 
 def parse(arguments: list[str]) -> Namespace:

@@ -11,6 +11,7 @@ from fairseq import tasks
 from fairseq_align.errors import InputError, UsageError
 from fairseq_align.files.progress import progress
 from fairseq_align.files.reading import TextFile
+from fairseq_align.files.streaming import line_batches
 from fairseq_align.files.writing import atomically, write_lines
 from fairseq_align.labels import DEFAULT_LABELLER
 from fairseq_align.links.reader import LinkFile
@@ -25,7 +26,7 @@ from fairseq_align.pipeline.folder import (
     NetworkEntry,
     copy_vocabulary,
 )
-from fairseq_align.pipeline.loading import choose_device, load
+from fairseq_align.pipeline.loading import choose_device, load_folder
 from fairseq_align.pipeline.plan import Plan, fingerprint
 from fairseq_align.pipeline.prepare import NO_LABELS, OWN_LABELS, prepare
 from fairseq_align.pipeline.presets import PRESETS, default_preset
@@ -61,9 +62,8 @@ class _Run:
         if self.preset not in PRESETS:
             raise InputError(f"{plan.parent} has the unknown preset {self.preset!r}")
         self.labels = plan.sources.labels
-        self.family = commands.requested_family(plan.fairseq_flags)
-        if self.starts:
-            self.family = commands.family_of(self.starts["forward"][1].arch)
+        inherited = self.starts["forward"][1].arch if self.starts else None
+        self.family = commands.choose_family(plan.fairseq_flags, inherited)
 
         # Find a mistyped flag now, and not after the corpus has been labelled.
         commands.check_user_flags(plan.fairseq_flags)
@@ -71,6 +71,8 @@ class _Run:
         args = commands.parse(self._commands(subwords=0).arguments("forward"))
         self.startup = plan.importing + time.monotonic() - start
 
+        if self.labels == NO_LABELS and args.alignment_lambda:
+            raise UsageError(f"--labels {NO_LABELS} gives --alignment-lambda nothing to weigh")
         self.has_attention = getattr(args, "decoder_attention", None) != NO_ATTENTION
         if not self.has_attention:
             if plan.gold or self.labels not in (DEFAULT_LABELLER, NO_LABELS):
@@ -170,6 +172,8 @@ class _Run:
             if self.has_attention:
                 aligning = budget.seconds_to_align(network, corpus, subwords, prepared)
             spent = time.monotonic() - plan.started
+            if self.workspace.teacher.exists():  # it had its half, if perhaps in an earlier run
+                spent = max(spent, 60 * plan.minutes / 2)
             seconds = budget.training_seconds(
                 plan.minutes, spent, self.startup, aligning, corpus.size
             )
@@ -204,5 +208,7 @@ class _Run:
     def write_links(self, model: Path, destination: Path) -> None:
         corpus = self.plan.sources.train
         logger.info("Aligning the training text")
-        aligned = load(model, device=self.device).align_all(corpus.texts())
+        aligned = load_folder(model, self.device, corpus.tokenize).align(
+            line_batches(corpus.texts())
+        )
         write_lines(map(str, progress(aligned, "Aligning", corpus.size)), destination)

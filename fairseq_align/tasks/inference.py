@@ -52,7 +52,11 @@ class InferenceTask(stock.TranslationTask):
         )
 
     def build_generator(self, models: Any, args: Any, *more: Any, **options: Any) -> Any:
+        asked = HeadChoice.of(args)
+        choice = self._choice if asked == USUAL else asked
         if not _needs_links(args):
+            if choice != USUAL:
+                raise UsageError(f"{choice.flags()} chooses links, so add --print-alignment")
             return super().build_generator(models, args, *more, **options)
         require_attention(models)
         settings = dict(args) if OmegaConf.is_config(args) else vars(args)
@@ -69,7 +73,7 @@ class InferenceTask(stock.TranslationTask):
             soft=settings.get("print_alignment") == "soft",
             remove_bpe=remove_bpe,
             replacements=utils.load_align_dict(settings.get("replace_unk")),
-            choice=self._choice,
+            choice=choice,
         )
 
     def spelled_source_ids(self, line: str) -> Tensor:
