@@ -39,6 +39,14 @@ def test_counts_and_probabilities_by_hand(write):
     assert rows[1][6] == "The house. ||| La maison."
 
 
+def test_marks_that_belong_to_a_word_stay_and_tags_go(write):
+    words = ["C#", ".NET", "50%", "U.S.", "end"]
+    line = '<a id="1">C#</a> .NET (50%) U.S., end.'
+    files = write("pairs", f"{line} ||| {line}"), write("links", "0-0 1-1 2-2 3-3 4-4")
+    rows = cli("lexicon --markup --max-words 1", *files).lines[1:]
+    assert {row.split("\t")[0] for row in rows} == set(words)
+
+
 def test_filters(write):
     def targets(flags):
         rows = cli("lexicon", write("pairs", PAIRS), write("links", LINKS), flags).lines

@@ -79,6 +79,17 @@ HOUSE = "la maison bleue", "0-0 1-2 2-1"
         ("a <b>house</b>.", "une «maison».", "0-0 1-1", "une «<b>maison</b>»."),
         ("a <b>house.</b>", "une maison.", "0-0 1-1", "une <b>maison.</b>"),
         ("a <b>b</b>", "R&D &quot;x&quot; <3", "1-1", "R&amp;D &quot;<b>x</b>&quot; &lt;3"),
+        ("a house<sup>1</sup>", "une maison1", "0-0 1-1", "une maison<sup>1</sup>"),
+        ("<b>50%</b> now.", "50%.", "0-0", "<b>50%</b>."),
+        ("the <1>blue</1> house", *HOUSE, "la maison <1>bleue</1>"),
+        ("<b>a</b> b", "x &name; &#10;", "0-0", "<b>x</b> &name; &#10;"),
+        ("<p>A b.</p><p>C d.</p>", "u a b. v c d w.", "0-1 2-4", "<p>u a b.</p> <p>v c d w.</p>"),
+        (
+            "z <b>a <bx/>b</b> c<ex/> d e",
+            "Z C D E A B",
+            "0-0 1-4 2-5 3-1 4-2 5-3",
+            "Z C<bx/> D E <b>A <ex/>B</b>",
+        ),
         ("<b>not</b> see", "ne voit pas", "0-0 0-2 1-1", "<b>ne voit pas</b>"),
         ("<b>a</b> b c d", "A b c d e", "0-0 0-4 1-1 2-2 3-3", "<b>A</b> b c d e"),
     ],
@@ -112,16 +123,22 @@ texts = st.lists(st.sampled_from(["a", "bc", " ", " ", ".", "«", "&amp;", "猫"
 alone = st.sampled_from(["<x n='#'/>", "<br n='#'/>", "<bx n='#' id='1'/>", "<ex n='#' id='1'/>"])
 markup = st.recursive(
     texts | alone,
-    lambda inner: st.lists(inner, max_size=4).map("".join) | inner.map("<g n='#'>{}</g>".format),
+    lambda inner: (
+        st.lists(inner, max_size=4).map("".join)
+        | inner.map("<g n='#'>{}</g>".format)
+        | inner.map("<p n='#'>{}</p>".format)
+    ),
     max_leaves=20,
 )
 
 
 def tree(text):
-    """Each tag's number, with that of its parent."""
+    """Each tag's number, with that of its parent, unless it may have to trade places."""
     root = ElementTree.fromstring(f"<r>{text}</r>")
     return sorted(
-        (child.get("n"), parent.get("n")) for parent in root.iter() for child in parent
+        (child.get("n"), child.tag in ("bx", "ex") or parent.get("n"))
+        for parent in root.iter()
+        for child in parent
     ), root
 
 
@@ -144,14 +161,15 @@ def test_no_tag_or_word_is_lost_or_doubled(raw, translation, tokenize, data):
 
 CONLL = """-DOCSTART- -X- O
 
+# text = World War I
 New NNP B-LOC
 York NNP I-LOC
 sees VB O
 Ann NNP I-PER
 
 
-Bo B-PER
-Al B-PER"""
+Bo S-PER
+Al I-PER"""
 
 
 def test_bio_labels_stay_whole_and_lost_ones_are_reported(project):

@@ -29,6 +29,8 @@ TERMS = [("blue house", "villa, «Azur»"), ("cat", "matou")]
         "blue house;villa, «Azur»\ncat;matou\n",
         "sep=;\nfr-CA;de;en_GB\nvilla, «Azur»;Villa;blue house\nmatou;Kater;cat\n",
         'note\ttarget\tsource\nx\tvilla, «Azur»\t"blue\nhouse"\n\tmatou\tcat\n\tchat\tcat\n',
+        "key;en;fr\n1;blue house;villa, «Azur»\n2;cat;matou\n",
+        "source;target;count\nblue house;villa, «Azur»;1\ncat;matou;5\nCat;minet;1\n",
         "eng\tfra\nblue house\tvilla, «Azur»\tsee memo\ncat\tmatou\n",
     ],
 )
@@ -36,7 +38,7 @@ def test_a_glossary_as_spreadsheets_save_it(write, content):
     assert read_glossary(TextFile(str(write("terms", content))), ("en", "fr")).terms == TERMS
 
 
-@pytest.mark.parametrize("row", ["no,non", "source,origine", "on,sur", "de,de", "a;b,c\nd,e"])
+@pytest.mark.parametrize("row", ["no,non", "source,origine", "my,mon", "de,de", "a;b,c\nd,e"])
 def test_other_first_rows_are_terms(write, row):
     terms = read_glossary(TextFile(str(write("terms", row))), ("en", "fr")).terms
     assert terms[0] == tuple(row.split("\n")[0].split(","))
@@ -49,6 +51,7 @@ def test_other_first_rows_are_terms(write, row):
         ("a\tb\n\tc\n", "line 2"),
         ("a,b\nc,d, e\n", "line 2"),
         ('a,b\n"c,d\ne,f\n', "line 2"),
+        ('a\t"b\nc\td\ne\t5"\n', "line 1"),
         ("source,target\n", "no terms"),
     ],
 )
@@ -86,6 +89,10 @@ def put(source, target, links, terms, doubtful="", tokenize=False):
         ("X b", "x1 be x2", "0-0 0-2 1-1", "T", "T be", "0-0 1-1"),
         ("a X b", "un t be", "0-0 2-2", "T", "un T be", "0-0 1-1 2-2"),
         ("a X", "T x", "0-0 1-1", "T", "T T", "0-0 1-1"),
+        ("of X", "de l'eau", "0-0 1-1", "eau", "de l'eau", "0-0 1-1"),
+        ("X it", "prends-le", "0-0", "prends", "prends-le", "0-0"),
+        ("X b", "l'homme dort", "0-0 1-1", "individu", "l'individu dort", "0-0 1-1"),
+        ("X b", "x1 (très x2) be", "0-0 0-2 1-3", "T", "T (très) be", "0-0 1-2"),
         ("a X .", "un x .", "0-0 1-1 1-2", "T", "un T .", "0-0 1-1"),
         ("a X b", "un etc. be", "0-0 1-1 2-2", "Inc.", "un Inc. be", "0-0 1-1 2-2"),
     ],
@@ -106,6 +113,7 @@ def test_unspaced_text_gets_no_spaces():
 
 
 def test_part_of_a_word_is_not_replaced():
+    assert put("can't e-mail. Net", "a b c", "", {"can": "T", "mail": "U", ".NET": "V"})[2] == 2
     assert put("a house-boat", "un bateau", "0-0 1-1", {"house": "T"}) == (
         "un bateau",
         "0-0 1-1",
@@ -135,12 +143,14 @@ def test_what_counts_as_a_name():
     pieces = {"Paris": 1, "Kowalczyk": 5, "Hausboot": 2, "strange": 4, "Ж": None, "A320": 3}
     text = (
         "Paris, Kowalczyk: Hausboot Ж Kowalczyk strange A320 3.50 (https://x.org/a?b=1). me@x.org "
-        "{0} {{ name }} ${x} %s %1$d %(n).2f 5%d'ici 10% sure"
+        "{0} {{ name }} ${x} %s %1$d %(n).2f 10% sure -5 $25 1990–1995 {0}/{1} {name}.txt "
+        "http://x.org/é_(b). 3-year"
     )
     found = [name.target for name in find_names(text, lambda word: pieces.get(word, 1))]
     assert found == [
         *("Kowalczyk", "Ж Kowalczyk", "A320", "3.50", "https://x.org/a?b=1", "me@x.org"),
-        *("{0}", "{{ name }}", "${x}", "%s", "%1$d", "%(n).2f", "5", "10"),
+        *("{0}", "{{ name }}", "${x}", "%s", "%1$d", "%(n).2f", "10%", "-5", "$25", "1990–1995"),
+        *("{0}/{1}", "{name}.txt", "http://x.org/é_(b)", "3"),
     ]
 
 
@@ -182,7 +192,9 @@ def test_terms_that_are_not_applied_are_reported(model, caplog):
     assert "line 1: 'house' was not applied" in caplog.text
 
 
-@pytest.mark.parametrize("name", ["Żółw", "1,234", "{0}", "%s", "https://example.org/a_b?c=1"])
+@pytest.mark.parametrize(
+    "name", ["Żółw", "東京", "-$1,234", "{0}", "%s", "https://example.org/a_b?c=1"]
+)
 def test_names_are_copied(model, name):
     source = f"the cat sees {name} today"
     assert name not in model.translate(source).text

@@ -19,9 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         action="store_true",
         help="use nothing but the networks, which is all that a folder of format 1 holds",
     )
-    parser.add_argument(
-        "--markup", action="store_true", help="skip inline HTML and XLIFF tags on both sides"
-    )
+    text_options.add_skip_markup(parser)
     text_options.add_results(parser)
     add_choice_args(parser)
 
@@ -29,14 +27,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     paths = model_options.model_paths(args)
     text = text_options.parallel_text(args)
-    names = text.source, text.target or text.source
     total = text.count()
     if args.markup and not text.is_stream:
-        deque(marked_pairs(text, names), maxlen=0)  # so that a fault shows before any work
+        deque(marked_pairs(text, text.names), maxlen=0)  # so that a fault shows before any work
     model = model_options.open_model(args, paths, reverse=args.direction == "reverse")
 
     def align(pairs: Iterable[tuple[str, str]]) -> Iterator[Alignment]:
         return model.align(line_batches(pairs, text.is_stream), args.direction, args.method)
 
-    results = align_marked(marked_pairs(text, names), align) if args.markup else align(text)
+    results = align_marked(marked_pairs(text, text.names), align) if args.markup else align(text)
     text_options.write_results(args, progress(results, "Aligning", total))

@@ -1,10 +1,12 @@
 from argparse import ArgumentParser, Namespace
+from functools import partial
 from itertools import chain
 
 from fairseq_align.cli import link_source, options, text_options
 from fairseq_align.errors import UsageError
 from fairseq_align.files.progress import progress
 from fairseq_align.files.tables import write_table
+from fairseq_align.text.markup import align_marked, marked_pairs
 from fairseq_align.uses.dictionary import lexicon
 
 _HEADER = ("source", "target", "count", "p(target|source)", "p(source|target)", "line", "example")
@@ -13,6 +15,7 @@ _HEADER = ("source", "target", "count", "p(target|source)", "p(source|target)", 
 def add_arguments(parser: ArgumentParser) -> None:
     text_options.add_pairs(parser)
     link_source.add_links(parser)
+    text_options.add_skip_markup(parser)
     count = options.positive(int)
     parser.add_argument(
         "--max-words", type=count, default=3, metavar="N", help="on each side (default: 3)"
@@ -35,8 +38,10 @@ def run(args: Namespace) -> None:
     if not 0 <= args.min_probability <= 1:
         raise UsageError(f"--min-probability must be from 0 to 1, not {args.min_probability}")
     text = text_options.parallel_text(args)
+    align = partial(link_source.aligned, args)
+    found = align_marked(marked_pairs(text, text.names), align) if args.markup else align(text)
     entries = lexicon(
-        progress(link_source.aligned(args, text), "Counting", text.count()),
+        progress(found, "Counting", text.count()),
         max_words=args.max_words,
         min_count=args.min_count,
         min_probability=args.min_probability,

@@ -25,14 +25,15 @@ def positive(kind: type[Number]) -> Callable[[str], Number]:
     return number
 
 
-def add_encoding(parser: ArgumentParser) -> None:
-    def encoding(name: str) -> str:
-        try:
-            "".encode(name)
-        except LookupError:
-            raise ArgumentTypeError(f"there is no text encoding {name!r}") from None
-        return name
+def encoding(name: str) -> str:
+    try:
+        "".encode(name)
+    except LookupError:
+        raise ArgumentTypeError(f"there is no text encoding {name!r}") from None
+    return name
 
+
+def add_encoding(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--encoding", type=encoding, default="utf-8", help="of every input file (default: utf-8)"
     )

@@ -63,6 +63,10 @@ def _labels(
     for number, (alignment, ((_, labels), _)) in enumerate(zip(found, labelled, strict=True), 1):
         result = project_labels(alignment, labels)
         _report(result.unplaced, f"{source}, sentence {number}", "is left out")
+        if not result.words:
+            logger.warning(
+                f"{target}, line {number}: empty, so CoNLL readers may skip its sentence"
+            )
         yield from conll_lines(result)
 
 

@@ -58,12 +58,22 @@ def write_results(args: Namespace, results: Iterable[Alignment]) -> None:
     write_lines(map(Alignment.to_json if args.format == "jsonl" else str, results), args.out)
 
 
+def add_skip_markup(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--markup", action="store_true", help="skip inline HTML and XLIFF tags on both sides"
+    )
+
+
 def add_terms(parser: ArgumentParser, purpose: str) -> None:
     parser.add_argument("--terms", metavar="FILE", help=f"{purpose}; TSV or CSV")
+    parser.add_argument(
+        "--terms-encoding", type=options.encoding, metavar="NAME", help="default: --encoding"
+    )
 
 
 def glossary(args: Namespace, languages: tuple[str, str]) -> Glossary | None:
-    return read_glossary(TextFile(args.terms, args.encoding), languages) if args.terms else None
+    file = TextFile(args.terms, args.terms_encoding or args.encoding, "--terms-encoding")
+    return read_glossary(file, languages) if args.terms else None
 
 
 def add_sources(parser: ArgumentParser, default_vocabulary: str, trains: bool = False) -> None:

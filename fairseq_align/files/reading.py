@@ -26,6 +26,7 @@ class TextFile:
 
     path: str
     encoding: str = "utf-8"
+    encoding_flag: str = "--encoding"
 
     def __str__(self) -> str:
         return "stdin" if self.path == "-" else self.path
@@ -67,10 +68,11 @@ class TextFile:
             raise InputError(f"{self}: {getattr(error, 'strerror', None) or error}") from None
 
     def _not_text(self, line: int) -> InputError:
+        flag = self.encoding_flag
         return self.error(
             line,
             f"this is not {self.encoding} text. Save the file as UTF-8, "
-            "or name its encoding, as in --encoding latin-1 or --encoding utf-16",
+            f"or name its encoding, as in {flag} latin-1 or {flag} utf-16",
         )
 
 

@@ -39,6 +39,8 @@ def _rows(file: TextFile, lines: list[str], delimiter: str) -> list[Row]:
     rows, line = [], 1
     try:
         for cells in reader:
+            if any("\n" in cell and delimiter in cell.partition("\n")[2] for cell in cells[:2]):
+                raise csv.Error("a quotation mark runs on over the next rows")
             if any(map(str.strip, cells)):
                 rows.append((line, [_as_typed(cell.strip()) for cell in cells]))
             line = reader.line_num + 1

@@ -106,7 +106,7 @@ class Model:
         if isinstance(terms, str | os.PathLike):
             glossary = read_glossary(TextFile(os.fspath(terms)), self._engine.languages_of(reverse))
         elif terms:
-            glossary = Glossary(terms.items())
+            glossary = Glossary(dict(terms).items())
         translator = Translator(self._engine, reverse, beam, glossary, copy_names, markup)
         lines = map(without_line_end, [sentences] if isinstance(sentences, str) else sentences)
         translations = list(translator.translate(line_batches(lines)))

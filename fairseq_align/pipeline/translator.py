@@ -102,7 +102,7 @@ class Translator:
             draft, missed = put_terms(draft, matches, self.engine.tokenize)
             unapplied = [draft.source.text[match.start : match.end] for match in missed]
             cause = "it is only part of a word" if draft.target else "there is no translation"
-            for term in unapplied:
+            for term in dict.fromkeys(unapplied):
                 logger.warning(f"line {request.line}: {term!r} was not applied, as {cause}")
         result = alignment_of(draft.source, draft.target, draft.links)
         if marked := request.marked:
@@ -111,7 +111,7 @@ class Translator:
                 marked, draft.source, draft.target, draft.links, spelled, draft.doubtful
             )
             for element in tagged.unplaced:
-                logger.warning(f"line {request.line}: {element!r} has no links, and is left empty")
+                logger.warning(f"line {request.line}: {element!r} found no place, and is empty")
             unapplied += tagged.unplaced
             result = replace(
                 result,

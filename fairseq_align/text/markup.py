@@ -14,9 +14,9 @@ from fairseq_align.text.words import Span
 _ATTRIBUTES = r"""(?:\s(?:"[^"]*"|'[^']*'|[^'"<>])*)?"""
 _ENTITY = r"&(?:\#\d{1,7}|\#[xX][\da-fA-F]{1,6}|[A-Za-z][A-Za-z\d]{0,31});"
 _TOKEN = re.compile(
-    rf"""(?P<alone><!--.*?-->|<\?.*?\?>)
+    rf"""(?P<alone><!--.*?-->|<\?.*?\?>|<!DOCTYPE[^<>]*>)
     | <(?P<code>ph|bpt|ept|it|script|style){_ATTRIBUTES}(?<!/)>.*?</(?P=code)\s*>  # no words inside
-    | <(?P<close>/)?(?P<name>[A-Za-z][\w:.-]*){_ATTRIBUTES}/?>
+    | <(?P<close>/)?(?P<name>[A-Za-z][\w:.-]*|\d+(?=/?>)){_ATTRIBUTES}/?>
     | (?P<broken></?[A-Za-z]|<!--)
     | (?P<entity>{_ENTITY})""",
     re.VERBOSE | re.IGNORECASE | re.DOTALL,
@@ -47,6 +47,18 @@ class Element:
     name: str = ""
     closing: str = ""
     children: list["Element"] = field(default_factory=list)
+
+    @property
+    def is_block(self) -> bool:
+        return _BREAKS.fullmatch(self.name) is not None
+
+    def is_closed_by(self, other: "Element") -> bool:
+        """Whether the two stand alone, but are a pair to XLIFF."""
+        return (
+            _CLOSED_BY.get(self.name) == other.name
+            and not (self.closing or other.closing)
+            and _reference(self) == _reference(other)
+        )
 
 
 class Marked:
@@ -79,8 +91,11 @@ class Marked:
 
     def spelled(self) -> list[str]:
         """Each character as markup must have it. Entities stay as they were written."""
-        written = (self.raw[start:end] for start, end in self.spans)
-        return [html.escape(text, quote=False) if len(text) == 1 else text for text in written]
+        entities = {found.start() for found in re.finditer(_ENTITY, self.raw)}
+        return [
+            self.raw[start:end] if start in entities else html.escape(self.raw[start:end], False)
+            for start, end in self.spans
+        ]
 
     def _add_text(self, start: int, end: int) -> None:
         for index in range(start, end):
@@ -141,7 +156,7 @@ def _join_xliff_pairs(parent: Element) -> None:
     kept: list[Element] = []
     for child in parent.children:
         _join_xliff_pairs(child)
-        openers = (n for n in reversed(range(len(kept))) if _belong_together(kept[n], child))
+        openers = (n for n in reversed(range(len(kept))) if kept[n].is_closed_by(child))
         if child.name in _CLOSED_BY.values() and (n := next(openers, None)) is not None:
             first, inside = kept[n], kept[n + 1 :]
             if _depth(inside) < _DEEPEST:
@@ -151,14 +166,6 @@ def _join_xliff_pairs(parent: Element) -> None:
                 continue
         kept.append(child)
     parent.children = kept
-
-
-def _belong_together(first: Element, second: Element) -> bool:
-    return (
-        _CLOSED_BY.get(first.name) == second.name
-        and not (first.closing or second.closing)
-        and _reference(first) == _reference(second)
-    )
 
 
 def _reference(element: Element) -> str | None:

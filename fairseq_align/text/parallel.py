@@ -32,6 +32,11 @@ class ParallelText:
         return str(self.source)
 
     @property
+    def names(self) -> tuple[str, str]:
+        """Of the files that hold each side."""
+        return str(self.source), str(self.target or self.source)
+
+    @property
     def is_stream(self) -> bool:
         return self.source.is_stream or (self.target is not None and self.target.is_stream)
 

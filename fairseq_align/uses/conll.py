@@ -13,7 +13,9 @@ _NEW_DOCUMENT = "-DOCSTART-"
 def looks_like_conll(lines: Iterable[str]) -> bool:
     """Whether most of these lines, the first of a file, end in a label."""
     rows = [split_words(line).words for line in lines if not is_blank(line)]
-    return 2 * sum(map(_is_labelled, rows)) > len(rows)
+    rows = [row for row in rows if not _is_comment(row)]
+    has_tags = any("</" in word for row in rows for word in row)
+    return not has_tags and 2 * sum(map(_is_labelled, rows)) > len(rows)
 
 
 def read_conll(file: TextFile, lines: Iterable[str]) -> Iterator[tuple[str, list[str]]]:
@@ -24,10 +26,20 @@ def read_conll(file: TextFile, lines: Iterable[str]) -> Iterator[tuple[str, list
         if not row and rows:
             yield " ".join(row[0] for row in rows), [row[-1] for row in rows]
             rows = []
+        elif not row or row[0] == _NEW_DOCUMENT or (not rows and _is_comment(row)):
+            continue
         elif _is_labelled(row):
-            rows += [row] * (row[0] != _NEW_DOCUMENT)
-        elif row and row[0] != _NEW_DOCUMENT and (rows or not line.startswith("#")):
-            raise file.error(number, "expected a word, and in the last column O, B-TYPE or I-TYPE")
+            rows.append(row)
+        else:
+            raise file.error(
+                number,
+                "expected a word, and in the last column O, B-TYPE or I-TYPE. "
+                "If this is text with tags, pass --format tags",
+            )
+
+
+def _is_comment(row: list[str]) -> bool:
+    return row[0].startswith("#") and ("=" in row or not _is_labelled(row))
 
 
 def conll_lines(projection: LabelProjection) -> list[str]:

@@ -1,5 +1,6 @@
 """A bilingual dictionary from links."""
 
+import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -9,6 +10,9 @@ from fairseq_align.links.link import flip
 from fairseq_align.text.results import Alignment
 from fairseq_align.text.words import Span
 from fairseq_align.uses.spans import partners, without_edges
+
+_INITIALS = re.compile(r"\.[^\W\d]\.\W*$")
+_BRACKET = re.compile(r"[][(){}«»“”]")
 
 
 class Entry(NamedTuple):
@@ -96,6 +100,7 @@ def _text(words: list[str], offsets: list[Span], span: range) -> str:
     text = words[span[0]]
     for n in span[1:]:
         text += " " * (offsets[n - 1][1] < offsets[n][0]) + words[n]
-    if not (text[0].isalnum() and text[-1].isalnum()):
-        text = text[slice(*without_edges(text, (0, len(text)), ("", "'’")))]
-    return unicodedata.normalize("NFC", text)
+    # Marks that belong to words stay, as in ".NET", "C#", "50%" and "U.S."
+    closing = "'’#%" + "." * bool(_INITIALS.search(text))
+    text = text[slice(*without_edges(text, (0, len(text)), (".-#@", closing)))]
+    return "" if len(span) > 1 and _BRACKET.search(text) else unicodedata.normalize("NFC", text)

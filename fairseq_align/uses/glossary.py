@@ -4,7 +4,8 @@ import locale
 import logging
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from itertools import chain
 from typing import NamedTuple
 
 import regex
@@ -55,9 +56,16 @@ class Glossary:
             for last in range(first, min(first + self._longest, len(units))):
                 if spellings := self._targets.get(keys[first : last + 1]):
                     start, end = unit.start(), units[last].end()
+                    if _is_detached(text[start:end]) and not any(map(_is_detached, spellings)):
+                        continue
                     target = spellings.get(text[start:end]) or next(iter(spellings.values()))
                     found.append(Match(start, end, target))
         return apart(sorted(found, key=lambda match: match.start - match.end))
+
+
+def _is_detached(text: str) -> bool:
+    """Spaces count for nothing inside a term, but ". Net" is not ".NET"."""
+    return not text[0].isalnum() and text[1:2].isspace()
 
 
 def apart(matches: Iterable[Match]) -> list[Match]:
@@ -84,8 +92,9 @@ def read_glossary(file: TextFile, languages: tuple[str, str]) -> Glossary:
     """Read terms for translating from the first of `languages` into the second."""
     rows = read_table(file)
     header = [cell.lower() for cell in rows[0][1]] if rows else []
-    columns = _named_columns(header, languages)
-    terms: dict[str, tuple[str, int]] = {}
+    columns = _named_columns(header, languages, file)
+    is_lexicon = columns and "count" in header  # which lists each source's best target first
+    terms: dict[str, tuple[str, str, int]] = {}
     for line, cells in rows[columns is not None :]:
         source, target = (
             " ".join(re.split(r"[ \t\r\n]+", cells[n])) if n < len(cells) else ""
@@ -95,32 +104,46 @@ def read_glossary(file: TextFile, languages: tuple[str, str]) -> Glossary:
             raise file.error(
                 line, "expected a term and its translation, with a tab or a comma between them"
             )
-        first, first_line = terms.setdefault(source, (target, line))
-        if first != target and "count" not in header:  # a lexicon lists its best first
+        _, first, first_line = terms.setdefault(
+            source.casefold() if is_lexicon else source, (source, target, line)
+        )
+        if first != target and not is_lexicon:
             logger.warning(
                 f"{file}, line {line}: {source!r} is {first!r}, as line {first_line} says"
             )
     if not terms:
         raise InputError(f"{file} has no terms")
-    return Glossary((source, target) for source, (target, _) in terms.items())
+    return Glossary((source, target) for source, target, _ in terms.values())
 
 
-def _named_columns(header: list[str], languages: tuple[str, str]) -> tuple[int, int] | None:
+def _named_columns(
+    header: list[str], languages: tuple[str, str], file: TextFile
+) -> tuple[int, int] | None:
     """The columns of the source and the target, if `header` is one."""
     if "source" in header and "target" in header:
         return header.index("source"), header.index("target")
-    names = list(_languages(header, {language.lower() for language in languages}))
-    if len(names) < 2 or not (names[0] and names[1]) or header[0] == header[1]:
+    source, target = (_column(header, language) for language in languages)
+    if source is not None and target is not None and source != target:
+        return source, target
+    first, second, *_ = [*header, "", ""]
+    # "my,mon" is a term, though both are codes: they are of two standards.
+    alike = len(re.split("[-_]", first)[0]) == len(re.split("[-_]", second)[0])
+    if not (alike and first != second and _language(first) and _language(second)):
         return None
-    source, target = _languages([language.lower() for language in languages], set(header))
-    if source and target and source != target and {source, target} <= set(names):
-        return names.index(source), names.index(target)
+    if all(map(_language, languages)):
+        logger.warning(f"{file} has {first} and {second} terms, for {' and '.join(languages)} text")
     return 0, 1
 
 
-def _languages(cells: list[str], also: set[str]) -> Iterator[str | None]:
-    """The language that each cell is a code for, such as "en" for en-GB and for eng."""
-    for cell in cells:
-        code = _CODE.fullmatch(cell)
-        language = Locale(code[1]).language if code else None
-        yield language if language in _LANGUAGES else cell if cell in also else None
+def _column(header: list[str], language: str) -> int | None:
+    """That of the language's very name, or else the first of its varieties."""
+    exact = (n for n, c in enumerate(header) if c.replace("-", "_") == language.lower())
+    akin = (n for n, c in enumerate(header) if _language(c) and _language(c) == _language(language))
+    return next(chain(exact, akin), None)
+
+
+def _language(name: str) -> str | None:
+    """The language that `name` is a code for, such as "en" for en-GB and for eng."""
+    code = _CODE.fullmatch(name.lower())
+    language = Locale(code[1]).language if code else None
+    return language if language in _LANGUAGES else None

@@ -11,7 +11,7 @@ from fairseq_align.text.words import Sentence, Span, split_words
 from fairseq_align.uses.spans import place_spans, words_in
 from fairseq_align.uses.tags import move_tags
 
-BIO_LABEL = re.compile(r"O|[BI](?:-\S+)?")
+BIO_LABEL = re.compile(r"O|[BI]|[BIESLU]-\S+")
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,8 @@ def project(alignment: Alignment) -> Projection:
             (target, alignment.target_offsets),
         )
     )
+    if ours.words != alignment.source_words:
+        raise UsageError("these links count tags as words. Align the pair with markup=True")
     tagged = move_tags(source, ours, theirs, alignment.links, target.spelled())
     return Projection(tagged.text, tagged.unplaced)
 
@@ -86,13 +88,13 @@ def project_labels(alignment: Alignment, labels: Sequence[str]) -> LabelProjecti
 
 
 def _entities(labels: Sequence[str], sentence: Sentence) -> list[tuple[str, Span]]:
-    """Each span's type, such as "-PER", and its characters. As in IOB1, an I may open one."""
+    """Each span's type, such as "-PER", and its characters. IOB1, BIOES and BILOU work too."""
     entities: list[tuple[str, Span]] = []
     previous = "O"
     for label, (start, end) in zip(labels, sentence.spans, strict=True):
         if not BIO_LABEL.fullmatch(label):
             raise UsageError(f"{label!r} is not a BIO label, such as O, B-PER or I-PER")
-        if label[0] == "I" and previous != "O" and previous[1:] == label[1:]:
+        if label[0] in "IEL" and previous[0] in "BI" and previous[1:] == label[1:]:
             start = entities.pop()[1][0]
         if label != "O":
             entities.append((label[1:], (start, end)))

@@ -3,6 +3,7 @@
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from itertools import accumulate
 
 from fairseq_align.links.link import Link
 from fairseq_align.text.words import Sentence, Span
@@ -60,18 +61,20 @@ def place_spans(
     return placed
 
 
-def best_cut(before: int, links: Collection[Link], cuts: Iterable[int], ratio: float) -> int:
+def best_cut(before: int, links: Collection[Link], cuts: Sequence[int], ratio: float) -> int:
     """Of `cuts` between target words, the one that the fewest links cross.
 
     Args:
         before: the number of source words to the left of the cut in the source.
         ratio: target words to each source word, which settles ties.
     """
-
-    def cost(cut: int) -> tuple[int, float]:
-        return sum((i < before) != (j < cut) for i, j in links), abs(cut - before * ratio)
-
-    return min(cuts, key=cost)
+    # Moving the cut past a target word uncrosses its links from the left, and crosses the others.
+    steps = [0] * (max(cuts) + 1)
+    for i, j in links:
+        if j < len(steps):
+            steps[j] += -1 if i < before else 1
+    crossings = list(accumulate(steps, initial=0))
+    return min(cuts, key=lambda cut: (crossings[cut], abs(cut - before * ratio)))
 
 
 def is_punctuation(character: str) -> bool:

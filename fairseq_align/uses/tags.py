@@ -2,13 +2,15 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
-from itertools import accumulate
+from itertools import accumulate, zip_longest
 from typing import NamedTuple
 
 from fairseq_align.links.link import Link
 from fairseq_align.text.markup import Element, Marked
 from fairseq_align.text.words import Sentence, Span
 from fairseq_align.uses.spans import best_cut, edges, place_spans, without_edges, words_in
+
+_Event = tuple[int, str, Element]  # a tag, with the character that it goes before
 
 
 class Tagged(NamedTuple):
@@ -41,7 +43,8 @@ def move_tags(
             links.update(link for link in doubtful if link.source in words)
     mover = _Mover(marked, source, target, links)
     before: list[list[str]] = [[] for _ in range(len(spelled) + 1)]
-    for position, tag in mover.children(marked.root, range(len(target)), (0, len(target.text))):
+    events = list(mover.children(marked.root, range(len(target)), (0, len(target.text))))
+    for (position, _, _), tag in zip(events, _starts_first(events), strict=True):
         before[position].append(tag)
     parts = [
         part for tags, c in zip(before, [*spelled, ""], strict=True) for part in ("".join(tags), c)
@@ -49,6 +52,23 @@ def move_tags(
     ends = list(accumulate(map(len, parts)))
     offsets = [(ends[2 * start], ends[2 * end - 1]) for start, end in target.spans]
     return Tagged("".join(parts), offsets, mover.unplaced)
+
+
+def _starts_first(events: list[_Event]) -> list[str]:
+    """Give the tags. The two of an XLIFF pair that overlaps another may have to trade places."""
+    tags = [tag for _, tag, _ in events]
+    loose = sorted((e.outer, n, e) for n, (_, tag, e) in enumerate(events) if tag and not e.closing)
+    waiting: list[tuple[int, Element]] = []
+    for _, n, element in loose:
+        opener = next((w for w in reversed(waiting) if w[1].is_closed_by(element)), None)
+        if opener is None:
+            waiting.append((n, element))
+            continue
+        waiting.remove(opener)
+        first, second = sorted((opener[0], n))
+        tags[first] = events[first][1].replace(events[first][2].opening, opener[1].opening)
+        tags[second] = events[second][1].replace(events[second][2].opening, element.opening)
+    return tags
 
 
 def _innermost_first(element: Element) -> list[Element]:
@@ -63,14 +83,19 @@ class _Mover:
     links: Collection[Link]
     unplaced: list[str] = field(default_factory=list)
 
-    def children(self, parent: Element, room: range, bounds: Span) -> Iterator[tuple[int, str]]:
-        """Give (character, tag) in order, for a `parent` that holds the target words `room`."""
+    def children(self, parent: Element, room: range, bounds: Span) -> Iterator[_Event]:
+        """Give the tags in order, for a `parent` that holds the target words `room`."""
         held = [self._words(child) for child in parent.children]
         whole = self._words(parent)
         nested = {i for child in parent.children for c in child.children for i in self._words(c)}
         found = place_spans(held, self.links, room, nested)
         if whole and held.count(whole) == 1 and sum(map(bool, held)) == 1:
             found[held.index(whole)] = room
+        blocks = [n for n, child in enumerate(parent.children) if child.is_block]
+        if sum(len(held[n]) for n in blocks) == len(whole):
+            self._fill(
+                room, found, sorted((n for n in blocks if found[n]), key=lambda n: found[n][0])
+            )
         cuts = [
             cut
             for cut in range(room.start, room.stop + 1)
@@ -90,9 +115,19 @@ class _Mover:
             places.append(((start, end), span, child))
         for (start, end), span, child in sorted(places, key=lambda place: place[0]):
             opening, closing = self._padded(child, start, end)
-            yield start, opening
+            yield start, opening, child
             yield from self.children(child, span, (start, end))
-            yield end, closing
+            yield end, closing, child
+
+    def _fill(self, room: range, found: list[range], blocks: list[int]) -> None:
+        """Blocks that held every word still do. A word between two goes by its punctuation."""
+        words, start = self.target.words, room.start
+        for n, following in zip_longest(blocks, blocks[1:]):
+            end = room.stop
+            if following is not None:
+                gap = range(found[n].stop, found[following].start + 1)
+                end = max((cut for cut in gap if edges(words[cut - 1])[1]), default=gap.start)
+            found[n], start = range(start, end), end
 
     def _words(self, element: Element) -> range:
         return words_in(self.source, element.start, element.end)
@@ -101,11 +136,17 @@ class _Mover:
         """Punctuation at an edge stays outside, unless the element had some at that edge."""
         hull = self.target.spans[span.start][0], self.target.spans[span.stop - 1][1]
         text = self.target.text
-        opens, closes = edges(self.marked.plain[element.start : element.end].strip())
-        if self._words(element) == range(len(self.source)) and opens + closes == "".join(
-            edges(self.marked.plain.strip())
-        ):
-            return hull  # it held the whole sentence
+        content = self.marked.plain[element.start : element.end].strip()
+        if element.is_block or content == self.marked.plain.strip():
+            return hull
+        first = self.source.spans[self._words(element)[0]]
+        start, end = without_edges(self.source.text, first)
+        is_part = len(span) == 1 and (element.start > start or element.end < end)
+        same = text.find(content, *hull)
+        rest = text[hull[0] : same] + text[same + len(content) : hull[1]]
+        if same >= 0 and (is_part or not any(map(str.isalnum, rest))):
+            return same, same + len(content)  # such as a footnote's mark, in "house<sup>1</sup>"
+        opens, closes = edges(content)
         return without_edges(text, hull, (text if opens else "", text if closes else ""))
 
     def _cut(self, element: Element, parent: range, room: range, cuts: list[int]) -> int:

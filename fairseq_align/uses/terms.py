@@ -2,18 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import regex
 
 from fairseq_align.links.link import Link
-from fairseq_align.text.words import Sentence, split_words
+from fairseq_align.text.words import Sentence, Span, split_words
 from fairseq_align.uses.glossary import UNSPACED, Match, occurrences
 from fairseq_align.uses.spans import best_cut, edges, is_punctuation, without_edges, words_in
 
 _MOST_BRIDGED = 2  # unlinked words inside a rendering
-_MOST_LETTERS_OVER = 2  # in the word of a term, as in "l'homme" and "Zoë's"
+_ELISION = regex.compile(r"(?i)(?:[cdjlmnst]|qu)['’](?=\w)")  # as in "l'homme"
+_POSSESSIVE = regex.compile(r"['’]s\b")
+_PARTING = regex.compile(r'[\p{Ps}\p{Pe}\p{Pi}\p{Pf}",;]')
 _UNSPACED = regex.compile(rf"[{UNSPACED}\u3000-\u303f\uff00-\uffef]")
 
 
@@ -36,30 +38,34 @@ class _Edit(NamedTuple):
     sources: range = range(0)
 
 
+@dataclass
+class _Rendering:
+    """The target words for a match, each with a weight. `written` is the term, if it is there."""
+
+    match: Match
+    sources: range
+    words: dict[int, float] = field(default_factory=dict)
+    written: Span | None = None
+
+
 def put_terms(draft: Draft, matches: Sequence[Match], tokenize: bool) -> tuple[Draft, list[Match]]:
     """Give the edited translation, and the matches that could not be applied."""
     fitting = [match for match in matches if draft.target and _fills_its_words(match, draft.source)]
-    held = [words_in(draft.source, match.start, match.end) for match in fitting]
-    renderings = _renderings(draft, fitting, held)
-    linked = {j for _, j in draft.links} | {j for words in renderings for j in words}
-    runs = [list(_runs(words, linked)) for words in renderings]
-    inside = {cut for run in sum(runs, []) for cut in run[1:]}
+    renderings = _renderings(draft, fitting)
+    linked = {j for _, j in draft.links} | {j for rendering in renderings for j in rendering.words}
+    runs = [list(_runs(rendering, draft.target, linked)) for rendering in renderings]
+    inside = {cut for own in runs for run in own for cut in run[1:]}
     cuts = [cut for cut in range(len(draft.target) + 1) if cut not in inside]
 
     edits = []
-    for match, sources, weights, own in zip(fitting, held, renderings, runs, strict=True):
+    for rendering, own in zip(renderings, runs, strict=True):
         if not own:
-            edits.append(_insertion(draft, match, sources, cuts))
+            edits.append(_insertion(draft, rendering.match, rendering.sources, cuts))
             continue
-        best = max(own, key=lambda run: sum(weights.get(j, 0) for j in run))
-        marks = (edges(match.target), edges(draft.source.text[match.start : match.end]))
-        keep = marks[0][0] + marks[1][0], marks[0][1] + marks[1][1]
+        best = max(own, key=lambda run: sum(rendering.words.get(j, 0) for j in run))
         for run in own:
-            hull = draft.target.spans[run[0]][0], draft.target.spans[run[-1]][1]
-            start, end = without_edges(draft.target.text, hull, keep)
-            edits.append(
-                _Edit(start, end, match.target, sources) if run is best else _Edit(start, end, "")
-            )
+            term = (rendering.match.target, rendering.sources) if run is best else ("", range(0))
+            edits.append(_Edit(*_replaced(draft, rendering, run), *term))
     return _edited(draft, edits, tokenize), [match for match in matches if match not in fitting]
 
 
@@ -69,12 +75,12 @@ def _fills_its_words(match: Match, source: Sentence) -> bool:
     if not words:
         return False
     start, end = source.spans[words[0]][0], source.spans[words[-1]][1]
-    rest = source.text[start : match.start] + source.text[match.end : end]
-    return sum(map(str.isalnum, rest)) <= _MOST_LETTERS_OVER
+    before = _ELISION.sub("", source.text[start : match.start] + "x")[:-1]
+    return not any(map(str.isalnum, before + _POSSESSIVE.sub("", source.text[match.end : end])))
 
 
-def _renderings(draft: Draft, matches: list[Match], held: list[range]) -> list[dict[int, float]]:
-    """For each match, the target words whose best link is to it, with that link's confidence."""
+def _renderings(draft: Draft, matches: list[Match]) -> list[_Rendering]:
+    """Give each match the target words whose best link is to it."""
     best: dict[int, tuple[float, int]] = {}
     linked = {j for _, j in draft.links}
     spare = {link: c for link, c in draft.doubtful.items() if link.target not in linked}
@@ -82,38 +88,56 @@ def _renderings(draft: Draft, matches: list[Match], held: list[range]) -> list[d
         best[j] = max(best.get(j, (-1, 0)), (confidence, i))
     words = draft.target.words
     owned: set[int] = set()
-    renderings: list[dict[int, float]] = [{} for _ in matches]
+    renderings = [_Rendering(m, words_in(draft.source, m.start, m.end)) for m in matches]
     # Where the model has the term already, those words are its own, if their links allow that.
-    for match, sources, rendering in zip(matches, held, renderings, strict=True):
-        for start, end, _ in occurrences(match.target, draft.target.text):
+    for r in renderings:
+        for start, end, _ in occurrences(r.match.target, draft.target.text):
             found = words_in(draft.target, start, end)
-            is_ours = any(i in sources and j in found for i, j in draft.links | draft.doubtful)
+            is_ours = any(i in r.sources and j in found for i, j in draft.links | draft.doubtful)
             if owned.isdisjoint(found) and (is_ours or linked.isdisjoint(found)):
-                rendering.update(dict.fromkeys(found, len(words)))
+                r.words, r.written = dict.fromkeys(found, len(words)), (start, end)
                 owned.update(found)
                 break
-    for match, sources, rendering in zip(matches, held, renderings, strict=True):
-        is_sure = {j for i, j in draft.links if i in sources}
-        has_term = bool(rendering)
+    for r in renderings:
         for j, (confidence, i) in best.items():
-            is_word = any(not is_punctuation(c) or c in match.target for c in words[j])
-            if i in sources and j not in owned and is_word and (j in is_sure or not has_term):
-                rendering[j] = confidence
+            is_word = any(not is_punctuation(c) or c in r.match.target for c in words[j])
+            if i in r.sources and j not in owned and is_word and (j in linked or not r.written):
+                r.words[j] = confidence
                 owned.add(j)
     return renderings
 
 
-def _runs(words: dict[int, float], linked: set[int]) -> Iterator[range]:
-    """Group `words` into stretches that hold no word that is `linked` elsewhere."""
+def _runs(rendering: _Rendering, target: Sentence, linked: set[int]) -> Iterator[range]:
+    """Group its words into stretches that hold no bracket, and no word `linked` elsewhere."""
     run = range(0)
-    for j in sorted(words):
-        between = range(run.stop, j)
-        if run and (len(between) > _MOST_BRIDGED or linked.intersection(between)):
-            yield run
-            run = range(0)
+    for j in sorted(rendering.words):
+        if run:
+            between = range(run.stop, j)
+            left, right = (without_edges(target.text, target.spans[n]) for n in (run[-1], j))
+            marks = set(_PARTING.findall(target.text[left[1] : right[0]]))
+            is_parted = marks - set(rendering.match.target) or linked.intersection(between)
+            if is_parted or len(between) > _MOST_BRIDGED:
+                yield run
+                run = range(0)
         run = range(run.start if run else j, j + 1)
     if run:
         yield run
+
+
+def _replaced(draft: Draft, rendering: _Rendering, run: range) -> Span:
+    """The characters of `run`, without the punctuation and clitics that are not the term's."""
+    match, source, target = rendering.match, draft.source.text, draft.target
+    (opens, closes), (opened, closed) = edges(match.target), edges(source[match.start : match.end])
+    closed *= bool(source[match.end :].strip())  # a last "U.S." also ends the sentence
+    hull = target.spans[run[0]][0], target.spans[run[-1]][1]
+    start, end = without_edges(target.text, hull, (opens + opened, closes + closed))
+    if (elided := _ELISION.match(target.text, start, end)) and not _ELISION.match(match.target):
+        start = elided.end()
+    if rendering.written:
+        words = words_in(target, *rendering.written)
+        start = rendering.written[0] if words[0] == run[0] else start
+        end = rendering.written[1] if words[-1] == run[-1] else end
+    return start, end
 
 
 def _insertion(draft: Draft, match: Match, sources: range, cuts: list[int]) -> _Edit:
@@ -130,52 +154,45 @@ def _insertion(draft: Draft, match: Match, sources: range, cuts: list[int]) -> _
 
 
 def _edited(draft: Draft, edits: list[_Edit], tokenize: bool) -> Draft:
-    old, text, done = draft.target.text, "", 0
-    moved: dict[int, int] = {}  # from each character that stays to its new place
-    placed: list[tuple[int, int, range]] = []
-    for start, end, term, sources in [
-        *sorted(edits, key=lambda e: e[:2]),
-        _Edit(len(old), len(old), ""),
-    ]:
-        kept = old[done:start]
-        if placed and placed[-1][1] == len(text) and _need_a_space(text, kept):
-            text += " "
-        if text[-1:] in ("", " ") and kept.startswith(" "):  # the space of a deleted word
-            kept, done = kept[1:], done + 1
-        moved.update((done + n, len(text) + n) for n in range(len(kept)))
-        text, done = text + kept, end
-        if term:
-            text += " " * (
-                _need_a_space(text, term) or (start == end and text[-1:] in tuple(".,;:!?"))
-            )
-            placed.append((len(text), len(text) + len(term), sources))
-            text += term
-        elif start < end and old[end : end + 1] != " ":
-            text = text.removesuffix(" ")
+    text, moved, placed = _splice(draft.target.text, edits)
     target = split_words(text, tokenize)
-
     replaced = {j for edit in edits for j in words_in(draft.target, edit.start, edit.end)}
     word_at = {n: j for j, span in enumerate(target.spans) for n in range(*span)}
     new_words = defaultdict(set)
     for j, span in enumerate(draft.target.spans):
         if j not in replaced:
-            core = range(*without_edges(old, span))
+            core = range(*without_edges(draft.target.text, span))
             new_words[j] = {word_at[moved[n]] for n in core if moved.get(n) in word_at}
-    terms = {i for *_, sources in placed for i in sources}
+    terms = {i for edit in placed for i in edit.sources}
 
     def carried(links: dict[Link, float]) -> dict[Link, float]:
-        return {
-            Link(i, n): c for (i, j), c in links.items() if i not in terms for n in new_words[j]
-        }
+        kept = ((i, j, confidence) for (i, j), confidence in links.items() if i not in terms)
+        return {Link(i, n): confidence for i, j, confidence in kept for n in new_words[j]}
 
-    own = {Link(i, j): 1.0 for a, b, held in placed for i in held for j in words_in(target, a, b)}
+    own = {Link(i, j): 1.0 for e in placed for i in e.sources for j in words_in(target, *e[:2])}
     return Draft(draft.source, target, carried(draft.links) | own, carried(draft.doubtful))
 
 
-def _need_a_space(left: str, right: str) -> bool:
-    a, b = left[-1:], right[:1]
-    if not (a.strip() and b.strip()) or _UNSPACED.match(a) or _UNSPACED.match(b):
-        return False
-    return not (
-        regex.match(r"[\p{Ps}\p{Pi}¿¡\"'’/-]", a) or regex.match(r"[\p{Pe}\p{Pf}.,;:!?\"'/…-]", b)
-    )
+def _splice(old: str, edits: list[_Edit]) -> tuple[str, dict[int, int], list[_Edit]]:
+    """Give the new text, the new place of each character that stays, and that of each term."""
+    text, done = "", 0
+    moved: dict[int, int] = {}
+    placed: list[_Edit] = []
+    last = _Edit(len(old), len(old), "")
+    for start, end, term, sources in [*sorted(edits, key=lambda edit: edit[:2]), last]:
+        kept = old[done:start]
+        if placed and placed[-1].end == len(text) and done == 0 and kept:  # a term now comes first
+            text += " " * (not _UNSPACED.match(kept))
+        if text[-1:] in ("", " ") and kept.startswith(" "):  # the space of a deleted word
+            kept, done = kept[1:], done + 1
+        moved.update((done + n, len(text) + n) for n in range(len(kept)))
+        text, done = text + kept, end
+        if term:
+            follows_a_term = placed and placed[-1].end == len(text)
+            if (start == end or follows_a_term) and text[-1:].strip():
+                text += " " * (not _UNSPACED.match(old[max(start - 1, 0)]))
+            placed.append(_Edit(len(text), len(text) + len(term), term, sources))
+            text += term
+        elif start < end and old[end : end + 1] != " ":
+            text = text.removesuffix(" ")
+    return text, moved, placed
