@@ -153,6 +153,8 @@ def test_fairseq_trains_it_and_prints_the_links_that_align_gives(tmp_path, write
     sentences = printed(fairseq("generate", DATA, "--path", path, flags))
     text = write("pairs", "".join(f"{s['S'][0]} ||| {s['H'][0]}\n" for s in sentences))
     assert cli("align", path, text).lines == [s["A"][0] for s in sentences]
+    assert cli("view", ENGLISH, FRENCH, "--model", path, "--out", tmp_path / "a.html").status == 0
+    assert '"forward":{"layers":1,"heads":1,' in (tmp_path / "a.html").read_text()
 
 
 def test_the_bottleneck_translates_and_refuses_links(tmp_path, write):

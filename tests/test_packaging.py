@@ -18,7 +18,8 @@ def test_a_wheel_holds_the_hook_and_every_module(tmp_path):
     build = "from setuptools.build_meta import build_wheel; build_wheel('..')"
     subprocess.run([sys.executable, "-c", build], cwd=source, check=True, capture_output=True)
     (wheel,) = tmp_path.glob("*.whl")
-    modules = {str(path.relative_to(ROOT)) for path in (ROOT / "fairseq_align").rglob("*.py")}
+    files = [*(ROOT / "fairseq_align").rglob("*.py"), *ROOT.glob("fairseq_align/view/page.*")]
+    modules = {str(path.relative_to(ROOT)) for path in files}
     hook = {"_fairseq_align_hook.py", "fairseq_align_hook.pth", "fairseq_align/py.typed"}
     assert modules | hook <= set(zipfile.ZipFile(wheel).namelist())
 
