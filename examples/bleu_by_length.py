@@ -1,4 +1,4 @@
-"""Print and plot BLEU by the length of the source, in five groups of about equal size.
+"""Print and plot BLEU by the length of the source, in groups cut at the quintiles.
 
 python examples/bleu_by_length.py SOURCE REFERENCE PLOT TRANSLATIONS...
 """
@@ -22,7 +22,8 @@ def main(source: Path, reference: Path, plot: Path, *systems: Path) -> None:
     limits = np.quantile(lengths, [0.2, 0.4, 0.6, 0.8], method="lower")
     group_of = np.searchsorted(limits, lengths)
     groups = [np.flatnonzero(group_of == group) for group in np.unique(group_of)]
-    ranges = [f"{lengths[group].min()}-{lengths[group].max()}" for group in groups]
+    ends = [sorted({lengths[group].min(), lengths[group].max()}) for group in groups]
+    ranges = ["-".join(map(str, pair)) for pair in ends]
     references, metric = lines(reference), BLEU()
 
     print("| Source words | " + " | ".join(ranges) + " | All |")
