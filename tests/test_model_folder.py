@@ -192,7 +192,7 @@ def edit_network(folder, **changes):
         (lambda f: (f / "reverse.pt").write_bytes(CHECKPOINT.read_bytes()[:9999]), "reverse.pt"),
         (lambda f: (f / "dict.fr.txt").unlink(), "dict.fr.txt"),
         (lambda f: (f / "sentencepiece.bpe.model").write_text(""), "sentencepiece.bpe.model"),
-        (lambda f: edit_network(f, _name="fconv"), "not a transformer_align network"),
+        (lambda f: edit_network(f, _name="fconv"), "not a transformer_align or"),
     ],
 )
 def test_a_damaged_folder_gets_one_message(folder, damage, phrase):
