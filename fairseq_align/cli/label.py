@@ -6,10 +6,9 @@ from fairseq_align.cli import options, text_options
 from fairseq_align.files.writing import line_writer
 from fairseq_align.labels import DEFAULT_LABELLER, LABELLERS, joined
 from fairseq_align.links.link import PairLinks
+from fairseq_align.pipeline.folder import DIRECTIONS
 from fairseq_align.text.parallel import open_corpus
 from fairseq_align.text.results import Alignment, alignment_of
-
-_SIDES = ("forward", "reverse")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -19,7 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     options.add_join(parser, "--symmetrize")
     text_options.add_results(parser)
-    for side in _SIDES:
+    for side in DIRECTIONS:
         parser.add_argument(
             f"--{side}-out",
             metavar="FILE",
@@ -28,7 +27,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    paths = [getattr(args, f"{side}_out") for side in _SIDES]
+    paths = [getattr(args, f"{side}_out") for side in DIRECTIONS]
     options.require_apart([args.out, *paths])
     with ExitStack() as stack:
         corpus = stack.enter_context(open_corpus(text_options.parallel_text(args), args.tokenize))

@@ -12,6 +12,7 @@ from fairseq_align.files.reading import TextFile
 from fairseq_align.links.reader import LinkFile
 from fairseq_align.links.symmetrize import Links
 from fairseq_align.text.parallel import Corpus
+from fairseq_align.text.punctuation import without_edges
 
 logger = logging.getLogger(__name__)
 
@@ -56,5 +57,5 @@ def _read(path: Path, flip: bool) -> Iterator[Links]:
 def _bare(word: str) -> str:
     """Count "House," and "house" as one word, as they would be in tokenised text."""
     word = unicodedata.normalize("NFC", word).casefold()
-    punctuation = "".join(c for c in set(word) if unicodedata.category(c).startswith("P"))
-    return word.strip(punctuation) or word
+    start, end = without_edges(word, (0, len(word)))
+    return word[start:end]

@@ -42,6 +42,7 @@ def report(hypothesis: LinkFile, gold: LinkFile, extras: Extras) -> dict[str, An
             by_length[bisect_left(_LENGTH_LIMITS, next(lengths)[0])] += one
         if resampled:
             sentences.append(one)
+        if extras.other and gold.file.is_stream:  # which cannot be read again
             golds.append(right)
     if not total.sure:
         raise InputError(f"{gold} has no sure links to score against")
@@ -56,7 +57,7 @@ def report(hypothesis: LinkFile, gold: LinkFile, extras: Extras) -> dict[str, An
         record["aer_interval"] = [round(end, 4) for end in significance.interval(sentences, *draws)]
         if extras.other:
             # Only one of the systems may reach the gold's blank last lines.
-            again = paired_links(extras.other, gold, golds if gold.file.is_stream else None)
+            again = paired_links(extras.other, gold, golds)
             both = zip_longest(sentences, starmap(score_pair, again), fillvalue=Score())
             ours, others = zip(*both, strict=True)
             result = significance.compare(ours, others, *draws)

@@ -166,10 +166,10 @@ class _Run:
         if plan.minutes is None:
             return None
         if not path.exists():
-            corpus, subwords = plan.sources.train, Subwords.load(self.workspace.data / FILE_NAME)
-            network = tasks.setup_task(args).build_model(args).to(self.device)
-            aligning = 0.0
+            corpus, aligning = plan.sources.train, 0.0
             if self.has_attention:
+                subwords = Subwords.load(self.workspace.data / FILE_NAME)
+                network = tasks.setup_task(args).build_model(args).to(self.device)
                 aligning = budget.seconds_to_align(network, corpus, subwords, prepared)
             spent = time.monotonic() - plan.started
             if self.workspace.teacher.exists():  # it had its half, if perhaps in an earlier run

@@ -1,12 +1,11 @@
 """Where, in a translation, a stretch of the source belongs."""
 
-import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from itertools import accumulate
 
 from fairseq_align.links.link import Link
-from fairseq_align.text.words import Sentence, Span
+from fairseq_align.text.words import Sentence
 
 # What a target word adds to a span, by where its links go. Two strangers can be bridged, not three.
 _OURS, _SHARED, _STRANGER, _UNLINKED = 1.0, 0.5, -0.4, -0.02
@@ -75,23 +74,3 @@ def best_cut(before: int, links: Collection[Link], cuts: Sequence[int], ratio: f
             steps[j] += -1 if i < before else 1
     crossings = list(accumulate(steps, initial=0))
     return min(cuts, key=lambda cut: (crossings[cut], abs(cut - before * ratio)))
-
-
-def is_punctuation(character: str) -> bool:
-    return unicodedata.category(character).startswith("P")
-
-
-def edges(text: str) -> tuple[str, str]:
-    """The punctuation that `text` begins with, and that it ends with."""
-    marks = "".join(filter(is_punctuation, set(text)))
-    return text[: len(text) - len(text.lstrip(marks))], text[len(text.rstrip(marks)) :]
-
-
-def without_edges(text: str, span: Span, keep: tuple[str, str] = ("", "")) -> Span:
-    """Narrow `span` to leave out the punctuation at its edges, as far as a mark in `keep`."""
-    start, end = span
-    while start < end and is_punctuation(text[start]) and text[start] not in keep[0]:
-        start += 1
-    while start < end and is_punctuation(text[end - 1]) and text[end - 1] not in keep[1]:
-        end -= 1
-    return (start, end) if start < end else span

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from fairseq_align.links.link import Link
 from fairseq_align.text.markup import Element, Marked
+from fairseq_align.text.punctuation import edges, without_edges
 from fairseq_align.text.words import Sentence, Span
-from fairseq_align.uses.spans import best_cut, edges, place_spans, without_edges, words_in
+from fairseq_align.uses.spans import best_cut, place_spans, words_in
 
 _Event = tuple[int, str, Element]  # a tag, with the character that it goes before
 

@@ -8,9 +8,10 @@ from typing import NamedTuple
 import regex
 
 from fairseq_align.links.link import Link
+from fairseq_align.text.punctuation import edges, is_punctuation, without_edges
 from fairseq_align.text.words import Sentence, Span, split_words
 from fairseq_align.uses.glossary import UNSPACED, Match, occurrences
-from fairseq_align.uses.spans import best_cut, edges, is_punctuation, without_edges, words_in
+from fairseq_align.uses.spans import best_cut, words_in
 
 _MOST_BRIDGED = 2  # unlinked words inside a rendering
 _ELISION = regex.compile(r"(?i)(?:[cdjlmnst]|qu)['’](?=\w)")  # as in "l'homme"
