@@ -47,6 +47,7 @@ setup(
         "fairseq==0.12.2",
         "filelock",
         "icu4py>=1.1",
+        "numba>=0.61",
         "numpy",
         "regex",
         "sacrebleu>=2.0",
@@ -58,6 +59,7 @@ setup(
         "xopen>=2.0",
     ],
     extras_require={
+        "encoder": ["transformers>=4.45"],
         "plots": ["matplotlib>=3.6"],
         "dev": [
             "hypothesis",
@@ -69,6 +71,7 @@ setup(
             "ruff",
             "selenium",
             "setuptools>=64",
+            "transformers>=4.45",
             "types-regex",
             "types-tqdm",
             "wheel",

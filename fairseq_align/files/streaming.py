@@ -1,12 +1,17 @@
-"""Cutting a stream into batches without keeping a slow writer waiting for its answer."""
+"""Working through a stream in batches, with little of it in memory."""
 
-from collections.abc import Iterable, Iterator
+import os
+import sys
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
 from queue import Empty, Queue
 from threading import Thread
 from typing import TypeVar
 
 T = TypeVar("T")
+R = TypeVar("R")
 
 _BATCH_LINES = 1000
 _PATIENCE_SECONDS = 0.02
@@ -18,6 +23,35 @@ def line_batches(items: Iterable[T], live: bool = False) -> Iterator[list[T]]:
         return _ready_batches(items)
     remaining = iter(items)
     return iter(lambda: list(islice(remaining, _BATCH_LINES)), [])
+
+
+def by_length(sizes: Sequence[int], budget: int) -> Iterator[list[int]]:
+    """Group indices, longest first, into batches of at most `budget` tokens with padding."""
+    order = sorted(range(len(sizes)), key=lambda i: -sizes[i])
+    start = 0
+    while start < len(order):
+        end = start + max(budget // (sizes[order[start]] + 1), 1)
+        yield order[start:end]
+        start = end
+
+
+def cores() -> int:
+    """Those that this process may use, or fewer if ``OMP_NUM_THREADS`` says so."""
+    allowed = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    return min(int(asked) or allowed, allowed) if asked.isdecimal() else allowed
+
+
+def in_threads(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """Like `map`, with a thread for each core. It works only a few items ahead."""
+    threads = cores()
+    waiting: deque[Future[R]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for item in items:
+            waiting.append(pool.submit(work, item))
+            if len(waiting) > threads:
+                yield waiting.popleft().result()
+        yield from (future.result() for future in waiting)
 
 
 def _ready_batches(items: Iterable[T]) -> Iterator[list[T]]:

@@ -14,6 +14,7 @@ from typing import Any
 from tqdm import tqdm
 
 from fairseq_align.errors import InputError, missing_library
+from fairseq_align.files.streaming import cores
 from fairseq_align.labels.word_ids import links_by_line, write_word_ids
 from fairseq_align.links.symmetrize import Links
 from fairseq_align.text.parallel import Corpus
@@ -34,8 +35,7 @@ def ibm4_links(corpus: Corpus) -> Iterator[tuple[Links, Links]]:
 
 def _run(*directions: list[Path]) -> None:
     """Give each direction a process, since sil-thot cannot be interrupted within an iteration."""
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    environment = {"OMP_NUM_THREADS": str(max(cores // len(directions), 1)), **os.environ}
+    environment = {"OMP_NUM_THREADS": str(max(cores() // len(directions), 1)), **os.environ}
     shape = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
     with (
         tqdm(

@@ -1,0 +1,26 @@
+"""Reading numpy's archives of arrays."""
+
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fairseq_align.errors import InputError
+
+_FAULTS = (ValueError, TypeError, KeyError, EOFError, zipfile.BadZipFile, zlib.error)
+
+
+@contextmanager
+def load_arrays(path: Path) -> Iterator[dict[str, Any]]:
+    """Give the arrays by name. A fault that the caller finds in them is reported as the file's."""
+    try:
+        with path.open("rb") as file:
+            yield dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Copy the folder again") from None
+    except _FAULTS as error:
+        raise InputError(f"{path} is damaged ({error}). Copy the folder again") from None

@@ -1,0 +1,60 @@
+"""A hash table from pairs of rows to a count for each direction, for compiled code to read."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairseq_align.hmm.compiling import compiled
+from fairseq_align.hmm.lattice import Floats
+
+Integers = NDArray[np.int64]
+
+_EMPTY = -1
+
+
+class PairTable:
+    """An empty slot has counts of zero, so a missing pair needs no test."""
+
+    def __init__(self, room: int = 0) -> None:
+        self._make_room(room)
+
+    def _make_room(self, entries: int) -> None:
+        slots = np.zeros((1 << (2 * entries + 1).bit_length(), 2), np.int64)
+        # Side by side, so that one read from memory brings both.
+        self.keys: Integers = slots[:, 0]
+        self.counts: Floats = slots.view(np.float32)[:, 2:]
+        self.keys[:] = _EMPTY
+        self._used = 0
+
+    def add(self, keys: Integers, counts: Floats) -> None:
+        """Add ``(pairs, 2)`` counts. A key may come more than once."""
+        if self._used + len(keys) >= 0.8 * len(self.keys):
+            held = self.items()
+            self._make_room(self._used + len(keys))
+            self.add(*held)
+        self._used += _add(self.keys, self.counts, keys, np.ascontiguousarray(counts, np.float32))
+
+    def items(self, least: float = 0) -> tuple[Integers, Floats]:
+        """Give the keys whose counts sum to more than `least`, and those counts."""
+        kept = self.counts[:, 0] + self.counts[:, 1] > least
+        return self.keys[kept], self.counts[kept]
+
+
+@compiled
+def slot_of(keys: Integers, key: int) -> int:
+    last = len(keys) - 1
+    slot = np.int64((np.uint64(key) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(32)) & last
+    while keys[slot] != key and keys[slot] != _EMPTY:
+        slot = (slot + 1) & last
+    return int(slot)
+
+
+@compiled
+def _add(keys: Integers, counts: Floats, new_keys: Integers, new_counts: Floats) -> int:
+    added = 0
+    for n, key in enumerate(new_keys):
+        slot = slot_of(keys, key)
+        added += keys[slot] == _EMPTY
+        keys[slot] = key
+        counts[slot, 0] += new_counts[n, 0]
+        counts[slot, 1] += new_counts[n, 1]
+    return added
