@@ -1,0 +1,5 @@
+"""The names and levels that turn confidences into links."""
+
+VOTE = "vote"  # the way to join directions that weighs their probabilities
+DEFAULT_THRESHOLD = 0.5  # likelier than not
+SURE = 0.8  # under this, a link may be printed as a possible one

@@ -1,0 +1,1 @@
+"""Joining the probabilities of several models, in both directions, into links."""

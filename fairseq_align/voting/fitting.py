@@ -1,0 +1,79 @@
+"""Fitting a `Judge` to gold links."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from fairseq_align.hmm.compiling import compiled
+from fairseq_align.hmm.lattice import Floats
+from fairseq_align.hmm.pair_table import Integers
+from fairseq_align.hmm.spelling import WordPair
+from fairseq_align.links.link import PairLinks
+from fairseq_align.voting.evidence import FEATURES, gather
+from fairseq_align.voting.judge import Judge, own_hashes
+
+# Possible links fill whole blocks, and count for little in the error rate whether found or not.
+_POSSIBLE_WEIGHT = 0.1
+_FEWEST_SIGHTINGS = 3
+_EPOCHS, _SHARED_RATE, _WORD_RATE, _INERTIA = 6, 0.3, 0.08, 1.0
+
+
+def answers(links: Integers, gold: PairLinks) -> Floats:
+    """``(links, 2)``: whether each link is right, and how much that counts."""
+    verdicts = (
+        (1, 1) if link in gold.sure else (1, _POSSIBLE_WEIGHT) if link in gold.possible else (0, 1)
+        for link in map(tuple, links.tolist())
+    )
+    return np.fromiter(verdicts, np.dtype((np.float32, 2)), len(links))
+
+
+def fit(readings: Iterable[Floats], pairs: Sequence[WordPair], gold: Sequence[PairLinks]) -> Judge:
+    """Start from the usual judge, and learn the gold's habits, down to those of single words."""
+    words = own_hashes(word for pair in pairs for side in pair for word in side)
+    hashes, sightings = np.unique(words, return_counts=True)
+    hashes = hashes[sightings >= min(_FEWEST_SIGHTINGS, sightings.max())]
+    by_word = np.zeros((2, len(hashes) + 1, FEATURES), np.float32)
+    judge = Judge(Judge.usual().weights, hashes, by_word)
+
+    features, rows, verdicts = [], [], []
+    for reading, pair, links in zip(readings, pairs, gold, strict=True):
+        evidence = gather(reading, pair)
+        features.append(evidence.features)
+        rows.append(judge.rows(pair, evidence.links))
+        verdicts.append(answers(evidence.links, links))
+    examples = np.concatenate(features), np.concatenate(rows, 1), np.concatenate(verdicts)
+    squares = np.full_like(judge.weights, _INERTIA), np.full_like(by_word, _INERTIA)
+    random = np.random.default_rng(0)
+    for _ in range(_EPOCHS):
+        order = random.permutation(len(examples[0]))
+        _descend(order, *examples, judge.weights, by_word, *squares)
+    return judge
+
+
+@compiled
+def _descend(
+    order: Integers,
+    features: Floats,
+    rows: Integers,
+    verdicts: Floats,
+    weights: Floats,
+    by_word: Floats,
+    squares: Floats,
+    squares_by_word: Floats,
+) -> None:
+    """One epoch of AdaGrad, under which a rare word moves only a little from the shared weights."""
+    for n in order:
+        score = 0.0
+        for k in range(FEATURES):
+            score += features[n, k] * weights[k]
+            for side, view in np.ndindex(2, 2):
+                score += features[n, k] * by_word[side, rows[side, n, view], k]
+        error = ((1 + np.tanh(score / 2)) / 2 - verdicts[n, 0]) * verdicts[n, 1]
+        for k in range(FEATURES):
+            slope = error * features[n, k]
+            squares[k] += slope**2
+            weights[k] -= _SHARED_RATE * slope / np.sqrt(squares[k])
+            for side, view in np.ndindex(2, 2):
+                place = side, rows[side, n, view], k
+                squares_by_word[place] += slope**2
+                by_word[place] -= _WORD_RATE * slope / np.sqrt(squares_by_word[place])
