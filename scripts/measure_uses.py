@@ -7,16 +7,15 @@ WORK keeps labels and networks between runs.
 import os
 import random
 import re
-import subprocess
-import sys
 import time
 from argparse import ArgumentParser, Namespace
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from xml.etree import ElementTree
 
+from programs import run, save, translate
 from sacrebleu import BLEU, CHRF
 
 from fairseq_align.files.reading import TextFile
@@ -28,20 +27,8 @@ from fairseq_align.text.gold import GoldPair, read_gold
 from fairseq_align.text.parallel import ParallelText
 from fairseq_align.uses.spans import partners
 
-SMALL_CORPUS, UPDATES, RARE = 10_000, 1600, 2
-
-
-def run(program: str, *parts: object, **environment: str) -> list[str]:
-    command = [str(Path(sys.executable).with_name(program)), *map(str, parts)]
-    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
-    if done.returncode:
-        sys.exit(done.stderr)
-    return done.stdout.split("\n")[:-1]
-
-
-def save(path: Path, lines: Iterable[str]) -> Path:
-    path.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
-    return path
+SMALL_CORPUS, SUBWORDS, UPDATES, RARE = 10_000, 2000, 1600, 2
+EFLOMAL = "--method", "eflomal"
 
 
 def text_of(args: Namespace, split: str, language: str) -> list[str]:
@@ -51,10 +38,6 @@ def text_of(args: Namespace, split: str, language: str) -> list[str]:
 def gold_of(args: Namespace, split: str) -> list[GoldPair]:
     en, fr, gold = (TextFile(str(args.data / f"{split}.{end}")) for end in ("en", "fr", "gold"))
     return read_gold(ParallelText(en, fr), LinkFile(gold), tokenize=False)
-
-
-def translate(*parts: object) -> list[str]:
-    return [line.rpartition(" ||| ")[0] for line in run("fairseq-align", "translate", *parts)]
 
 
 def quality(translations: list[str], gold: list[GoldPair]) -> str:
@@ -161,15 +144,8 @@ def tags(args: Namespace) -> None:
             )
             for end in ("en", "fr")
         )
-        run(
-            "fairseq-align",
-            "label",
-            *texts,
-            "--forward-out",
-            eflomal[0],
-            "--reverse-out",
-            eflomal[1],
-        )
+        outputs = "--forward-out", eflomal[0], "--reverse-out", eflomal[1]
+        run("fairseq-align", "label", *texts, *EFLOMAL, *outputs)
 
     directions: dict[str, dict[str, list[Path]]] = defaultdict(dict)
     for split in golds:
@@ -198,6 +174,9 @@ def tags(args: Namespace) -> None:
         best = max(METHODS, key=lambda method: share(system, "dev", method))
         for method in dict.fromkeys(["grow-diagonal", best]):
             print(f"| {system} | `{method}` | {share(system, args.split, method):.1%} |")
+    text = [args.data / f"{args.split}.{end}" for end in ("en", "fr")]
+    voted = run("fairseq-align", "align", *args.open, *text, "--method", "vote")
+    print(f"| ours | `vote` | {exact_share(args, gold, voted):.1%} |")
 
     draw = random.Random(0)
     spans = [(pair, list(sure_spans(pair))) for pair in gold]
@@ -224,7 +203,7 @@ def word_list(args: Namespace) -> None:
     )
     words = args.work / "words.tsv"
     if not words.exists():
-        links = save(args.work / "rest.links", run("fairseq-align", "label", *rest))
+        links = save(args.work / "rest.links", run("fairseq-align", "label", *rest, *EFLOMAL))
         limits = "--max-words 1 --min-count 2 --min-probability 0.3"
         run("fairseq-align", "lexicon", *rest, links, *limits.split(), "--out", words)
 
@@ -233,8 +212,8 @@ def word_list(args: Namespace) -> None:
         if not data.exists():
             valid = "--valid", args.data / "valid.en", args.data / "valid.fr"
             extra = ["--terms", words] if name == "with" else []
-            size = "--vocab-size", preset.vocabulary
-            run("fairseq-align", "prepare", *small, *valid, *size, *extra, "--out", data)
+            same = "--vocab-size", SUBWORDS, "--labels", "eflomal"
+            run("fairseq-align", "prepare", *small, *valid, *same, *extra, "--out", data)
         flags = (
             "--user-dir fairseq_align -s en -t fr --share-all-embeddings --full-context-alignment "
             "--load-alignments --criterion label_smoothed_cross_entropy_with_alignment "

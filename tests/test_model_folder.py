@@ -183,7 +183,7 @@ def edit_network(folder, **changes):
 @pytest.mark.parametrize(
     ("damage", "phrase"),
     [
-        (lambda f: edit_manifest(f, format_version=2, networks=None), "Upgrade"),
+        (lambda f: edit_manifest(f, format_version=3, networks=None), "Upgrade"),
         (lambda f: edit_manifest(f, join=[]), "join must be one of"),
         (lambda f: edit_manifest(f, longest="x"), "whole numbers"),
         (lambda f: edit_manifest(f, networks=[]), "must list networks"),

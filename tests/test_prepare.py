@@ -34,18 +34,22 @@ def word_links(data, split, direction="-s en -t fr"):
         yield *text, " ".join(map(str, sorted(links)))
 
 
-def test_eflomal_finds_the_grammars_links_and_no_line_shifts(toy, write):
-    odd = [("", "la"), ("the " * 1024, "la"), ("The\u3000big cat,", "le chat")]
+@pytest.mark.parametrize(("method", "too_many"), [("hmm", 4097), ("eflomal", 1024)])
+def test_a_labeller_finds_the_grammars_links_and_no_line_shifts(toy, write, method, too_many):
+    odd = [("", "la"), ("the " * too_many, "la"), ("The\u3000big cat,", "le chat")]
     pairs = [*odd, *zip(lines(toy / "train.en"), lines(toy / "train.fr"), strict=True)]
-    result = cli("label", write("pairs", "".join(f"{s} ||| {t}\n" for s, t in pairs)))
+    text = write("pairs", "".join(f"{s} ||| {t}\n" for s, t in pairs))
+    result = cli("label --method", method, text)
     assert result.lines[:2] == ["", ""] and "line 2: no links" in result.err
     assert "1-1" in result.lines[2] and "2-" not in result.lines[2]
     found = write("found", "\n".join(result.lines[3:]))
     assert json.loads(cli("score --json", found, toy / "train.gold").out)["aer"] < 15
 
 
-def test_a_terminated_command_leaves_nothing_behind(toy, tmp_path):
-    command = [program("fairseq-align"), "label", toy / "train.en", toy / "train.fr"]
+@pytest.mark.parametrize("method", ["hmm", "eflomal"])
+def test_a_terminated_command_leaves_nothing_behind(toy, tmp_path, method):
+    text = toy / "train.en", toy / "train.fr"
+    command = [program("fairseq-align"), "label", *text, "--method", method]
     settings = {"env": {**os.environ, "TMPDIR": str(tmp_path)}, "stderr": subprocess.PIPE}
     with subprocess.Popen([*command, "--out", tmp_path / "links"], **settings) as process:
         assert b"Labelling" in process.stderr.readline()
@@ -53,8 +57,10 @@ def test_a_terminated_command_leaves_nothing_behind(toy, tmp_path):
     assert process.returncode == 143 and not any(tmp_path.iterdir())
 
 
-def test_labels_for_nothing_but_blank_lines(write):
-    assert cli("label", write("pairs", "\n\n")).lines == ["", ""]
+@pytest.mark.parametrize("method", ["hmm", "eflomal"])
+def test_labels_for_nothing_but_blank_lines(write, method):
+    assert cli("label --method", method, write("pairs", "\n\n")).lines == ["", ""]
+    assert cli("label --method", method, write("pairs", "")).lines == []
 
 
 def test_word_labels_reach_the_subwords_of_both_directions(tmp_path):

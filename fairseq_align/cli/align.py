@@ -13,12 +13,13 @@ from fairseq_align.text.results import Alignment
 def add_arguments(parser: ArgumentParser) -> None:
     model_options.add_model(parser)
     text_options.add_pairs(parser, optional=True)
-    model_options.add_directions(parser)
+    model_options.add_directions(parser, votes=True)
     parser.add_argument(
         "--network-only",
         action="store_true",
-        help="use nothing but the networks, which is all that a folder of format 1 holds",
+        help="leave the folder's statistical model out of the vote",
     )
+    text_options.add_encoder(parser, "links")
     text_options.add_skip_markup(parser)
     text_options.add_results(parser)
     add_choice_args(parser)
@@ -30,10 +31,12 @@ def run(args: Namespace) -> None:
     total = text.count()
     if args.markup and not text.is_stream:
         deque(marked_pairs(text, text.names), maxlen=0)  # so that a fault shows before any work
-    model = model_options.open_model(args, paths, reverse=args.direction == "reverse")
+    model = model_options.open_model(args, paths, args.direction == "reverse", args.network_only)
+    model = model.with_encoder(args.encoder, args.device)
 
     def align(pairs: Iterable[tuple[str, str]]) -> Iterator[Alignment]:
-        return model.align(line_batches(pairs, text.is_stream), args.direction, args.method)
+        batches = line_batches(pairs, text.is_stream)
+        return model.align(batches, args.direction, args.method, args.threshold)
 
     results = align_marked(marked_pairs(text, text.names), align) if args.markup else align(text)
     text_options.write_results(args, progress(results, "Aligning", total))

@@ -36,13 +36,13 @@ def add_model(parser: ArgumentParser, name: str = "model", purpose: str = "") ->
     )
 
 
-def add_directions(parser: ArgumentParser) -> None:
+def add_directions(parser: ArgumentParser, votes: bool = False) -> None:
     parser.add_argument(
         "--direction",
         choices=["forward", "reverse", "both"],
         help="whose links to give, always in source-target order (default: all that MODEL has)",
     )
-    options.add_join(parser, "--method", default=None)
+    options.add_join(parser, "--method", "as the model says", votes)
 
 
 def model_paths(args: Namespace) -> list[Path]:
@@ -58,12 +58,14 @@ def model_paths(args: Namespace) -> list[Path]:
     return paths
 
 
-def open_model(args: Namespace, paths: list[Path], reverse: bool) -> "Engine":
+def open_model(
+    args: Namespace, paths: list[Path], reverse: bool, network_only: bool = True
+) -> "Engine":
     from fairseq_align.pipeline.loading import load_checkpoints, load_folder  # imports torch
 
     choice = HeadChoice.of(args)
     if paths[0].is_dir():
-        return load_folder(paths[0], args.device, args.tokenize, choice)
+        return load_folder(paths[0], args.device, args.tokenize, choice, network_only)
     codes = TextFile(args.bpe_codes) if args.bpe_codes else None
     direction = "reverse" if reverse else "forward"
     return load_checkpoints(

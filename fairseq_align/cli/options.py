@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from fairseq_align.errors import UsageError
 from fairseq_align.files.reading import TextFile
+from fairseq_align.links.confidence import VOTE
 from fairseq_align.links.reader import LinkFile
 from fairseq_align.links.symmetrize import DEFAULT_METHOD, METHODS
 from fairseq_align.text.parallel import ParallelText
@@ -23,6 +24,12 @@ def positive(kind: type[Number]) -> Callable[[str], Number]:
         return kind(text)
 
     return number
+
+
+def probability(text: str) -> float:
+    if not 0 <= float(text) <= 1:
+        raise ArgumentTypeError(f"must be from 0 to 1, not {text}")
+    return float(text)
 
 
 def encoding(name: str) -> str:
@@ -47,14 +54,18 @@ def add_device(parser: ArgumentParser) -> None:
     parser.add_argument("--device", help="such as cpu or cuda:1 (default: a GPU if there is one)")
 
 
-def add_join(parser: ArgumentParser, flag: str, default: str | None = DEFAULT_METHOD) -> None:
+def add_join(
+    parser: ArgumentParser, flag: str, otherwise: str | None = None, votes: bool = False
+) -> None:
+    """With `otherwise`, which says what then happens, the option has no default."""
+    methods = [VOTE] * votes + list(METHODS)
     parser.add_argument(
         flag,
-        choices=METHODS,
-        default=default,
+        choices=methods,
+        default=None if otherwise else DEFAULT_METHOD,
         metavar="METHOD",
-        help=f"how to join the two directions: {', '.join(METHODS)} "
-        f"(default: {default or 'as the model says'})",
+        help=f"how to join the two directions: {', '.join(methods)} "
+        f"(default: {otherwise or DEFAULT_METHOD})",
     )
 
 
@@ -72,7 +83,7 @@ def add_link_options(parser: ArgumentParser, name: str) -> None:
 
 
 def link_file(args: Namespace, path: str, name: str) -> LinkFile:
-    base, flip = getattr(args, f"{name}_base"), getattr(args, f"flip_{name}")
+    base, flip = (getattr(args, key.replace("-", "_")) for key in (f"{name}-base", f"flip-{name}"))
     return LinkFile(TextFile(path, args.encoding), base, flip, f"--{name}-base", f"--flip-{name}")
 
 

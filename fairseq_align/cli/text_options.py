@@ -1,5 +1,6 @@
 """Options of the commands that read sentences."""
 
+import logging
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
 from contextlib import ExitStack
@@ -9,11 +10,15 @@ from fairseq_align.cli import options
 from fairseq_align.errors import UsageError
 from fairseq_align.files.reading import TextFile
 from fairseq_align.files.writing import write_lines
-from fairseq_align.labels import DEFAULT_LABELLER, LABELLERS
-from fairseq_align.pipeline.prepare import NO_LABELS, OWN_LABELS, Sources, language_names
+from fairseq_align.labels import BY_ENCODER, DEFAULT_ENCODER, DEFAULT_LABELLER, LABELLERS, VOTERS
+from fairseq_align.links.confidence import DEFAULT_THRESHOLD, SURE
+from fairseq_align.pipeline.sources import NO_LABELS, OWN_LABELS, Sources, language_names
+from fairseq_align.text.gold import GoldPair, read_gold
 from fairseq_align.text.parallel import Corpus, ParallelText, open_corpus
 from fairseq_align.text.results import Alignment
 from fairseq_align.uses.glossary import Glossary, read_glossary
+
+logger = logging.getLogger(__name__)
 
 
 def add_pairs(parser: ArgumentParser, optional: bool = False) -> None:
@@ -52,10 +57,52 @@ def add_results(parser: ArgumentParser) -> None:
         default="pharaoh",
         help="jsonl adds the words, their character offsets and each link's confidence",
     )
+    parser.add_argument(
+        "--threshold",
+        type=options.probability,
+        metavar="P",
+        help="the least confidence of a link: lower for recall, higher for precision "
+        f"(default: {DEFAULT_THRESHOLD} in a vote)",
+    )
+    parser.add_argument(
+        "--possible",
+        action="store_true",
+        help=f"print links with a confidence under {SURE} as possible ones: 1p2",
+    )
 
 
 def write_results(args: Namespace, results: Iterable[Alignment]) -> None:
-    write_lines(map(Alignment.to_json if args.format == "jsonl" else str, results), args.out)
+    if args.format == "jsonl":
+        if args.possible:
+            logger.warning("--possible changes nothing in jsonl, which has the confidences")
+        write_lines(map(Alignment.to_json, results), args.out)
+    else:
+        write_lines((result.to_pharaoh(possible=args.possible) for result in results), args.out)
+
+
+def add_encoder(parser: ArgumentParser, what: str) -> None:
+    parser.add_argument(
+        "--encoder",
+        nargs="?",
+        const=DEFAULT_ENCODER,
+        metavar="NAME",
+        help=f"give a pretrained multilingual encoder a say in the {what}: a folder, or a hub "
+        "name to download (without NAME: %(const)s)",
+    )
+
+
+def encoder_for(labeller: object, name: str | None) -> str | None:
+    if name and labeller not in VOTERS:
+        raise UsageError(f"--encoder has a say only in the labels of {' or '.join(VOTERS)}")
+    return name or (DEFAULT_ENCODER if labeller == BY_ENCODER else None)
+
+
+def gold_pairs(args: Namespace, paths: list[str] | None, name: str) -> list[GoldPair]:
+    """Read the option ``--NAME SRC TGT LINKS``."""
+    if not paths:
+        return []
+    links = options.link_file(args, paths[2], name)
+    return read_gold(parallel_text(args, paths[:2]), links, args.tokenize)
 
 
 def add_skip_markup(parser: ArgumentParser) -> None:
@@ -81,12 +128,20 @@ def add_sources(parser: ArgumentParser, default_vocabulary: str, trains: bool = 
     own = f"{OWN_LABELS} (those of a first model that only translates), " * trains
     parser.add_argument(
         "--labels",
-        default=DEFAULT_LABELLER,
         metavar="METHOD|FILE",
         help=f"links to learn from: {', '.join(LABELLERS)}, {own}{NO_LABELS}, or a file of "
-        "word links (default: %(default)s)",
+        f"word links (default: {DEFAULT_LABELLER})",
     )
     options.add_link_options(parser, "labels")
+    add_encoder(parser, "labels")
+    parser.add_argument(
+        "--train-gold",
+        nargs=3,
+        metavar=("SRC", "TGT", "LINKS"),
+        help="gold links to learn from, above the labels, for part of the corpus or for more pairs",
+    )
+    options.add_link_options(parser, "train-gold")
+    options.add_device(parser)
     add_terms(parser, "a word list, to guide the labels and to learn translations from")
     parser.add_argument(
         "--valid", nargs=2, metavar=("SRC", "TGT"), help="validation text (default: held out)"
@@ -102,19 +157,26 @@ def add_sources(parser: ArgumentParser, default_vocabulary: str, trains: bool = 
 
 
 def open_sources(args: Namespace, stack: ExitStack, test: list[str] | None = None) -> Sources:
-    options.require_one_stdin(
-        [args.source, args.target, args.labels, args.terms, *(args.valid or ()), *(test or ())]
-    )
-    labels = args.labels
+    others = (path for paths in (args.valid, test, args.train_gold) for path in paths or ())
+    options.require_one_stdin([args.source, args.target, args.labels, args.terms, *others])
+    labels = DEFAULT_LABELLER if args.labels is None else args.labels
     methods = (*LABELLERS, OWN_LABELS, NO_LABELS)
-    if labels != DEFAULT_LABELLER and (labels not in methods or Path(labels).is_file()):
+    if args.labels not in (None, "eflomal") and (labels not in methods or Path(labels).is_file()):
         if labels != "-" and not Path(labels).exists():
             raise UsageError(f"--labels {labels} is not a file, nor one of: {', '.join(methods)}")
         labels = options.link_file(args, labels, "labels")
+
+    if args.train_gold and labels == NO_LABELS:
+        raise UsageError(f"--labels {NO_LABELS} learns no links, so drop it or --train-gold")
+    encoder = encoder_for(labels, args.encoder)
+    gold = [p for p in gold_pairs(args, args.train_gold, "train-gold") if not p.links.is_empty()]
 
     def corpus(paths: list[str] | None) -> Corpus:
         return stack.enter_context(open_corpus(parallel_text(args, paths), args.tokenize))
 
     languages = language_names(parallel_text(args), args.source_lang, args.target_lang)
     valid, held_back = (corpus(paths) if paths else None for paths in (args.valid, test))
-    return Sources(corpus(None), languages, labels, valid, held_back, glossary(args, languages))
+    terms = glossary(args, languages)
+    return Sources(
+        corpus(None), languages, labels, valid, held_back, terms, gold, encoder, args.device
+    )

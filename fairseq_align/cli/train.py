@@ -9,9 +9,9 @@ from fairseq_align.cli import options, text_options
 from fairseq_align.errors import UsageError
 from fairseq_align.pipeline.folder import Manifest
 from fairseq_align.pipeline.plan import Plan
-from fairseq_align.pipeline.prepare import UNNAMED, language_names
 from fairseq_align.pipeline.presets import PRESETS
-from fairseq_align.text.gold import read_gold
+from fairseq_align.pipeline.sources import UNNAMED, language_names
+from fairseq_align.pipeline.workspace import Workspace
 
 logger = logging.getLogger(__name__)
 
@@ -50,7 +50,6 @@ def add_arguments(parser: ArgumentParser) -> None:
         action="store_true",
         help="choose checkpoints, and stop early, by that AER and not by validation loss",
     )
-    options.add_device(parser)
 
 
 def run(args: Namespace) -> None:
@@ -59,12 +58,12 @@ def run(args: Namespace) -> None:
         raise UsageError("--choose-by-gold needs --gold SRC TGT LINKS")
     if args.parent:
         _inherit(args, Manifest.load(args.parent))
+    # A run that began when eflomal was the default resumes with the same command.
+    if args.labels is None and Workspace(args.out).settings().get("the --labels") == "eflomal":
+        args.labels = "eflomal"
     with ExitStack() as stack:
         sources = text_options.open_sources(args, stack)
-        gold = []
-        if args.gold:
-            text = text_options.parallel_text(args, args.gold[:2])
-            gold = read_gold(text, options.link_file(args, args.gold[2], "gold"), args.tokenize)
+        gold = text_options.gold_pairs(args, args.gold, "gold")
 
         before_import = time.monotonic()
         from fairseq_align.pipeline.train import train  # imports torch

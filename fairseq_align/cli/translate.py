@@ -42,11 +42,13 @@ def run(args: Namespace) -> None:
     for total, line in enumerate(() if file.is_stream else sentences(file), 1):
         if args.markup:
             Marked(line, f"{file}, line {total}")  # so that a fault shows before any work
-    engine = model_options.open_model(args, paths, args.reverse)
+    engine = model_options.open_model(args, paths, args.reverse, network_only=False)
     glossary = text_options.glossary(args, engine.languages_of(args.reverse))
 
     from fairseq_align.pipeline.translator import Translator  # imports torch
 
-    translator = Translator(engine, args.reverse, args.beam, glossary, args.copy_names, args.markup)
+    translator = Translator(
+        engine, args.reverse, args.beam, glossary, args.copy_names, args.markup, args.threshold
+    )
     results = translator.translate(line_batches(sentences(file), file.is_stream), str(file))
     text_options.write_results(args, progress(results, "Translating", total))

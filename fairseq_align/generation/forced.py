@@ -1,6 +1,6 @@
 """Links for given translations, without beam search or the vocabulary projection."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -8,6 +8,7 @@ from fairseq.data import Dictionary
 from fairseq.data.data_utils import collate_tokens
 from torch import Tensor
 
+from fairseq_align.files.streaming import by_length
 from fairseq_align.generation.extraction import (
     Matrix,
     Reading,
@@ -90,16 +91,6 @@ class ForcedAligner:
             return read_attention(self.models, window, [target[rows]], choice=choice)[0]
 
         return read_in_windows(read, len(source) - 1, len(target), self._reach.window)
-
-
-def by_length(sizes: Sequence[int], budget: int) -> Iterator[list[int]]:
-    """Group indices, longest first, into batches of at most `budget` tokens with padding."""
-    order = sorted(range(len(sizes)), key=lambda i: -sizes[i])
-    start = 0
-    while start < len(order):
-        end = start + max(budget // (sizes[order[start]] + 1), 1)
-        yield order[start:end]
-        start = end
 
 
 def _ids(tokens: list[str], dictionary: Dictionary) -> Tensor:

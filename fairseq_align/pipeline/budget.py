@@ -2,16 +2,18 @@
 
 import logging
 import time
-from itertools import islice
+from dataclasses import replace
 from typing import Any
 
 from fairseq_align.generation.forced import ForcedAligner, Reach
+from fairseq_align.links.confidence import VOTE
 from fairseq_align.pipeline.engine import Engine
 from fairseq_align.pipeline.folder import DIRECTIONS
 from fairseq_align.pipeline.prepare import HELD_OUT_MOST, HELD_OUT_SHARE
 from fairseq_align.text.parallel import Corpus
 from fairseq_align.text.preparation import Preparation
 from fairseq_align.text.subwords import Subwords
+from fairseq_align.voting.vote import Vote
 
 logger = logging.getLogger(__name__)
 
@@ -20,14 +22,14 @@ _SMALLEST_SHARE = 0.1
 
 
 def seconds_to_align(
-    network: Any, corpus: Corpus, subwords: Subwords, prepared: Preparation
+    network: Any, corpus: Corpus, subwords: Subwords, prepared: Preparation, vote: Vote | None
 ) -> float:
     """Time an untrained network on an even sample of the corpus, and scale up."""
     aligner = ForcedAligner([network.eval()], Reach(prepared.longest, prepared.window))
     engine = Engine(dict.fromkeys(DIRECTIONS, aligner), subwords, corpus.tokenize, ("", ""))
-    size = min(max(corpus.size // 15, _SAMPLE_PAIRS[0]), _SAMPLE_PAIRS[1])
-    sample = list(islice(corpus.texts(), 0, None, max(corpus.size // size, 1)))
-    sample = [pair for pair in sample if max(map(len, pair)) < 2000]
+    if vote:
+        engine = replace(engine, method=VOTE, vote=vote)
+    sample = corpus.sample(min(max(corpus.size // 15, _SAMPLE_PAIRS[0]), _SAMPLE_PAIRS[1]))
     next(engine.align([[("warm", "up")]]))
     start = time.monotonic()
     count = sum(1 for _ in engine.align([sample]))

@@ -2,22 +2,23 @@
 
 import logging
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import chain
+from dataclasses import dataclass, field, replace
+from itertools import chain, compress
 from typing import Literal, NamedTuple, TypeVar
 
-import numpy as np
-
 from fairseq_align.errors import UsageError
-from fairseq_align.generation.extraction import Matrix
 from fairseq_align.generation.forced import ForcedAligner
 from fairseq_align.generation.heads import require_attention
-from fairseq_align.links.link import Link, flip
-from fairseq_align.links.symmetrize import DEFAULT_METHOD, METHODS, Links
+from fairseq_align.labels import load_encoder
+from fairseq_align.links.choice import HeadChoice
+from fairseq_align.links.confidence import VOTE
+from fairseq_align.links.symmetrize import DEFAULT_METHOD
 from fairseq_align.pipeline.folder import DIRECTIONS
+from fairseq_align.pipeline.joining import Confidences, Joining, View, by_rule, by_vote
 from fairseq_align.text.results import Alignment, alignment_of
 from fairseq_align.text.subwords import Pieces, Splitter, split_pieces
 from fairseq_align.text.words import Sentence, split_words
+from fairseq_align.voting.vote import ENCODER, Vote
 
 logger = logging.getLogger(__name__)
 
@@ -42,34 +43,46 @@ class Engine:
     tokenize: bool
     languages: tuple[str, str]
     method: str = DEFAULT_METHOD
+    vote: Vote = field(default_factory=Vote)
 
     def align(
         self,
         batches: Iterable[Sequence[tuple[str, str]]],
         direction: Direction | None = None,
         method: str | None = None,
+        threshold: float | None = None,
     ) -> Iterator[Alignment]:
         """Without a `direction`, use all that there are."""
         directions = self.directions(direction)
         for name in directions:
             require_attention(self.aligners[name].models)
-        if method is not None and method not in METHODS:
-            raise UsageError(f"there is no method {method!r}. Choose from {', '.join(METHODS)}")
-        if method is not None and len(directions) == 1:
-            logger.warning(f"there is only one direction to join, so {method} changes nothing")
-        aligned = (self._align(batch, directions, method) for batch in numbered(batches))
-        return chain.from_iterable(aligned)
+        joining = self.joining(directions, method, threshold)
+        return chain.from_iterable(self._align(batch, joining) for batch in numbered(batches))
 
     def _align(
-        self, batch: list[tuple[int, tuple[str, str]]], directions: list[str], method: str | None
+        self, batch: list[tuple[int, tuple[str, str]]], joining: Joining
     ) -> Iterator[Alignment]:
         pairs = [
             (self.split(source, n), self.split(target, n, side="target"))
             for n, (source, target) in batch
         ]
-        found = self.links(pairs, directions, method)
-        for (source, target), (links, _) in zip(pairs, found, strict=True):
+        for (source, target), (links, _) in zip(pairs, self.links(pairs, joining), strict=True):
             yield alignment_of(source.sentence, target.sentence, links)
+
+    def joining(
+        self, directions: list[str], method: str | None = None, threshold: float | None = None
+    ) -> Joining:
+        joining = Joining.choose(directions, method, threshold, self.method)
+        if ENCODER in self.vote.voices and joining.method != VOTE:
+            raise UsageError(f"an encoder has a say only when both directions are joined by {VOTE}")
+        return joining
+
+    def with_encoder(self, name: str | None, device: str | None) -> "Engine":
+        encoder = load_encoder(name, device)
+        if encoder is None:
+            return self
+        vote = replace(self.vote, voices={**self.vote.voices, ENCODER: encoder})
+        return replace(self, method=VOTE, vote=vote)
 
     def languages_of(self, reverse: bool) -> tuple[str, str]:
         return self.languages[::-1] if reverse else self.languages
@@ -102,34 +115,33 @@ class Engine:
         return Side(sentence, Pieces([], []))
 
     def links(
-        self, pairs: Sequence[tuple[Side, Side]], directions: list[str], method: str | None = None
-    ) -> Iterator[tuple[dict[Link, float], dict[Link, float]]]:
-        """Give each pair's links, and those of one direction that joining left out.
+        self, pairs: Sequence[tuple[Side, Side]], joining: Joining
+    ) -> Iterator[tuple[Confidences, Confidences]]:
+        """Give each pair's links, and the doubtful ones that nearly were."""
+        usable = [bool(joining.directions) and all(s.pieces.tokens for s in pair) for pair in pairs]
+        filled = list(compress(pairs, usable))
+        pieces = [(source.pieces, target.pieces) for source, target in filled]
+        views = zip(*(self.views(name, pieces) for name in joining.directions), strict=True)
+        if joining.method == VOTE:
+            words = [(source.sentence.words, target.sentence.words) for source, target in filled]
+            found = by_vote(self.vote, views, words, joining.threshold)
+        else:
+            found = by_rule(views, joining)
+        return (next(found) if is_usable else ({}, {}) for is_usable in usable)
 
-        A link's confidence is the directions' mean attention on it.
-        """
-        pieces = [(source.pieces, target.pieces) for source, target in pairs]
-        filled = [(source, target) for source, target in pieces if source.tokens and target.tokens]
-        views = zip(*(self._view(direction, filled) for direction in directions), strict=True)
-        for source, target in pieces:
-            if not (source.tokens and target.tokens and directions):
-                yield {}, {}
-                continue
-            links, attention = zip(*next(views), strict=True)
-            joined = METHODS[method or self.method](*links) if len(links) == 2 else links[0]
-            mean = np.mean(attention, axis=0).clip(max=1)
-            found = {link: float(mean[link]) for link in frozenset.union(*links)}
-            yield {link: found.pop(link) for link in joined}, found
+    def views(self, direction: str, pairs: Sequence[tuple[Pieces, Pieces]]) -> list[View]:
+        """One direction's usual reading of each (source, target)."""
+        choice = self.aligners[direction].choice
+        return [view for (view,) in self.each_view(direction, pairs, [choice])]
 
-    def _view(
-        self, direction: str, pairs: list[tuple[Pieces, Pieces]]
-    ) -> Iterator[tuple[Links, Matrix]]:
-        """Give one direction's links and its attention, ``(source words, target words)``."""
-        if direction == "forward":
-            readings = self.aligners[direction].read(pairs)
-            return ((reading.links(), reading.word_attention().T) for reading in readings)
-        readings = self.aligners[direction].read([(target, source) for source, target in pairs])
-        return ((flip(reading.links()), reading.word_attention()) for reading in readings)
+    def each_view(
+        self, direction: str, pairs: Sequence[tuple[Pieces, Pieces]], choices: Sequence[HeadChoice]
+    ) -> list[list[View]]:
+        """For each (source, target), one direction's reading by each of `choices`."""
+        reverse = direction == "reverse"
+        turned = [(target, source) for source, target in pairs] if reverse else pairs
+        found = self.aligners[direction].read_each(turned, choices)
+        return [[View(reading, reverse) for reading in readings] for readings in found]
 
 
 def numbered(batches: Iterable[Sequence[T]]) -> Iterator[list[tuple[int, T]]]:

@@ -7,12 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from fairseq_align.errors import InputError
+from fairseq_align.links.confidence import VOTE
 from fairseq_align.links.symmetrize import DEFAULT_METHOD, METHODS
 from fairseq_align.text import subwords
 from fairseq_align.text.preparation import Preparation
 
 MANIFEST = "manifest.json"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+MEAN_ATTENTION, CALIBRATED = "mean-attention", "calibrated"
 DIRECTIONS = ("forward", "reverse")
 
 
@@ -38,7 +40,11 @@ class NetworkEntry:
 
 @dataclass(frozen=True)
 class Manifest:
-    """Lengths count subwords: pairs over `longest` are aligned in windows of `window`."""
+    """Lengths count subwords: pairs over `longest` are aligned in windows of `window`.
+
+    Format 1 lacks `hmm`, which says whether the folder holds a statistical model and a judge, and
+    `trust`, which is that of their `Vote`.
+    """
 
     source_lang: str
     target_lang: str
@@ -48,7 +54,9 @@ class Manifest:
     window: int
     networks: list[NetworkEntry]
     join: str = DEFAULT_METHOD
-    confidence: str = "mean-attention"
+    confidence: str = MEAN_ATTENTION
+    hmm: bool = False
+    trust: float = 1
 
     def save(self, folder: Path) -> None:
         record = {"format_version": FORMAT_VERSION, **asdict(self)}
@@ -62,21 +70,25 @@ class Manifest:
         try:
             record = json.loads(path.read_bytes())
             version = record.pop("format_version")
-            if version == FORMAT_VERSION:
+            known = version in range(1, FORMAT_VERSION + 1)
+            if known:
                 networks = [NetworkEntry(**entry) for entry in record.pop("networks")]
                 manifest = cls(networks=networks, **record)
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise InputError(f"{path} is damaged ({error}). Copy the folder again") from None
-        if version != FORMAT_VERSION:
+        if not known:
             raise InputError(
                 f"{folder} has format version {version}, and this fairseq-align reads up to "
                 f"{FORMAT_VERSION}. Upgrade fairseq-align"
             )
-        for key, choices in (("join", list(METHODS)), ("confidence", [cls.confidence])):
+        allowed = {"join": [VOTE, *METHODS], "confidence": [MEAN_ATTENTION, CALIBRATED]}
+        for key, choices in allowed.items():
             if getattr(manifest, key) not in choices:
                 raise InputError(f"{path}: {key} must be one of {', '.join(choices)}")
         if not all(type(n) is int and n > 0 for n in (manifest.longest, manifest.window)):
             raise InputError(f"{path}: longest and window must be whole numbers of subwords")
+        if type(manifest.trust) not in (int, float) or not 0 <= manifest.trust <= 1:
+            raise InputError(f"{path}: trust must be a number from 0 to 1")
         if not networks or not all(
             entry.direction in DIRECTIONS and Path(str(entry.file)).name == entry.file
             for entry in networks

@@ -31,11 +31,7 @@ def word_attention(
             choices = [
                 HeadChoice(layer, (head,)) for layer in range(layers) for head in range(heads)
             ]
-            forward = direction == "forward"
-            (readings,) = aligner.read_each(
-                [(source, target) if forward else (target, source)], choices
-            )
-            weights = np.stack([reading.word_attention() for reading in readings])
-            weights = weights.swapaxes(1, 2) if forward else weights
+            (views,) = engine.each_view(direction, [(source, target)], choices)
+            weights = np.stack([view.attention() for view in views])
             found[direction] = weights.reshape(layers, heads, *weights.shape[1:])
         yield found

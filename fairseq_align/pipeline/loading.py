@@ -4,12 +4,13 @@ import logging
 import os
 from pathlib import Path
 
-import torch
-
-from fairseq_align.errors import InputError, UsageError
+from fairseq_align.devices import choose_device
+from fairseq_align.errors import InputError
 from fairseq_align.files.reading import TextFile
 from fairseq_align.generation.forced import ForcedAligner, Reach
 from fairseq_align.links.choice import USUAL, HeadChoice
+from fairseq_align.links.confidence import VOTE
+from fairseq_align.links.symmetrize import DEFAULT_METHOD
 from fairseq_align.pipeline.checkpoints import load_network
 from fairseq_align.pipeline.engine import Engine
 from fairseq_align.pipeline.folder import DIRECTIONS, Manifest
@@ -17,24 +18,38 @@ from fairseq_align.pipeline.model import Model
 from fairseq_align.text.merge_codes import MergeCodes
 from fairseq_align.text.preparation import text_settings
 from fairseq_align.text.subwords import FILE_NAME, Splitter, Subwords
+from fairseq_align.voting.vote import Vote
 
 logger = logging.getLogger(__name__)
 
 
-def load(path: str | os.PathLike[str], *, device: str | None = None) -> Model:
+def load(
+    path: str | os.PathLike[str],
+    *,
+    device: str | None = None,
+    network_only: bool = False,
+    encoder: str | os.PathLike[str] | None = None,
+) -> Model:
     """Open a model folder.
 
     Args:
         device: where to run, such as ``"cpu"`` or ``"cuda:1"``. By default, a GPU if there is one.
+        network_only: leave the folder's statistical model out of the vote on links.
+        encoder: the hub name or folder of a multilingual encoder, to give it a say too.
 
     Raises:
         InputError: if the folder is missing, damaged or from a later version.
     """
-    return Model(load_folder(Path(path), device))
+    engine = load_folder(Path(path), device, network_only=network_only)
+    return Model(engine.with_encoder(None if encoder is None else os.fspath(encoder), device))
 
 
 def load_folder(
-    folder: Path, device: str | None, tokenize: bool = False, choice: HeadChoice = USUAL
+    folder: Path,
+    device: str | None,
+    tokenize: bool = False,
+    choice: HeadChoice = USUAL,
+    network_only: bool = False,
 ) -> Engine:
     manifest = Manifest.load(folder)
     device = choose_device(device)
@@ -48,7 +63,10 @@ def load_folder(
             )
     subwords = Subwords.load(folder / FILE_NAME)
     languages = manifest.source_lang, manifest.target_lang
-    return Engine(aligners, subwords, tokenize or manifest.tokenize, languages, manifest.join)
+    # Whoever chooses heads wants to see their links, and not those of a vote.
+    method = DEFAULT_METHOD if manifest.join == VOTE and choice != USUAL else manifest.join
+    vote = Vote.load(folder, manifest.trust) if manifest.hmm and not network_only else Vote()
+    return Engine(aligners, subwords, tokenize or manifest.tokenize, languages, method, vote)
 
 
 def load_checkpoints(
@@ -89,13 +107,3 @@ def load_checkpoints(
     }
     languages = languages if "forward" in groups else languages[::-1]
     return Engine(aligners, subwords, tokenize or tokenized, languages)
-
-
-def choose_device(device: str | None) -> str:
-    if device is None:
-        return "cuda" if torch.cuda.is_available() else "cpu"
-    try:
-        torch.empty(0, device=device)
-    except (RuntimeError, AssertionError, ImportError):
-        raise UsageError(f"there is no device {device!r} here. Try cpu") from None
-    return device

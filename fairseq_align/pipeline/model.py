@@ -29,6 +29,7 @@ class Model:
         direction: Direction = "both",
         method: str | None = None,
         markup: bool = False,
+        threshold: float | None = None,
     ) -> Alignment:
         """Link the words of one pair.
 
@@ -36,10 +37,16 @@ class Model:
             direction: whose links to give. They are always in source-target order.
             method: how to join both directions. By default, as the model folder says.
             markup: skip inline HTML and XLIFF tags.
+            threshold: the least confidence of a link, from 0 to 1. By default 0.5, in a vote.
         """
-        return next(
-            self.align_all([(source, target)], direction=direction, method=method, markup=markup)
+        aligned = self.align_all(
+            [(source, target)],
+            direction=direction,
+            method=method,
+            markup=markup,
+            threshold=threshold,
         )
+        return next(aligned)
 
     def align_all(
         self,
@@ -48,12 +55,13 @@ class Model:
         direction: Direction = "both",
         method: str | None = None,
         markup: bool = False,
+        threshold: float | None = None,
     ) -> Iterator[Alignment]:
         """Like `align` for each (source, target) in turn, but much faster. It streams."""
         lines = ((without_line_end(source), without_line_end(target)) for source, target in pairs)
 
         def align(plain: Iterable[tuple[str, str]]) -> Iterator[Alignment]:
-            return self._engine.align(line_batches(plain), direction, method)
+            return self._engine.align(line_batches(plain), direction, method, threshold)
 
         if markup:
             return align_marked(marked_pairs(lines, ("the source", "the target")), align)

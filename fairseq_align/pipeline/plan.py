@@ -2,12 +2,13 @@
 
 import hashlib
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from fairseq_align.errors import UsageError
-from fairseq_align.pipeline.prepare import Sources
+from fairseq_align.pipeline.sources import Sources
 from fairseq_align.text.gold import GoldPair
 
 
@@ -44,6 +45,9 @@ def fingerprint(plan: Plan) -> dict[str, Any]:
             total.update(part if isinstance(part, bytes) else f"{part}\n".encode())
         return total.hexdigest()
 
+    def gold_digest(gold: Sequence[GoldPair]) -> str:
+        return digest(part for s, t, links in gold for part in (s.text, t.text, links))
+
     if not isinstance(labels, str) and labels.file.is_stream:
         raise UsageError("`train` reads --labels more than once, so it must be a file, not a pipe")
     parent_files = sorted(plan.parent.glob("*.pt")) if plan.parent else []
@@ -52,7 +56,9 @@ def fingerprint(plan: Plan) -> dict[str, Any]:
         "the --valid text": sources.valid and sources.valid.digest,
         "the --labels": labels if isinstance(labels, str) else digest(labels),
         "the --terms": sources.terms and digest(sources.terms.terms),
-        "the --gold": digest(part for s, t, links in plan.gold for part in (s.text, t.text, links)),
+        "the --gold": gold_digest(plan.gold),
+        "the --train-gold": gold_digest(sources.gold) if sources.gold else None,
+        "--encoder": sources.encoder,
         "the --from model": digest(map(Path.read_bytes, parent_files)),
         "--source-lang and --target-lang": " ".join(sources.languages),
         "--tokenize": sources.train.tokenize,

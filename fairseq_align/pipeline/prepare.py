@@ -2,111 +2,71 @@
 
 import logging
 import random
-import re
-from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, replace
-from itertools import chain, repeat
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
-from fairseq_align.errors import InputError, UsageError
+from fairseq_align.errors import InputError
 from fairseq_align.files.progress import progress
 from fairseq_align.files.writing import atomically, require_vacant
-from fairseq_align.labels import DEFAULT_LABELLER, label
 from fairseq_align.links.link import Link, flip, to_subwords
-from fairseq_align.links.reader import LinkFile
 from fairseq_align.pipeline.binarize import DatasetWriter, write_dictionary
-from fairseq_align.text.parallel import Corpus, ParallelText, open_corpus
+from fairseq_align.pipeline.labelling import labels_of
+from fairseq_align.pipeline.sources import NO_LABELS, Sources
+from fairseq_align.text.parallel import Corpus
 from fairseq_align.text.preparation import Preparation
 from fairseq_align.text.subwords import FILE_NAME, SPECIAL_IDS, Pieces, Subwords
-from fairseq_align.text.words import split_words
-from fairseq_align.uses.glossary import Glossary, Term
+from fairseq_align.text.words import Sentence, split_words
 from fairseq_align.uses.word_list import WordList
 
 logger = logging.getLogger(__name__)
 
 DEFAULT_VOCABULARY = 8000
 MAX_TRAINING_SUBWORDS = 511  # with the end of the sentence, any pair fits a batch of 512 tokens
-NO_LABELS, OWN_LABELS = "none", "self"
-UNNAMED = ("src", "tgt")
 HELD_OUT_SHARE, HELD_OUT_MOST = 0.05, 1000
-_LANGUAGE = re.compile(r"[A-Za-z]\w*", re.ASCII)
+_GOLD_COPIES = 3  # so that each epoch has a gold pair this often
 
 
-@dataclass(frozen=True)
-class Sources:
-    """What a data folder is made from.
+def prepare(
+    sources: Sources, folder: Path, vocabulary: int | Subwords, parent: Path | None = None
+) -> Preparation:
+    """Write `folder`, with the given subwords, or with a number of them to learn.
 
     Args:
-        labels: the name of a labeller, `NO_LABELS`, or word links for `train`.
-        valid: without it, some of `train` is held out.
-        terms: a word list to learn along with `train`.
+        parent: a model folder with a statistical model to go on from.
     """
-
-    train: Corpus
-    languages: tuple[str, str]
-    labels: str | LinkFile = DEFAULT_LABELLER
-    valid: Corpus | None = None
-    test: Corpus | None = None
-    terms: Glossary | None = None
-
-
-def language_names(text: ParallelText, source: str | None, target: str | None) -> tuple[str, str]:
-    """Take the names given, or else the files' suffixes, as in ``train.en`` and ``train.fr.gz``."""
-    files = (text.source, text.target or text.source)
-    guess = [Path(re.sub(r"\.(gz|xz|bz2|zst)$", "", file.path)).suffix[1:] for file in files]
-    if guess[0] == guess[1] or not all(map(_LANGUAGE.fullmatch, guess)):
-        guess = list(UNNAMED)
-    names = source or guess[0], target or guess[1]
-    if names[0].lower() == names[1].lower() or not all(map(_LANGUAGE.fullmatch, names)):
-        raise UsageError(
-            f"cannot name the languages {names[0]!r} and {names[1]!r}. --source-lang and "
-            "--target-lang must differ, and hold only letters, digits and underscores"
-        )
-    return names
-
-
-def prepare(sources: Sources, folder: Path, vocabulary: int | Subwords) -> Preparation:
-    """Write `folder`, with the given subwords, or with a number of them to learn."""
     require_vacant(folder)
     corpus = sources.train
-    lengths = np.fromiter(corpus.lengths(), np.dtype((np.int32, 2)))
-    candidates = np.flatnonzero(
-        (lengths.min(1) > 0) & (lengths.max(1) <= MAX_TRAINING_SUBWORDS)
-    ).tolist()
-    if len(candidates) < 2:
-        raise InputError(
-            f"{corpus} has only {len(candidates)} pairs with 1 to {MAX_TRAINING_SUBWORDS} words on "
-            "each side. Give one sentence a line, and at least two pairs"
-        )
-    terms = sources.terms.terms if sources.terms else []
-    labels = _labels(sources, terms)
-    if isinstance(vocabulary, int):
-        logger.info("Learning subwords")
-        listed = (split_words(side, corpus.tokenize) for term in terms for side in term)
-        vocabulary = Subwords.learn(chain(chain.from_iterable(corpus), listed), vocabulary)
-    count = min(max(int(HELD_OUT_SHARE * len(candidates)), 1), HELD_OUT_MOST)
-    held_out = set() if sources.valid else set(random.Random(0).sample(candidates, count))
-
+    held_out = _held_out(sources)
     with atomically(folder) as draft:
         draft.mkdir()
-        with ExitStack() as files:
+        with ExitStack() as stack:
+            labels = labels_of(sources, draft, parent, stack)
+            if isinstance(vocabulary, int):
+                logger.info("Learning subwords")
+                vocabulary = Subwords.learn(_sentences(sources), vocabulary)
             train, valid, test = (
-                _Split(draft, name, sources.languages, vocabulary, files)
+                _Split(draft, name, sources.languages, vocabulary, stack)
                 for name in ("train", "valid", "test")
             )
             word_list = WordList(sources.terms, corpus.tokenize) if sources.terms else None
+            gold = _gold_words(sources)
             pairs = enumerate(zip(labels, corpus, strict=False))
             for index, (links, (source, target)) in progress(pairs, "Binarising", corpus.size):
+                if gold and _words(source, target) in gold and index not in held_out:
+                    continue
                 pair = vocabulary.split(source), vocabulary.split(target)
                 if _fits(pair, corpus, index):
                     if word_list and index not in held_out:
                         links = word_list.guide(source, target, links)
                     (valid if index in held_out else train).add(*pair, links)
-            for source, target, links in word_list.pairs() if word_list else ():
+            copies = [(source, target, links.sure) for source, target, links in sources.gold]
+            for source, target, links in chain(
+                word_list.pairs() if word_list else (), copies * _GOLD_COPIES
+            ):
                 pair = vocabulary.split(source), vocabulary.split(target)
                 if max(len(side.tokens) for side in pair) <= MAX_TRAINING_SUBWORDS:
                     train.add(*pair, links)
@@ -140,29 +100,38 @@ def prepare(sources: Sources, folder: Path, vocabulary: int | Subwords) -> Prepa
     return record
 
 
-def _labels(sources: Sources, terms: list[Term]) -> Iterable[Iterable[Link]]:
-    """Label the corpus, or check the file of labels, before any other work."""
-    corpus, labels = sources.train, sources.labels
-    if labels == OWN_LABELS:
-        raise UsageError(
-            f"--labels {OWN_LABELS} needs a trained model. Use `fairseq-align train`, or give the "
-            "links of `fairseq-align align` as a file"
+def _held_out(sources: Sources) -> set[int]:
+    """Choose the pairs to validate on. Gold ones are too precious, unless all are."""
+    corpus, gold = sources.train, _gold_words(sources)
+    lengths = np.fromiter(corpus.lengths(), np.dtype((np.int32, 2)))
+    candidates = np.flatnonzero(
+        (lengths.min(1) > 0) & (lengths.max(1) <= MAX_TRAINING_SUBWORDS)
+    ).tolist()
+    if len(candidates) < 2:
+        raise InputError(
+            f"{corpus} has only {len(candidates)} pairs with 1 to {MAX_TRAINING_SUBWORDS} words on "
+            "each side. Give one sentence a line, and at least two pairs"
         )
-    if labels == NO_LABELS:
-        return repeat(())
-    if isinstance(labels, str):
-        found = _label_with_terms(corpus, terms, labels) if terms else label(corpus, labels)
-        return chain([next(found)], found)
-    labels = replace(labels, text=corpus)
-    if not labels.file.is_stream:
-        deque(labels, maxlen=0)
-    return (links.all for links in labels)
+    if gold:
+        is_gold = [_words(*pair) in gold for pair in corpus]
+        candidates = [index for index in candidates if not is_gold[index]] or candidates
+    count = min(max(int(HELD_OUT_SHARE * len(candidates)), 1), HELD_OUT_MOST)
+    return set() if sources.valid else set(random.Random(0).sample(candidates, count))
 
 
-def _label_with_terms(corpus: Corpus, terms: list[Term], method: str) -> Iterator[Iterable[Link]]:
-    """A labeller learns from a word list as from more pairs."""
-    with open_corpus(chain(corpus.texts(), terms), corpus.tokenize) as both:
-        yield from label(replace(both, name=corpus.name), method)
+def _words(source: Sentence, target: Sentence) -> tuple[tuple[str, ...], ...]:
+    return tuple(source.words), tuple(target.words)
+
+
+def _gold_words(sources: Sources) -> set[tuple[tuple[str, ...], ...]]:
+    return {_words(pair.source, pair.target) for pair in sources.gold}
+
+
+def _sentences(sources: Sources) -> Iterator[Sentence]:
+    corpus, terms = sources.train, sources.terms.terms if sources.terms else []
+    yield from chain.from_iterable(corpus)
+    yield from (split_words(side, corpus.tokenize) for term in terms for side in term)
+    yield from (side for pair in sources.gold for side in (pair.source, pair.target))
 
 
 def _pieces(corpus: Corpus | None, subwords: Subwords) -> Iterator[tuple[Pieces, Pieces]]:

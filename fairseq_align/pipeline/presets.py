@@ -5,6 +5,9 @@ import shlex
 from dataclasses import dataclass
 
 _FEWEST_UPDATES = 800
+# Dropout only slows a run that is too short to learn its text by heart.
+_FEWEST_EPOCHS_FOR_DROPOUT = 5
+_CPU_TOKENS_A_MINUTE = 150_000  # roughly, for a small network on a laptop
 
 # What a short run needs. The paper's settings take far longer to learn links.
 _QUICK = (
@@ -30,15 +33,23 @@ class Preset:
     validate_every: int
     most_epochs: float = 40
 
-    def flags(self, subwords: int, fine_tune: bool, recurrent: bool = False) -> list[str]:
+    def flags(
+        self,
+        subwords: int,
+        fine_tune: bool,
+        recurrent: bool = False,
+        cpu_minutes: float | None = None,
+    ) -> list[str]:
         """For a corpus of so many `subwords`. Fine-tuning keeps its network, and goes gently."""
         per_epoch = max(subwords, 1) / self.batch_tokens
         updates = int(min(self.updates, max(self.most_epochs * per_epoch, _FEWEST_UPDATES)))
         network = "" if fine_tune else self.recurrent if recurrent else self.network
         rate = self.learning_rate / 3 if fine_tune else self.learning_rate
+        epochs = (cpu_minutes or math.inf) * _CPU_TOKENS_A_MINUTE / max(subwords, 1)
+        brief = epochs < _FEWEST_EPOCHS_FOR_DROPOUT and _QUICK in self.training
         return shlex.split(
             f"{network} {self.training} {_RECURRENT * recurrent} --lr {rate:.3g} "
-            f"--max-tokens {self.batch_tokens} --max-update {updates} "
+            f"{'--dropout 0' * brief} --max-tokens {self.batch_tokens} --max-update {updates} "
             # A save alone brings no validation when it falls on the end of an epoch.
             f"--save-interval-updates {self.validate_every} "
             f"--validate-interval-updates {self.validate_every}"
@@ -47,7 +58,7 @@ class Preset:
 
 PRESETS = {
     "tiny": Preset(
-        vocabulary=2000,
+        vocabulary=4000,
         network="--arch transformer_align_small --encoder-embed-dim 96 "
         "--encoder-layers 2 --decoder-layers 2",
         recurrent="--encoder-embed-dim 96 --encoder-hidden-size 64",
@@ -58,7 +69,7 @@ PRESETS = {
         validate_every=100,
     ),
     "small": Preset(
-        vocabulary=6000,
+        vocabulary=8000,
         network="--arch transformer_align_small",
         recurrent="--encoder-embed-dim 128 --encoder-hidden-size 128",
         training=f"{_QUICK} --warmup-updates 400 --dropout 0.1",

@@ -8,10 +8,10 @@ from fairseq_align.errors import UsageError
 from fairseq_align.files.progress import progress
 from fairseq_align.generation.heads import require_attention, shape
 from fairseq_align.links.choice import ALL, STEPS, HeadChoice
-from fairseq_align.links.link import PairLinks, flip
+from fairseq_align.links.link import PairLinks
 from fairseq_align.links.score import Score, score_pair
 from fairseq_align.links.survey import Survey
-from fairseq_align.links.symmetrize import METHODS, Links
+from fairseq_align.links.symmetrize import DEFAULT_METHOD, METHODS, Links
 from fairseq_align.pipeline.engine import Direction, Engine
 from fairseq_align.text.gold import GoldPair
 from fairseq_align.text.subwords import Pieces
@@ -35,7 +35,7 @@ def probe(
         for layer in _with_all(list(range(layers)))
         for head in _with_all([(head,) for head in range(heads)])
     ]
-    join = METHODS[method or engine.method]
+    join = METHODS[method or (engine.method if engine.method in METHODS else DEFAULT_METHOD)]
     scores: dict[str, dict[HeadChoice, Score]] = defaultdict(lambda: defaultdict(Score))
     order = sorted(gold, key=lambda pair: len(pair.source))
     starts = range(0, len(order), _PAIRS_AT_ONCE)
@@ -60,13 +60,10 @@ def _links(
     engine: Engine, direction: str, pairs: list[tuple[Pieces, Pieces]], choices: list[HeadChoice]
 ) -> list[list[Links]]:
     """For each pair, the links of each choice in source-target order."""
-    forward = direction == "forward"
-    filled = [
-        pair if forward else pair[::-1] for pair in pairs if pair[0].tokens and pair[1].tokens
-    ]
-    readings = iter(engine.aligners[direction].read_each(filled, choices))
+    filled = [pair for pair in pairs if pair[0].tokens and pair[1].tokens]
+    views = iter(engine.each_view(direction, filled, choices))
     return [
-        [r.links() if forward else flip(r.links()) for r in next(readings)]
+        [view.links() for view in next(views)]
         if source.tokens and target.tokens
         else [frozenset()] * len(choices)
         for source, target in pairs

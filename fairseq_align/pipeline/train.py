@@ -1,6 +1,7 @@
 """From parallel text to a model folder. Each step is skipped if its result is there."""
 
 import logging
+import shutil
 import time
 from argparse import Namespace
 from dataclasses import replace
@@ -8,32 +9,38 @@ from pathlib import Path
 
 from fairseq import tasks
 
+from fairseq_align.devices import choose_device
 from fairseq_align.errors import InputError, UsageError
 from fairseq_align.files.progress import progress
 from fairseq_align.files.reading import TextFile
 from fairseq_align.files.streaming import line_batches
 from fairseq_align.files.writing import atomically, write_lines
-from fairseq_align.labels import DEFAULT_LABELLER
+from fairseq_align.labels import DEFAULT_LABELLER, VOTERS
+from fairseq_align.links.confidence import VOTE
 from fairseq_align.links.reader import LinkFile
 from fairseq_align.models.architectures import LSTM_NAME
 from fairseq_align.models.lstm_align import HAS_NO_LINKS, NO_ATTENTION
 from fairseq_align.pipeline import budget, commands
 from fairseq_align.pipeline.checkpoints import best_checkpoints, load_network, save_average
 from fairseq_align.pipeline.folder import (
+    CALIBRATED,
     DIRECTIONS,
     MANIFEST,
     Manifest,
     NetworkEntry,
     copy_vocabulary,
 )
-from fairseq_align.pipeline.loading import choose_device, load_folder
+from fairseq_align.pipeline.loading import load_folder
 from fairseq_align.pipeline.plan import Plan, fingerprint
-from fairseq_align.pipeline.prepare import NO_LABELS, OWN_LABELS, prepare
+from fairseq_align.pipeline.prepare import prepare
 from fairseq_align.pipeline.presets import PRESETS, default_preset
 from fairseq_align.pipeline.runner import Job, run_jobs
+from fairseq_align.pipeline.sources import NO_LABELS, OWN_LABELS
+from fairseq_align.pipeline.trust import trust_in_networks
 from fairseq_align.pipeline.workspace import Workspace
 from fairseq_align.text.preparation import Preparation
 from fairseq_align.text.subwords import FILE_NAME, Subwords
+from fairseq_align.voting.vote import HMM_FILE, JUDGE_FILE, Vote
 
 logger = logging.getLogger(__name__)
 
@@ -75,9 +82,19 @@ class _Run:
             raise UsageError(f"--labels {NO_LABELS} gives --alignment-lambda nothing to weigh")
         self.has_attention = getattr(args, "decoder_attention", None) != NO_ATTENTION
         if not self.has_attention:
-            if plan.gold or self.labels not in (DEFAULT_LABELLER, NO_LABELS):
-                raise UsageError(f"{HAS_NO_LINKS}. Drop --labels and --gold")
+            unused = plan.gold or plan.sources.gold or plan.sources.encoder
+            if unused or self.labels not in (DEFAULT_LABELLER, "eflomal", NO_LABELS):
+                raise UsageError(f"{HAS_NO_LINKS}. Drop --labels, --encoder and any gold")
             self.labels = NO_LABELS
+
+    @property
+    def _vote_folder(self) -> Path | None:
+        """Where the statistical model and the judge for the new folder are, if it gets them."""
+        if self.parent and not self.parent.hmm:
+            return None  # one from the new text alone might know far less than the networks
+        if self.labels in VOTERS:
+            return self.workspace.data
+        return self.plan.parent if self.labels in (NO_LABELS, OWN_LABELS) else None
 
     def _starting_networks(self) -> dict[str, tuple[Path, Namespace]]:
         folder = self.plan.parent
@@ -96,7 +113,12 @@ class _Run:
         return commands.Commands(
             self.workspace,
             plan.sources.languages,
-            PRESETS[self.preset].flags(subwords, bool(self.starts), self.family == LSTM_NAME),
+            PRESETS[self.preset].flags(
+                subwords,
+                bool(self.starts),
+                self.family == LSTM_NAME,
+                cpu_minutes=plan.minutes if self.device == "cpu" else None,
+            ),
             plan.fairseq_flags,
             self.starts,
             bool(plan.gold),
@@ -121,7 +143,9 @@ class _Run:
         inherited = plan.parent and Subwords.load(plan.parent / FILE_NAME)
         size = plan.vocabulary or PRESETS[self.preset].vocabulary
         labels = self._own_labels() if self.labels == OWN_LABELS else self.labels
-        return prepare(replace(plan.sources, labels=labels), workspace.data, inherited or size)
+        parent = plan.parent if self.parent and self.parent.hmm else None
+        sources = replace(plan.sources, labels=labels)
+        return prepare(sources, workspace.data, inherited or size, parent)
 
     def _own_labels(self) -> LinkFile:
         """The links of the model being fine-tuned, or else of a first one that only translates."""
@@ -132,7 +156,7 @@ class _Run:
             logger.info("First, a model that only translates. Its links will be the labels")
             teacher = replace(
                 plan,
-                sources=replace(plan.sources, labels=NO_LABELS),
+                sources=replace(plan.sources, labels=NO_LABELS, gold=()),
                 out=self.workspace.teacher,
                 minutes=plan.minutes and plan.minutes / 2,
                 fairseq_flags=commands.teacher_flags(plan.fairseq_flags, self.family),
@@ -170,7 +194,8 @@ class _Run:
             if self.has_attention:
                 subwords = Subwords.load(self.workspace.data / FILE_NAME)
                 network = tasks.setup_task(args).build_model(args).to(self.device)
-                aligning = budget.seconds_to_align(network, corpus, subwords, prepared)
+                vote = Vote.load(self._vote_folder) if self._vote_folder else None
+                aligning = budget.seconds_to_align(network, corpus, subwords, prepared, vote)
             spent = time.monotonic() - plan.started
             if self.workspace.teacher.exists():  # it had its half, if perhaps in an earlier run
                 spent = max(spent, 60 * plan.minutes / 2)
@@ -203,7 +228,17 @@ class _Run:
             )
             if self.parent:
                 manifest = replace(manifest, longest=max(manifest.longest, self.parent.longest))
+            if self._vote_folder:
+                manifest = self._add_vote(self._vote_folder, draft, manifest)
             manifest.save(draft)
+
+    def _add_vote(self, origin: Path, folder: Path, manifest: Manifest) -> Manifest:
+        for name in (HMM_FILE, JUDGE_FILE):
+            shutil.copyfile(origin / name, folder / name)
+        manifest = replace(manifest, join=VOTE, confidence=CALIBRATED, hmm=True)
+        manifest.save(folder)
+        trust = trust_in_networks(load_folder(folder, self.device), self.plan.sources.train)
+        return replace(manifest, trust=trust)
 
     def write_links(self, model: Path, destination: Path) -> None:
         corpus = self.plan.sources.train

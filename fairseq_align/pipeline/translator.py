@@ -45,6 +45,7 @@ class Translator:
     glossary: Glossary | None = None
     copy_names: bool = False
     markup: bool = False
+    threshold: float | None = None
 
     @property
     def _direction(self) -> str:
@@ -61,12 +62,13 @@ class Translator:
         linking = [name for name, aligner in aligners if all(map(has_attention, aligner.models))]
         if not linking:
             logger.warning("the network has no attention, so its translations come without links")
+        joining = self.engine.joining(linking, threshold=self.threshold)
         for batch in numbered(batches):
             requests = [self._request(n, text, name, network.max_tokens) for n, text in batch]
             beams = best_translations(network, [r.side.pieces for r in requests], self.beam)
             outputs = list(map(self._choose, requests, beams))
             pairs = [(r.side, made) for r, made in zip(requests, outputs, strict=True)]
-            found = self.engine.links([p[::-1] if self.reverse else p for p in pairs], linking)
+            found = self.engine.links([p[::-1] if self.reverse else p for p in pairs], joining)
             for request, made, links in zip(requests, outputs, found, strict=True):
                 sure, doubtful = map(_flipped, links) if self.reverse else links
                 yield self._finish(

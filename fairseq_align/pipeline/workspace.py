@@ -71,12 +71,16 @@ class Workspace:
                     self._failed.touch()  # the logs stay until then
                 raise
 
+    def settings(self) -> dict[str, Any]:
+        """Those that the run began with, if it has begun."""
+        return json.loads(self._settings.read_bytes()) if self._settings.is_file() else {}
+
     def _clear(self) -> None:
         for path in self.folder.glob("[!.]*"):
             remove(path)
 
     def _require_same(self, settings: dict[str, Any]) -> None:
-        before = json.loads(self._settings.read_bytes())
+        before = self.settings()
         changes = [
             name if name.startswith("the ") else f"{name} (was {_shown(before.get(name))})"
             for name, value in settings.items()

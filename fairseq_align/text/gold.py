@@ -21,5 +21,5 @@ def read_gold(text: ParallelText, links: LinkFile, tokenize: bool) -> list[GoldP
         checked = list(replace(links, text=corpus))
         gold = [GoldPair(*pair, found) for pair, found in zip(corpus, checked, strict=False)]
     if all(pair.links.is_empty() for pair in gold):
-        raise InputError(f"{links} has no links to measure against")
+        raise InputError(f"{links} has no links")
     return gold

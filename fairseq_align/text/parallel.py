@@ -5,12 +5,14 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from fairseq_align.files.reading import TextFile, in_step, is_blank
 from fairseq_align.text.words import Sentence, split_words
 
+_LONGEST_SAMPLE = 2000  # characters
 _WPT_SENTENCE = re.compile(r"<s snum=\d+> ?(.*?) *</s>[ \t]*")
 
 
@@ -87,6 +89,11 @@ class Corpus:
         with self.path.open(encoding="utf-8", newline="\n") as lines:
             for source, target in zip(lines, lines, strict=True):
                 yield source[:-1], target[:-1]
+
+    def sample(self, size: int) -> list[tuple[str, str]]:
+        """About `size` pairs from all over, without those that are far longer than a sentence."""
+        spread = islice(self.texts(), 0, None, max(self.size // size, 1))
+        return [pair for pair in spread if max(map(len, pair)) < _LONGEST_SAMPLE]
 
     def __iter__(self) -> Iterator[tuple[Sentence, Sentence]]:
         for source, target in self.texts():

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from fairseq_align.links.confidence import SURE
 from fairseq_align.links.link import Link
 from fairseq_align.text.words import Sentence, Span
 
@@ -28,7 +29,14 @@ class Alignment:
     confidences: list[float]
 
     def __str__(self) -> str:
-        return " ".join(map(str, self.links))
+        return self.to_pharaoh()
+
+    def to_pharaoh(self, *, possible: bool = False) -> str:
+        """With `possible`, the less sure links are written as ``1p2``."""
+        if not possible:
+            return " ".join(map(str, self.links))
+        rated = zip(self.links, self.confidences, strict=True)
+        return " ".join(f"{i}{'-' if c >= SURE else 'p'}{j}" for (i, j), c in rated)
 
     def to_json(self) -> str:
         record = {key: value for key, value in vars(self).items() if value or key != "unapplied"}
@@ -51,8 +59,8 @@ class Translation(Alignment):
     def text(self) -> str:
         return self.target
 
-    def __str__(self) -> str:
-        return f"{self.target} ||| {super().__str__()}" if self.target else ""
+    def to_pharaoh(self, *, possible: bool = False) -> str:
+        return f"{self.target} ||| {super().to_pharaoh(possible=possible)}" if self.target else ""
 
 
 def alignment_of(

@@ -1,0 +1,55 @@
+"""What a data folder is made from."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from fairseq_align.errors import UsageError
+from fairseq_align.labels import DEFAULT_LABELLER
+from fairseq_align.links.reader import LinkFile
+from fairseq_align.text.gold import GoldPair
+from fairseq_align.text.parallel import Corpus, ParallelText
+from fairseq_align.uses.glossary import Glossary
+
+NO_LABELS, OWN_LABELS = "none", "self"
+UNNAMED = ("src", "tgt")
+_LANGUAGE = re.compile(r"[A-Za-z]\w*", re.ASCII)
+
+
+@dataclass(frozen=True)
+class Sources:
+    """The text, and where its links come from.
+
+    Args:
+        labels: the name of a labeller, `NO_LABELS`, or word links for `train`.
+        valid: without it, some of `train` is held out.
+        terms: a word list to learn along with `train`.
+        gold: pairs to learn from, whose links count for more than labels. They may be in `train`.
+        encoder, device: the name of an encoder that has a say in the labels, and where it runs.
+    """
+
+    train: Corpus
+    languages: tuple[str, str]
+    labels: str | LinkFile = DEFAULT_LABELLER
+    valid: Corpus | None = None
+    test: Corpus | None = None
+    terms: Glossary | None = None
+    gold: Sequence[GoldPair] = ()
+    encoder: str | None = None
+    device: str | None = None
+
+
+def language_names(text: ParallelText, source: str | None, target: str | None) -> tuple[str, str]:
+    """Take the names given, or else the files' suffixes, as in ``train.en`` and ``train.fr.gz``."""
+    files = (text.source, text.target or text.source)
+    guess = [Path(re.sub(r"\.(gz|xz|bz2|zst)$", "", file.path)).suffix[1:] for file in files]
+    if guess[0] == guess[1] or not all(map(_LANGUAGE.fullmatch, guess)):
+        guess = list(UNNAMED)
+    names = source or guess[0], target or guess[1]
+    if names[0].lower() == names[1].lower() or not all(map(_LANGUAGE.fullmatch, names)):
+        raise UsageError(
+            f"cannot name the languages {names[0]!r} and {names[1]!r}. --source-lang and "
+            "--target-lang must differ, and hold only letters, digits and underscores"
+        )
+    return names

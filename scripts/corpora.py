@@ -1,0 +1,36 @@
+"""The three corpora with gold links that accuracy is measured on."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from fairseq_align.files.reading import TextFile
+from fairseq_align.links.reader import LinkFile
+from fairseq_align.text.gold import GoldPair, read_gold
+from fairseq_align.text.parallel import ParallelText
+
+
+class Corpus(NamedTuple):
+    """`folder` holds {train,dev,test}.LANGUAGE, and {dev,test}.gold in 0-based Pharaoh."""
+
+    folder: str
+    languages: tuple[str, str]
+    minutes: int
+
+    def text(self, root: Path, split: str) -> list[Path]:
+        return [root / self.folder / f"{split}.{language}" for language in self.languages]
+
+    def links(self, root: Path, split: str) -> Path:
+        return root / self.folder / f"{split}.gold"
+
+    def gold(self, root: Path, split: str) -> list[GoldPair]:
+        *text, links = (
+            TextFile(str(p)) for p in (*self.text(root, split), self.links(root, split))
+        )
+        return read_gold(ParallelText(*text), LinkFile(links, base=0), tokenize=False)
+
+
+CORPORA = {
+    "hansards": Corpus("hansards-enfr", ("en", "fr"), 60),
+    "swedish": Corpus("europarl-ensv", ("en", "sv"), 20),
+    "greek": Corpus("bible-grcen", ("grc", "en"), 20),
+}
