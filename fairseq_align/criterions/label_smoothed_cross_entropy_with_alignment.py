@@ -54,7 +54,8 @@ class LabelSmoothedCrossEntropyCriterionWithAlignment(LabelSmoothedCrossEntropyC
         log = {
             "loss": loss.detach(),  # without the links' share: early stopping reads this
             "nll_loss": nll_loss.detach(),
-            "alignment_loss": 0.0,  # workers sum their logs key by key, so all need every key
+            # Workers wait for each other for ever unless their logs have the same keys and types.
+            "alignment_loss": loss.new_zeros((), dtype=torch.float32),
             "ntokens": sample["ntokens"],
             "nsentences": sentences,
             "sample_size": sample_size,
