@@ -1,13 +1,13 @@
 """Options of the commands that read sentences."""
 
 import logging
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
 
 from fairseq_align.cli import options
-from fairseq_align.errors import UsageError
+from fairseq_align.errors import InputError, UsageError
 from fairseq_align.files.reading import TextFile
 from fairseq_align.files.writing import write_lines
 from fairseq_align.labels import BY_ENCODER, DEFAULT_ENCODER, DEFAULT_LABELLER, LABELLERS, VOTERS
@@ -85,10 +85,17 @@ def add_encoder(parser: ArgumentParser, what: str) -> None:
         "--encoder",
         nargs="?",
         const=DEFAULT_ENCODER,
+        type=_encoder_name,
         metavar="NAME",
         help=f"give a pretrained multilingual encoder a say in the {what}: a folder, or a hub "
         "name to download (without NAME: %(const)s)",
     )
+
+
+def _encoder_name(name: str) -> str:
+    if Path(name).is_file():
+        raise ArgumentTypeError(f"{name} is a file. To use the default, put --encoder last")
+    return name
 
 
 def encoder_for(labeller: object, name: str | None) -> str | None:
@@ -169,7 +176,10 @@ def open_sources(args: Namespace, stack: ExitStack, test: list[str] | None = Non
     if args.train_gold and labels == NO_LABELS:
         raise UsageError(f"--labels {NO_LABELS} learns no links, so drop it or --train-gold")
     encoder = encoder_for(labels, args.encoder)
-    gold = [p for p in gold_pairs(args, args.train_gold, "train-gold") if not p.links.is_empty()]
+    given = gold_pairs(args, args.train_gold, "train-gold")
+    gold = {index: pair for index, pair in enumerate(given) if pair.links.sure}
+    if given and not gold:
+        raise InputError(f"{args.train_gold[2]} has no sure link to learn from, such as 1-2")
 
     def corpus(paths: list[str] | None) -> Corpus:
         return stack.enter_context(open_corpus(parallel_text(args, paths), args.tokenize))

@@ -6,10 +6,11 @@ are from He (2007).
 
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import count, pairwise
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +21,8 @@ from fairseq_align.hmm.lattice import JUMPS, KINDS, Floats
 from fairseq_align.hmm.model import LEFT, PREVIOUS, REACHED, Hmm, Inferred, Words, matrices
 from fairseq_align.hmm.pair_table import Integers, PairTable
 from fairseq_align.hmm.spelling import ENDING, VIEWS, WHOLE, WordPair, spell
+
+T = TypeVar("T")
 
 _BATCH_CELLS = 200_000
 # Early passes count nearly every pair of words that meet, so they see only a sample.
@@ -74,8 +77,12 @@ class Trainer:
 
     def readings(self) -> Iterator[Floats]:
         """Give `Hmm.read` for each pair of the corpus, without that pair's own counts."""
-        for sides, found in in_threads(self._infer, self._batches):
+        for sides, found in self._each(self._infer, self._batches):
             yield from matrices(found.cells, sides)
+
+    def _each(self, work: Callable[[_Batch], T], batches: list[_Batch]) -> Iterator[T]:
+        self.model.read([])  # which builds its tables, or every thread would
+        return in_threads(work, batches)
 
     def _infer(self, batch: _Batch) -> tuple[list[Words], Inferred]:
         sides = [
@@ -100,7 +107,7 @@ class Trainer:
         table.add(base.pairs, base.counts)
         frequencies, kinds = base.frequencies.astype(float), base.kinds.copy()
         jumps = base.jumps.astype(float) * (base.counts.sum(0)[:, None] + _FIRST_JUMPS)
-        for sides, found, keys, shares in in_threads(self._expect, batches):
+        for sides, found, keys, shares in self._each(self._expect, batches):
             table.add(keys, shares)
             jumps += found.jumps / _POSITIONS
             for side, (words, seen) in enumerate(zip(sides, found.kinds, strict=True)):

@@ -45,6 +45,7 @@ class Encoder:
             model = transformers.AutoModel.from_pretrained(name, config=config, **safely)
             # The marks that it expects around a sentence, such as [CLS] and [SEP].
             self._first, self._last = self._tokenizer("")["input_ids"]
+            self._window = min(_WINDOW, config.max_position_embeddings - 4)
         except Exception as error:  # the hub, tokenisers and weights have no one error
             cause = str(error).partition("\n")[0][:200]
             raise InputError(
@@ -52,7 +53,6 @@ class Encoder:
                 "a model like multilingual BERT or XLM-R"
             ) from None
         self._model = model.float().eval().to(choose_device(device))
-        self._window = min(_WINDOW, config.max_position_embeddings - 4)
 
     def read(self, pairs: Sequence[WordPair]) -> Iterator[Floats]:
         vectors = self._vectors([side for pair in pairs for side in pair])
@@ -73,8 +73,8 @@ class Encoder:
         vectors = []
         for words, at in zip(split, starts, strict=True):
             states = torch.cat([next(encoded) for _ in at])
-            # What all words of a sentence share is mostly their language.
-            states = states - states.mean(0)
+            # What all words of a sentence share is mostly their language, unless they are few.
+            states = states - states.mean(0) * (1 - 1 / len(words))
             sums = torch.stack([word.sum(0) for word in states.split(list(map(len, words)))])
             vectors.append(torch.nn.functional.normalize(sums))
         return vectors

@@ -1,8 +1,9 @@
 """Labels by a vote of the statistical model that a corpus teaches, an encoder, or both."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -37,17 +38,16 @@ class Teacher:
         self,
         corpus: Corpus,
         encoder: Voice | None = None,
-        gold: Sequence[GoldPair] = (),
+        gold: Iterable[GoldPair] = (),
         parent: Path | None = None,
     ) -> None:
         self._corpus = corpus
-        self._gold = [pair for pair in gold if max(len(pair.source), len(pair.target)) <= MAX_WORDS]
-        self._gold_words = [(pair.source.words, pair.target.words) for pair in self._gold]
+        self._gold = {pair.words: pair.links for pair in gold if _fits(pair.words)}
         self._vote = Vote({ENCODER: encoder} if encoder else {})
         self._parent = Hmm.load(parent / HMM_FILE) if parent else None
         self._trainer: Trainer | None = None
         self._hmm_votes = False
-        self.judge = Judge.load(parent / JUDGE_FILE) if parent else Judge.usual()
+        self.judge = self._hmm_judge = Judge.load(parent / JUDGE_FILE) if parent else Judge.usual()
 
     def learn(self, votes: bool = True) -> None:
         """Train the statistical model. Unless it `votes`, it is only there to be saved."""
@@ -57,13 +57,17 @@ class Teacher:
         self._hmm_votes = votes
         if self._gold:
             logger.info(f"Learning the habits of {len(self._gold):,} pairs of gold links")
-            readings = islice(self._trainer.readings(), len(self._gold))
-            self.judge = fit(readings, self._gold_words, [pair.links for pair in self._gold])
+            pairs, links, start = list(self._gold), list(self._gold.values()), self.judge
+            own = list(islice(self._trainer.readings(), len(pairs)))
+            self.judge = self._hmm_judge = fit(start, own, pairs, links)
+            if self._vote.voices:  # the labels have a voice that the folder will not
+                voted = self._vote.readings(pairs, {HMM: own} if votes else {})
+                self.judge = fit(start, voted, pairs, links)
 
     def save(self, folder: Path) -> None:
         assert self._trainer is not None
         self._trainer.model.save(folder / HMM_FILE)
-        self.judge.save(folder / JUDGE_FILE)
+        self._hmm_judge.save(folder / JUDGE_FILE)
 
     def readings(self) -> Iterator[tuple[Floats, WordPair]]:
         """Give the vote on each pair of the corpus, and its words. One that is gold has none."""
@@ -72,26 +76,26 @@ class Teacher:
         pairs = islice(self._pairs(warn=self._trainer is None), len(self._gold), None)
         for batch in line_batches(pairs):
             given = {HMM: (r for r in islice(own, len(batch)) if r.size)} if own else {}
-            voted = iter(list(self._vote.readings([p for p in batch if p is not _NOTHING], given)))
+            voted = self._vote.readings([pair for pair in batch if pair is not _NOTHING], given)
             for pair in batch:
                 yield np.zeros((2, 0, 0), np.float32) if pair is _NOTHING else next(voted), pair
+            deque(voted, maxlen=0)  # so that `own` passes any empty pairs at the batch's end
 
     def _pairs(self, warn: bool) -> Iterator[WordPair]:
         """The gold first. Were its pairs counted twice, each would vouch for its twin."""
-        gold = {(tuple(source), tuple(target)) for source, target in self._gold_words}
+        yield from self._gold
+        for number, (source, target) in enumerate(self._corpus, 1):
+            pair = tuple(source.words), tuple(target.words)
+            if warn and not _fits(pair):
+                logger.warning(
+                    f"{self._corpus}, line {number}: no links, as it has more than "
+                    f"{MAX_WORDS} words on a side"
+                )
+            yield pair if _fits(pair) and all(pair) and pair not in self._gold else _NOTHING
 
-        def words() -> Iterable[WordPair]:
-            for number, (source, target) in enumerate(self._corpus, 1):
-                pair = tuple(source.words), tuple(target.words)
-                fits = max(map(len, pair)) <= MAX_WORDS
-                if warn and not fits:
-                    logger.warning(
-                        f"{self._corpus}, line {number}: no links, as it has more than "
-                        f"{MAX_WORDS} words on a side"
-                    )
-                yield pair if fits and all(pair) and pair not in gold else _NOTHING
 
-        return chain(self._gold_words, words())
+def _fits(pair: WordPair) -> bool:
+    return max(map(len, pair)) <= MAX_WORDS
 
 
 def directions(reading: Floats) -> tuple[Links, Links]:

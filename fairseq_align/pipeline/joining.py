@@ -62,12 +62,17 @@ class Joining(NamedTuple):
         return cls(directions, method, threshold)
 
 
+def network_readings(views: Iterable[Sequence[View]]) -> Iterator[Matrix]:
+    """The networks as a `Voice`."""
+    return (np.stack([view.attention() for view in both]) for both in views)
+
+
 def by_vote(
     vote: Vote, views: Iterable[Sequence[View]], pairs: Sequence[WordPair], threshold: float
 ) -> Iterator[tuple[Confidences, Confidences]]:
     """Give each pair's links, and the doubtful ones."""
-    networks = (np.stack([view.attention() for view in both]) for both in views)
-    for reading, pair in zip(vote.readings(pairs, {NETWORKS: networks}), pairs, strict=True):
+    readings = vote.readings(pairs, {NETWORKS: network_readings(views)})
+    for reading, pair in zip(readings, pairs, strict=True):
         found = vote.judge.confidences(reading, pair, min(threshold, _DOUBTFUL))
         yield _parted(found, list(found), threshold)
 

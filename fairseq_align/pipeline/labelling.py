@@ -77,7 +77,8 @@ def labels_of(
 
     from fairseq_align.labels.teacher import Teacher  # imports numba
 
-    teacher = Teacher(corpus, load_encoder(sources.encoder, sources.device), sources.gold, parent)
+    encoder = load_encoder(sources.encoder, sources.device)
+    teacher = Teacher(corpus, encoder, sources.gold.values(), parent)
     teacher.learn(votes=labels == BY_HMM)
     teacher.save(folder)
     return (teacher.judge.confidences(*voted, DEFAULT_THRESHOLD) for voted in teacher.readings())

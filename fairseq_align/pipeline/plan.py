@@ -2,8 +2,9 @@
 
 import hashlib
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -45,19 +46,19 @@ def fingerprint(plan: Plan) -> dict[str, Any]:
             total.update(part if isinstance(part, bytes) else f"{part}\n".encode())
         return total.hexdigest()
 
-    def gold_digest(gold: Sequence[GoldPair]) -> str:
+    def gold_digest(gold: Iterable[GoldPair]) -> str:
         return digest(part for s, t, links in gold for part in (s.text, t.text, links))
 
     if not isinstance(labels, str) and labels.file.is_stream:
         raise UsageError("`train` reads --labels more than once, so it must be a file, not a pipe")
-    parent_files = sorted(plan.parent.glob("*.pt")) if plan.parent else []
+    parent_files = sorted(chain(*map(plan.parent.glob, ("*.pt", "*.npz")))) if plan.parent else []
     return {
         "the training text": sources.train.digest,
         "the --valid text": sources.valid and sources.valid.digest,
         "the --labels": labels if isinstance(labels, str) else digest(labels),
         "the --terms": sources.terms and digest(sources.terms.terms),
         "the --gold": gold_digest(plan.gold),
-        "the --train-gold": gold_digest(sources.gold) if sources.gold else None,
+        "the --train-gold": gold_digest(sources.gold.values()) if sources.gold else None,
         "--encoder": sources.encoder,
         "the --from model": digest(map(Path.read_bytes, parent_files)),
         "--source-lang and --target-lang": " ".join(sources.languages),

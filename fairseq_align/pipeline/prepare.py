@@ -63,13 +63,14 @@ def prepare(
                     if word_list and index not in held_out:
                         links = word_list.guide(source, target, links)
                     (valid if index in held_out else train).add(*pair, links)
-            copies = [(source, target, links.sure) for source, target, links in sources.gold]
-            for source, target, links in chain(
-                word_list.pairs() if word_list else (), copies * _GOLD_COPIES
-            ):
+            for source, target, links in word_list.pairs() if word_list else ():
                 pair = vocabulary.split(source), vocabulary.split(target)
                 if max(len(side.tokens) for side in pair) <= MAX_TRAINING_SUBWORDS:
                     train.add(*pair, links)
+            for index, (source, target, given) in sources.gold.items():
+                pair = vocabulary.split(source), vocabulary.split(target)
+                for _ in range(_GOLD_COPIES if _fits(pair, "--train-gold", index) else 0):
+                    train.add(*pair, given.sure)
             for index, pair in enumerate(_pieces(sources.valid, vocabulary)):
                 if _fits(pair, sources.valid, index):
                     valid.add(*pair)
@@ -124,25 +125,25 @@ def _words(source: Sentence, target: Sentence) -> tuple[tuple[str, ...], ...]:
 
 
 def _gold_words(sources: Sources) -> set[tuple[tuple[str, ...], ...]]:
-    return {_words(pair.source, pair.target) for pair in sources.gold}
+    return {pair.words for pair in sources.gold.values()}
 
 
 def _sentences(sources: Sources) -> Iterator[Sentence]:
     corpus, terms = sources.train, sources.terms.terms if sources.terms else []
     yield from chain.from_iterable(corpus)
     yield from (split_words(side, corpus.tokenize) for term in terms for side in term)
-    yield from (side for pair in sources.gold for side in (pair.source, pair.target))
+    yield from (side for pair in sources.gold.values() for side in (pair.source, pair.target))
 
 
 def _pieces(corpus: Corpus | None, subwords: Subwords) -> Iterator[tuple[Pieces, Pieces]]:
     return ((subwords.split(source), subwords.split(target)) for source, target in corpus or ())
 
 
-def _fits(pair: tuple[Pieces, Pieces], corpus: Corpus | None, index: int) -> bool:
+def _fits(pair: tuple[Pieces, Pieces], name: object, index: int) -> bool:
     shorter, longer = sorted(len(side.tokens) for side in pair)
     if longer > MAX_TRAINING_SUBWORDS:
         logger.warning(
-            f"{corpus}, line {index + 1}: left out of training, as it has {longer} subwords "
+            f"{name}, line {index + 1}: left out of training, as it has {longer} subwords "
             f"and the limit is {MAX_TRAINING_SUBWORDS}"
         )
     return shorter > 0 and longer <= MAX_TRAINING_SUBWORDS

@@ -1,8 +1,8 @@
 """What a data folder is made from."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from fairseq_align.errors import UsageError
@@ -25,7 +25,8 @@ class Sources:
         labels: the name of a labeller, `NO_LABELS`, or word links for `train`.
         valid: without it, some of `train` is held out.
         terms: a word list to learn along with `train`.
-        gold: pairs to learn from, whose links count for more than labels. They may be in `train`.
+        gold: pairs whose links count for more than labels, by their place in their files. They
+            may be in `train`.
         encoder, device: the name of an encoder that has a say in the labels, and where it runs.
     """
 
@@ -35,7 +36,7 @@ class Sources:
     valid: Corpus | None = None
     test: Corpus | None = None
     terms: Glossary | None = None
-    gold: Sequence[GoldPair] = ()
+    gold: Mapping[int, GoldPair] = field(default_factory=dict)
     encoder: str | None = None
     device: str | None = None
 

@@ -18,6 +18,8 @@ _NO_SAY, _FULL_SAY = 40, 80  # F1 against the statistical model's links
 def trust_in_networks(engine: Engine, corpus: Corpus) -> float:
     """From 0 to 1. Networks that had too little time to learn their labels would only blur them."""
     sample = corpus.sample(_SAMPLE_PAIRS)
+    if not sample:
+        return 1
     networks, others = (
         [PairLinks(frozenset(pair.links)) for pair in replace(engine, vote=vote).align([sample])]
         for vote in (Vote(), replace(engine.vote, trust=0))

@@ -73,7 +73,8 @@ class Workspace:
 
     def settings(self) -> dict[str, Any]:
         """Those that the run began with, if it has begun."""
-        return json.loads(self._settings.read_bytes()) if self._settings.is_file() else {}
+        has_begun = self._settings.is_file() and not self._failed.exists()
+        return json.loads(self._settings.read_bytes()) if has_begun else {}
 
     def _clear(self) -> None:
         for path in self.folder.glob("[!.]*"):

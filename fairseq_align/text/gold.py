@@ -15,6 +15,10 @@ class GoldPair(NamedTuple):
     target: Sentence
     links: PairLinks
 
+    @property
+    def words(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        return tuple(self.source.words), tuple(self.target.words)
+
 
 def read_gold(text: ParallelText, links: LinkFile, tokenize: bool) -> list[GoldPair]:
     with open_corpus(text, tokenize) as corpus:

@@ -15,7 +15,8 @@ from fairseq_align.voting.judge import Judge, own_hashes
 # Possible links fill whole blocks, and count for little in the error rate whether found or not.
 _POSSIBLE_WEIGHT = 0.1
 _FEWEST_SIGHTINGS = 3
-_EPOCHS, _SHARED_RATE, _WORD_RATE, _INERTIA = 6, 0.3, 0.08, 1.0
+_EPOCHS, _SHARED_RATE, _WORD_RATE = 6, 0.3, 0.08
+_INERTIA, _TAUGHT_INERTIA = 1.0, 1000.0  # so that a few more pairs do not undo many
 
 
 def answers(links: Integers, gold: PairLinks) -> Floats:
@@ -27,13 +28,16 @@ def answers(links: Integers, gold: PairLinks) -> Floats:
     return np.fromiter(verdicts, np.dtype((np.float32, 2)), len(links))
 
 
-def fit(readings: Iterable[Floats], pairs: Sequence[WordPair], gold: Sequence[PairLinks]) -> Judge:
-    """Start from the usual judge, and learn the gold's habits, down to those of single words."""
+def fit(
+    start: Judge, readings: Iterable[Floats], pairs: Sequence[WordPair], gold: Sequence[PairLinks]
+) -> Judge:
+    """Go on from `start`, and learn the gold's habits, down to those of single words."""
     words = own_hashes(word for pair in pairs for side in pair for word in side)
     hashes, sightings = np.unique(words, return_counts=True)
-    hashes = hashes[sightings >= min(_FEWEST_SIGHTINGS, sightings.max())]
-    by_word = np.zeros((2, len(hashes) + 1, FEATURES), np.float32)
-    judge = Judge(Judge.usual().weights, hashes, by_word)
+    hashes = np.union1d(start.hashes, hashes[sightings >= min(_FEWEST_SIGHTINGS, sightings.max())])
+    by_word = np.repeat(start.by_word[:, -1:], len(hashes) + 1, axis=1)
+    by_word[:, hashes.searchsorted(start.hashes)] = start.by_word[:, :-1]
+    judge = Judge(start.weights.copy(), hashes, by_word)
 
     features, rows, verdicts = [], [], []
     for reading, pair, links in zip(readings, pairs, gold, strict=True):
@@ -42,7 +46,8 @@ def fit(readings: Iterable[Floats], pairs: Sequence[WordPair], gold: Sequence[Pa
         rows.append(judge.rows(pair, evidence.links))
         verdicts.append(answers(evidence.links, links))
     examples = np.concatenate(features), np.concatenate(rows, 1), np.concatenate(verdicts)
-    squares = np.full_like(judge.weights, _INERTIA), np.full_like(by_word, _INERTIA)
+    inertia = _TAUGHT_INERTIA if start.knows_gold else _INERTIA
+    squares = np.full_like(judge.weights, inertia), np.full_like(by_word, _INERTIA)
     random = np.random.default_rng(0)
     for _ in range(_EPOCHS):
         order = random.permutation(len(examples[0]))
