@@ -59,9 +59,11 @@ setup(
         "xopen>=2.0",
     ],
     extras_require={
+        "export": ["ctranslate2>=4.5"],
         "encoder": ["transformers>=4.45"],
         "plots": ["matplotlib>=3.6"],
         "dev": [
+            "ctranslate2>=4.5",
             "hypothesis",
             "import-linter",
             "matplotlib>=3.6",

@@ -19,6 +19,7 @@ from support.commands import (
     WITH_LINKS,
     cli,
     fairseq,
+    logged,
     printed,
     program,
     spawn,
@@ -38,13 +39,6 @@ def python(code, **options):
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, **options)
     assert done.returncode == 0, done.stderr
     return done.stdout.splitlines()[-1]
-
-
-def logged(text, key):
-    records = [
-        json.loads(line[line.index("{") :]) for line in text.splitlines() if f'"{key}"' in line
-    ]
-    return [float(record[key]) for record in records]
 
 
 def test_the_hook_imports_nothing_until_fairseq_is_imported(tmp_path):

@@ -1,11 +1,15 @@
-from argparse import ArgumentParser, Namespace
+import re
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections import deque
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from fairseq_align.cli import model_options, text_options
+from fairseq_align.errors import UsageError
 from fairseq_align.files.progress import progress
 from fairseq_align.files.streaming import line_batches
 from fairseq_align.links.choice import add_choice_args
+from fairseq_align.links.confidence import VOTE, require_vote
 from fairseq_align.text.markup import align_marked, marked_pairs
 from fairseq_align.text.results import Alignment
 
@@ -20,6 +24,12 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="leave the folder's statistical model out of the vote",
     )
     text_options.add_encoder(parser, "links")
+    parser.add_argument(
+        "--shard",
+        type=_shard,
+        metavar="I/N",
+        help="align only the I-th of N equal runs of lines, from 1/N; `cat` joins the results",
+    )
     text_options.add_skip_markup(parser)
     text_options.add_results(parser)
     add_choice_args(parser)
@@ -29,14 +39,32 @@ def run(args: Namespace) -> None:
     paths = model_options.model_paths(args)
     text = text_options.parallel_text(args)
     total = text.count()
+    first, end = 0, total
+    if args.shard:
+        if total is None:
+            raise UsageError("--shard must count the lines first, so it takes files, not a pipe")
+        index, count = args.shard
+        first, end = total * (index - 1) // count, total * index // count
     if args.markup and not text.is_stream:
         deque(marked_pairs(text, text.names), maxlen=0)  # so that a fault shows before any work
+    if args.encoder:  # before it is downloaded
+        require_vote(args.method in (None, VOTE) and args.direction in (None, "both"))
     model = model_options.open_model(args, paths, args.direction == "reverse", args.network_only)
     model = model.with_encoder(args.encoder, args.device)
 
     def align(pairs: Iterable[tuple[str, str]]) -> Iterator[Alignment]:
         batches = line_batches(pairs, text.is_stream)
-        return model.align(batches, args.direction, args.method, args.threshold)
+        return model.align(batches, args.direction, args.method, args.threshold, first + 1)
 
-    results = align_marked(marked_pairs(text, text.names), align) if args.markup else align(text)
-    text_options.write_results(args, progress(results, "Aligning", total))
+    if args.markup:
+        results = align_marked(islice(marked_pairs(text, text.names), first, end), align)
+    else:
+        results = align(islice(text, first, end))
+    text_options.write_results(args, progress(results, "Aligning", end and end - first))
+
+
+def _shard(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"(\d+)/(\d+)", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise ArgumentTypeError(f"must be from 1/N to N/N, such as 1/4, not {text}")
+    return int(match[1]), int(match[2])

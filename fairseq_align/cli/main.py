@@ -22,6 +22,7 @@ COMMANDS = {
     "view": "draw links, as a page to explore or as a figure",
     "project": "carry tags or BIO labels onto an existing translation",
     "lexicon": "make a bilingual dictionary from links",
+    "export": "make a copy of a model that translates faster, with CTranslate2",
     "convert": "turn links of another format, base or direction into Pharaoh",
 }
 

@@ -24,6 +24,9 @@ def atomically(destination: Path) -> Iterator[Path]:
         if destination.exists():
             shutil.copymode(destination, draft)
         os.replace(draft, destination)
+    except OSError as error:  # a full disk names no file
+        error.filename = error.filename or str(destination)
+        raise
     finally:
         remove(draft)
 

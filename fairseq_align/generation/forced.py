@@ -45,7 +45,7 @@ class ForcedAligner:
         self.target_dictionary: Dictionary = models[0].decoder.dictionary
         self.max_tokens: int = int(min(min(model.max_positions()) for model in models)) - 1
         reach = reach or Reach(self.max_tokens, _WINDOW)
-        self._reach = Reach(*(min(tokens, self.max_tokens) for tokens in reach))
+        self.reach = Reach(*(min(tokens, self.max_tokens) for tokens in reach))
 
     def read(self, pairs: Sequence[tuple[Pieces, Pieces]]) -> list[Reading]:
         """Give a reading for each (source, target), in order. Neither side may be empty."""
@@ -60,7 +60,7 @@ class ForcedAligner:
         sizes = [max(len(source.tokens), len(target.tokens)) for source, target in pairs]
         attention: dict[int, Sequence[Matrix]] = {}
         for batch in by_length(sizes, _BATCH_TOKENS):
-            whole = [i for i in batch if sizes[i] <= self._reach.longest]
+            whole = [i for i in batch if sizes[i] <= self.reach.longest]
             if whole:
                 padded = self.pad([sources[i] for i in whole])
                 found = read_choices(self.models, padded, [targets[i] for i in whole], choices)
@@ -90,7 +90,7 @@ class ForcedAligner:
             window = self.pad([torch.cat([source[columns], source[-1:]])])
             return read_attention(self.models, window, [target[rows]], choice=choice)[0]
 
-        return read_in_windows(read, len(source) - 1, len(target), self._reach.window)
+        return read_in_windows(read, len(source) - 1, len(target), self.reach.window)
 
 
 def _ids(tokens: list[str], dictionary: Dictionary) -> Tensor:

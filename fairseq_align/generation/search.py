@@ -19,11 +19,7 @@ def best_translations(
     """Give the tokens of each source's translations, best first. An empty source gets none."""
     dictionary = network.target_dictionary
     translations: list[list[list[str]]] = [[] for _ in sources]
-    by_limit: dict[int, list[int]] = {}
-    for n, source in enumerate(sources):
-        if source.tokens:
-            by_limit.setdefault(_length_limit(len(source.tokens)), []).append(n)
-    for limit, group in by_limit.items():
+    for limit, group in by_length_limit(sources).items():
         search = SequenceGenerator(network.models, dictionary, beam, max_len_b=limit)
         for batch in by_length([len(sources[n].tokens) for n in group], _BATCH_TOKENS // beam):
             ids = network.pad([network.source_ids(sources[group[n]]) for n in batch])
@@ -37,6 +33,13 @@ def best_translations(
     return translations
 
 
-def _length_limit(source_tokens: int) -> int:
-    """Three times the source, in steps, so that a sentence's limit does not depend on its batch."""
-    return 3 * 16 * (source_tokens // 16 + 1)
+def by_length_limit(sources: Sequence[Pieces]) -> dict[int, list[int]]:
+    """Group those that are not empty by the most tokens that their translations may have.
+
+    That is three times the source, in steps, so that it does not depend on a sentence's batch.
+    """
+    groups: dict[int, list[int]] = {}
+    for n, source in enumerate(sources):
+        if source.tokens:
+            groups.setdefault(3 * 16 * (len(source.tokens) // 16 + 1), []).append(n)
+    return groups

@@ -1,8 +1,10 @@
 """Loading fairseq checkpoints, and making one fit to share."""
 
+import io
 import os
 import pickle
 import re
+import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -85,6 +87,13 @@ def load_network(path: Path, data: Path | None, device: str, ours_only: bool = F
     return Network(model.to(device), languages, data)
 
 
+def require_whole(folder: Path) -> None:
+    """Refuse to resume from checkpoints that were cut short, as by a copy or a power cut."""
+    for path in sorted(folder.glob("*.pt")):
+        if not zipfile.is_zipfile(path):
+            raise InputError(f"{path} is damaged. Remove {folder} to train that direction again")
+
+
 def best_checkpoints(folder: Path, maximize: bool) -> list[Path]:
     """Those kept by ``--keep-best-checkpoints`` that are nearly as good as the best, best first."""
     scores = {
@@ -116,7 +125,9 @@ def save_average(paths: Sequence[Path], destination: Path) -> Any:
     for section in state["cfg"].values():
         options = section if isinstance(section, dict) else getattr(section, "__dict__", {})
         options.update({name: _PATH_OPTIONS[name] for name in options.keys() & _PATH_OPTIONS})
-    torch.save(state, destination)
+    content = io.BytesIO()
+    torch.save(state, content)  # writing a file, it would hide a full disk behind another error
+    destination.write_bytes(content.getbuffer())
     return state["cfg"]["model"]
 
 

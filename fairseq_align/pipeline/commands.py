@@ -114,6 +114,8 @@ class Commands:
         device = torch.device(self.device)
         if device.type == "cpu":
             return ["--cpu"]
+        if workers_asked(self.user_flags) > 1:
+            return []  # fairseq gives each worker a GPU
         spread = (direction == "reverse") % torch.cuda.device_count()
         return ["--device-id", str(spread if device.index is None else device.index)]
 
@@ -148,6 +150,24 @@ def choose_family(user_flags: list[str], inherited: str | None) -> str:
     if asked and inherited and FAMILIES[asked] != FAMILIES[inherited]:
         raise UsageError(f"--from keeps that model's network, so drop --arch {asked}")
     return FAMILIES[asked or inherited or MODEL_NAME]
+
+
+def workers_asked(user_flags: list[str]) -> int:
+    """The processes that share the training of each direction, on all machines."""
+    asked, _ = _take(user_flags, "--distributed-world-size")
+    return int(asked) if asked and asked.isdecimal() else 1
+
+
+def local_workers(args: Namespace, meeting_place: Path) -> list[list[str]]:
+    """More flags for each process to start. fairseq starts workers itself only on GPUs."""
+    if args.distributed_world_size == 1 or not args.cpu:
+        return [[]]
+    shared = ["--distributed-backend", "gloo", "--distributed-no-spawn"]
+    shared += ["--ddp-backend", "legacy_ddp"]
+    if args.distributed_init_method:  # the others are on other machines
+        return [shared]
+    shared += ["--distributed-init-method", f"file://{meeting_place}"]
+    return [[*shared, "--distributed-rank", str(n)] for n in range(args.distributed_world_size)]
 
 
 def teacher_flags(user_flags: list[str], family: str) -> list[str]:

@@ -7,17 +7,18 @@ from itertools import chain, compress
 from typing import Literal, NamedTuple, TypeVar
 
 from fairseq_align.errors import UsageError
+from fairseq_align.generation.exported import ExportedSearch
 from fairseq_align.generation.forced import ForcedAligner
 from fairseq_align.generation.heads import require_attention
 from fairseq_align.labels import load_encoder
 from fairseq_align.links.choice import HeadChoice
-from fairseq_align.links.confidence import VOTE
+from fairseq_align.links.confidence import VOTE, require_vote
 from fairseq_align.links.symmetrize import DEFAULT_METHOD
 from fairseq_align.pipeline.folder import DIRECTIONS
 from fairseq_align.pipeline.joining import Confidences, Joining, View, by_rule, by_vote
 from fairseq_align.text.results import Alignment, alignment_of
 from fairseq_align.text.subwords import Pieces, Splitter, split_pieces
-from fairseq_align.text.words import Sentence, split_words
+from fairseq_align.text.words import Sentence, is_huge, split_words
 from fairseq_align.voting.vote import ENCODER, Vote
 
 logger = logging.getLogger(__name__)
@@ -26,7 +27,6 @@ T = TypeVar("T")
 Direction = Literal["forward", "reverse", "both"]
 
 MAX_SUBWORDS = 4096
-_MOST_CHARACTERS_IN_A_SUBWORD = 64
 
 
 class Side(NamedTuple):
@@ -36,7 +36,10 @@ class Side(NamedTuple):
 
 @dataclass(frozen=True)
 class Engine:
-    """`aligners` has the networks of the "forward" direction, the "reverse" one, or both."""
+    """`aligners` has the networks of the "forward" direction, the "reverse" one, or both.
+
+    `searches` translate in their place, if the model was exported.
+    """
 
     aligners: dict[str, ForcedAligner]
     subwords: Splitter | None
@@ -44,6 +47,7 @@ class Engine:
     languages: tuple[str, str]
     method: str = DEFAULT_METHOD
     vote: Vote = field(default_factory=Vote)
+    searches: dict[str, ExportedSearch] = field(default_factory=dict)
 
     def align(
         self,
@@ -51,13 +55,15 @@ class Engine:
         direction: Direction | None = None,
         method: str | None = None,
         threshold: float | None = None,
+        first_line: int = 1,
     ) -> Iterator[Alignment]:
-        """Without a `direction`, use all that there are."""
+        """Without a `direction`, use all that there are. `first_line` is for messages."""
         directions = self.directions(direction)
         for name in directions:
             require_attention(self.aligners[name].models)
         joining = self.joining(directions, method, threshold)
-        return chain.from_iterable(self._align(batch, joining) for batch in numbered(batches))
+        aligned = (self._align(batch, joining) for batch in numbered(batches, first_line))
+        return chain.from_iterable(aligned)
 
     def _align(
         self, batch: list[tuple[int, tuple[str, str]]], joining: Joining
@@ -73,8 +79,8 @@ class Engine:
         self, directions: list[str], method: str | None = None, threshold: float | None = None
     ) -> Joining:
         joining = Joining.choose(directions, method, threshold, self.method)
-        if ENCODER in self.vote.voices and joining.method != VOTE:
-            raise UsageError(f"an encoder has a say only when both directions are joined by {VOTE}")
+        if ENCODER in self.vote.voices:
+            require_vote(joining.method == VOTE)
         return joining
 
     def with_encoder(self, name: str | None, device: str | None) -> "Engine":
@@ -104,8 +110,8 @@ class Engine:
 
     def split(self, text: str, line: int, limit: int = MAX_SUBWORDS, side: str = "source") -> Side:
         """A sentence of more than `limit` subwords is given none, and so gets no links."""
-        if len(text) - text.count(" ") > _MOST_CHARACTERS_IN_A_SUBWORD * limit:
-            sentence = Sentence(text, [])  # even finding its words would take long
+        if is_huge(text):
+            sentence = Sentence(text, [])
         else:
             sentence = split_words(text, self.tokenize)
             pieces = split_pieces(sentence, self.subwords)
@@ -144,8 +150,7 @@ class Engine:
         return [[View(reading, reverse) for reading in readings] for readings in found]
 
 
-def numbered(batches: Iterable[Sequence[T]]) -> Iterator[list[tuple[int, T]]]:
-    first = 1
+def numbered(batches: Iterable[Sequence[T]], first: int = 1) -> Iterator[list[tuple[int, T]]]:
     for batch in batches:
         yield list(enumerate(batch, first))
         first += len(batch)

@@ -16,6 +16,8 @@ MANIFEST = "manifest.json"
 FORMAT_VERSION = 2
 MEAN_ATTENTION, CALIBRATED = "mean-attention", "calibrated"
 DIRECTIONS = ("forward", "reverse")
+# Where CTranslate2's files are. It can open the folder itself as the forward direction.
+EXPORTS = {"forward": ".", "reverse": "reverse"}
 
 
 @dataclass(frozen=True)
@@ -42,8 +44,8 @@ class NetworkEntry:
 class Manifest:
     """Lengths count subwords: pairs over `longest` are aligned in windows of `window`.
 
-    Format 1 lacks `hmm`, which says whether the folder holds a statistical model and a judge, and
-    `trust`, which is that of their `Vote`.
+    Format 1 lacks `hmm`, which says whether the folder holds a statistical model and a judge;
+    `trust`, which is that of their `Vote`; and `exported`, which says that it has `EXPORTS`.
     """
 
     source_lang: str
@@ -57,6 +59,7 @@ class Manifest:
     confidence: str = MEAN_ATTENTION
     hmm: bool = False
     trust: float = 1
+    exported: bool = False
 
     def save(self, folder: Path) -> None:
         record = {"format_version": FORMAT_VERSION, **asdict(self)}

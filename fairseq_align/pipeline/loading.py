@@ -7,13 +7,14 @@ from pathlib import Path
 from fairseq_align.devices import choose_device
 from fairseq_align.errors import InputError
 from fairseq_align.files.reading import TextFile
+from fairseq_align.generation.exported import ExportedSearch
 from fairseq_align.generation.forced import ForcedAligner, Reach
 from fairseq_align.links.choice import USUAL, HeadChoice
 from fairseq_align.links.confidence import VOTE
 from fairseq_align.links.symmetrize import DEFAULT_METHOD
 from fairseq_align.pipeline.checkpoints import load_network
 from fairseq_align.pipeline.engine import Engine
-from fairseq_align.pipeline.folder import DIRECTIONS, Manifest
+from fairseq_align.pipeline.folder import DIRECTIONS, EXPORTS, Manifest
 from fairseq_align.pipeline.model import Model
 from fairseq_align.text.merge_codes import MergeCodes
 from fairseq_align.text.preparation import text_settings
@@ -63,10 +64,14 @@ def load_folder(
             )
     subwords = Subwords.load(folder / FILE_NAME)
     languages = manifest.source_lang, manifest.target_lang
-    # Whoever chooses heads wants to see their links, and not those of a vote.
+    # Whoever chooses heads wants to see their links, and not those of other voices.
     method = DEFAULT_METHOD if manifest.join == VOTE and choice != USUAL else manifest.join
+    network_only = network_only or choice != USUAL
     vote = Vote.load(folder, manifest.trust) if manifest.hmm and not network_only else Vote()
-    return Engine(aligners, subwords, tokenize or manifest.tokenize, languages, method, vote)
+    exports = EXPORTS if manifest.exported else {}
+    searches = {name: ExportedSearch(folder / place, device) for name, place in exports.items()}
+    tokenize = tokenize or manifest.tokenize
+    return Engine(aligners, subwords, tokenize, languages, method, vote, searches)
 
 
 def load_checkpoints(

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,10 +23,14 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Job:
-    """It ends after `updates` or `seconds`, whichever is first, and then makes the file `done`."""
+    """It ends after `updates` or `seconds`, whichever is first, and then makes the file `done`.
+
+    It has a process for each of `workers`, which are flags to add to its `arguments`.
+    """
 
     name: str
     arguments: list[str]
+    workers: list[list[str]]
     log: Path
     done: Path
     updates: int
@@ -35,48 +39,59 @@ class Job:
 
 def run_jobs(jobs: list[Job]) -> None:
     # A process for each direction uses the cores better than threads within one.
-    environment = {
-        **os.environ,
-        "OMP_NUM_THREADS": str(max(torch.get_num_threads() // max(len(jobs), 1), 1)),
-        "PYTHONUNBUFFERED": "1",
-    }
+    processes = sum(len(job.workers) for job in jobs)
+    threads = max(torch.get_num_threads() // max(processes, 1), 1)
     with (
         logging_redirect_tqdm([logging.getLogger("fairseq_align")]),
-        ThreadPoolExecutor() as pool,
-        ExitStack() as processes,
+        ThreadPoolExecutor(max(processes, 1)) as pool,
+        ExitStack() as running,
     ):
         followers = []
         for position, job in enumerate(jobs):
-            command = shlex.join(["fairseq-train", *job.arguments])
-            logger.info(f"Training {job.name}, with its log in {job.log}:\n  {command}")
-            process = subprocess.Popen(
-                [sys.executable, "-m", "fairseq_align.pipeline.worker", *job.arguments],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                env=environment,
-                encoding="utf-8",
-                errors="replace",
-            )
-            processes.callback(process.kill)
-            followers.append(pool.submit(_follow, job, process, _Progress(job, position)))
+            for rank, flags in enumerate(job.workers):
+                arguments = [*job.arguments, *flags]
+                command = shlex.join(["fairseq-train", *arguments])
+                logger.info(f"Training {job.name}, with its log in {job.log}:\n  {command}")
+                process = _start(arguments, threads, loopback=len(job.workers) > 1)
+                running.callback(process.kill)
+                progress = None if rank else _Progress(job, position)
+                followers.append(pool.submit(_follow, job, process, progress))
         for follower in as_completed(followers):
             follower.result()
 
 
-def _follow(job: Job, process: "subprocess.Popen[str]", progress: "_Progress") -> None:
+def _start(arguments: list[str], threads: int, loopback: bool) -> "subprocess.Popen[str]":
+    environment = {**os.environ, "OMP_NUM_THREADS": str(threads), "PYTHONUNBUFFERED": "1"}
+    if loopback:  # workers on one machine have no need to listen to the network
+        environment.setdefault("GLOO_SOCKET_IFNAME", "lo" if sys.platform == "linux" else "lo0")
+    return subprocess.Popen(
+        [sys.executable, "-m", "fairseq_align.pipeline.worker", *arguments],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        env=environment,
+        encoding="utf-8",
+        errors="replace",
+    )
+
+
+def _follow(job: Job, process: "subprocess.Popen[str]", progress: "_Progress | None") -> None:
+    """Only a job's first worker has `progress`, and says when the job is done."""
     last = ""
-    with process, job.log.open("a", encoding="utf-8", buffering=1) as log, progress.bar:
+    bar = progress.bar if progress else nullcontext()
+    with process, job.log.open("a", encoding="utf-8", buffering=1) as log, bar:
         assert process.stdout is not None
         for line in process.stdout:
             log.write(line)
-            progress.read(line)
+            if progress:
+                progress.read(line)
             last = line.strip() or last
         process.wait()  # before stdin closes, which would end it early
     if process.returncode:
         cause = last if process.returncode > 0 else f"signal {-process.returncode}"
         raise InputError(f"training {job.name} stopped with {cause}. See {job.log}")
-    job.done.touch()
+    if progress:
+        job.done.touch()
 
 
 class _Progress:

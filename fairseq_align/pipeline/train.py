@@ -6,6 +6,7 @@ import time
 from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from fairseq import tasks
 
@@ -21,7 +22,12 @@ from fairseq_align.links.reader import LinkFile
 from fairseq_align.models.architectures import LSTM_NAME
 from fairseq_align.models.lstm_align import HAS_NO_LINKS, NO_ATTENTION
 from fairseq_align.pipeline import budget, commands
-from fairseq_align.pipeline.checkpoints import best_checkpoints, load_network, save_average
+from fairseq_align.pipeline.checkpoints import (
+    best_checkpoints,
+    load_network,
+    require_whole,
+    save_average,
+)
 from fairseq_align.pipeline.folder import (
     CALIBRATED,
     DIRECTIONS,
@@ -156,7 +162,7 @@ class _Run:
             logger.info("First, a model that only translates. Its links will be the labels")
             teacher = replace(
                 plan,
-                sources=replace(plan.sources, labels=NO_LABELS, gold=()),
+                sources=replace(plan.sources, labels=NO_LABELS, gold={}),
                 out=self.workspace.teacher,
                 minutes=plan.minutes and plan.minutes / 2,
                 fairseq_flags=commands.teacher_flags(plan.fairseq_flags, self.family),
@@ -168,12 +174,20 @@ class _Run:
     def train(self, prepared: Preparation) -> None:
         workspace, lines = self.workspace, self._commands(prepared.subwords)
         args = commands.parse(lines.arguments("forward"))
+        for direction in DIRECTIONS:
+            if not workspace.checkpoints(direction).exists():
+                workspace.trained(direction).unlink(missing_ok=True)
+            require_whole(workspace.checkpoints(direction))
         seconds = self._allowance(args, prepared)
-        run_jobs(
-            [
+        # Several workers take all the hardware for one direction, and then for the other.
+        in_turn = args.distributed_world_size > 1
+        seconds = seconds / len(DIRECTIONS) if seconds and in_turn else seconds
+        with TemporaryDirectory(prefix="fairseq-align-") as meeting:
+            jobs = [
                 Job(
                     "-".join(lines.language_pair(direction)),
                     lines.arguments(direction, seconds),
+                    commands.local_workers(args, Path(meeting, direction)),
                     workspace.log(direction),
                     workspace.trained(direction),
                     args.max_update,
@@ -182,7 +196,8 @@ class _Run:
                 for direction in DIRECTIONS
                 if not workspace.trained(direction).exists()
             ]
-        )
+            for together in [[job] for job in jobs] if in_turn else [jobs]:
+                run_jobs(together)
 
     def _allowance(self, args: Namespace, prepared: Preparation) -> float | None:
         """The seconds for training. A resumed run keeps them, and goes on along its schedule."""
@@ -237,6 +252,8 @@ class _Run:
             shutil.copyfile(origin / name, folder / name)
         manifest = replace(manifest, join=VOTE, confidence=CALIBRATED, hmm=True)
         manifest.save(folder)
+        if self.parent and self.labels == NO_LABELS:  # its links are to be read as they were
+            return replace(manifest, join=self.parent.join, trust=self.parent.trust)
         trust = trust_in_networks(load_folder(folder, self.device), self.plan.sources.train)
         return replace(manifest, trust=trust)
 

@@ -4,6 +4,7 @@ import html
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 from fairseq_align.errors import UsageError
@@ -63,9 +64,11 @@ class Translator:
         if not linking:
             logger.warning("the network has no attention, so its translations come without links")
         joining = self.engine.joining(linking, threshold=self.threshold)
+        exported = self.engine.searches.get(self._direction)
+        search = exported.best_translations if exported else partial(best_translations, network)
         for batch in numbered(batches):
             requests = [self._request(n, text, name, network.max_tokens) for n, text in batch]
-            beams = best_translations(network, [r.side.pieces for r in requests], self.beam)
+            beams = search([request.side.pieces for request in requests], self.beam)
             outputs = list(map(self._choose, requests, beams))
             pairs = [(r.side, made) for r, made in zip(requests, outputs, strict=True)]
             found = self.engine.links([p[::-1] if self.reverse else p for p in pairs], joining)
@@ -92,7 +95,10 @@ class Translator:
     def _choose(self, request: _Request, beam: list[list[str]]) -> Side:
         """Take the best translation of those that have the most terms by themselves."""
         best = max(
-            (join_pieces(tokens, self.engine.subwords) for tokens in beam),
+            (
+                join_pieces(tokens, self.engine.subwords)
+                for tokens in (beam if request.terms else beam[:1])
+            ),
             key=lambda text: sum(bool(occurrences(term.target, text)) for term in request.terms),
             default="",
         )

@@ -1,6 +1,7 @@
 """Reading parallel text: two files, or one of ``source ||| target`` lines or tab-separated ones."""
 
 import hashlib
+import logging
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -10,7 +11,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from fairseq_align.files.reading import TextFile, in_step, is_blank
-from fairseq_align.text.words import Sentence, split_words
+from fairseq_align.text.words import LONGEST_TEXT, Sentence, is_huge, split_words
+
+logger = logging.getLogger(__name__)
 
 _LONGEST_SAMPLE = 2000  # characters
 _WPT_SENTENCE = re.compile(r"<s snum=\d+> ?(.*?) *</s>[ \t]*")
@@ -91,16 +94,26 @@ class Corpus:
                 yield source[:-1], target[:-1]
 
     def sample(self, size: int) -> list[tuple[str, str]]:
-        """About `size` pairs from all over, without those that are far longer than a sentence."""
-        spread = islice(self.texts(), 0, None, max(self.size // size, 1))
-        return [pair for pair in spread if max(map(len, pair)) < _LONGEST_SAMPLE]
+        """About `size` pairs from all over, of those whose sides could be sentences."""
+        usable = (
+            pair
+            for pair in self.texts()
+            if not any(is_blank(side) or len(side) > _LONGEST_SAMPLE for side in pair)
+        )
+        return list(islice(usable, 0, None, max(self.size // size, 1)))
 
     def __iter__(self) -> Iterator[tuple[Sentence, Sentence]]:
-        for source, target in self.texts():
-            yield split_words(source, self.tokenize), split_words(target, self.tokenize)
+        """A huge side has no words."""
+        return ((self._split(source), self._split(target)) for source, target in self.texts())
+
+    def _split(self, text: str) -> Sentence:
+        return Sentence(text, []) if is_huge(text) else split_words(text, self.tokenize)
 
     def lengths(self) -> Iterator[tuple[int, int]]:
-        return ((len(source), len(target)) for source, target in self)
+        """Any link fits a huge side, which has fewer words than characters."""
+        for pair in self:
+            source, target = (len(side.text if is_huge(side.text) else side) for side in pair)
+            yield source, target
 
 
 @contextmanager
@@ -115,4 +128,9 @@ def open_corpus(text: Iterable[tuple[str, str]], tokenize: bool = False) -> Iter
                 copy.write(pair)
                 digest.update(pair)
                 size += 1
+                if is_huge(source) or is_huge(target):
+                    logger.warning(
+                        f"{text}, line {size}: left out, as a side has more than "
+                        f"{LONGEST_TEXT:,} characters"
+                    )
         yield Corpus(str(text), path, size, digest.hexdigest(), tokenize)

@@ -8,6 +8,7 @@ from icu4py.breakers import WordBreaker
 
 Span = tuple[int, int]
 
+LONGEST_TEXT = 1 << 18  # characters other than spaces
 _WORD = re.compile("[^ \t]+")  # other spaces occur inside the words of real corpora
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -25,6 +26,11 @@ class Sentence:
 
     def __len__(self) -> int:
         return len(self.spans)
+
+
+def is_huge(text: str) -> bool:
+    """Whether it is far too long to align, so that even finding its words would be a waste."""
+    return len(text) > LONGEST_TEXT and len(text) - text.count(" ") > LONGEST_TEXT
 
 
 def split_words(text: str, tokenize: bool = False) -> Sentence:

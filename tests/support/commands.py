@@ -1,6 +1,7 @@
 """Running commands: in this process where that is enough, since importing fairseq is slow."""
 
 import io
+import json
 import shlex
 import subprocess
 import sys
@@ -79,6 +80,13 @@ def fairseq(command, *parts):
         result = _captured(module.cli_main)
     assert not result.status, result.err
     return result.out
+
+
+def logged(text, key):
+    records = [
+        json.loads(line[line.index("{") :]) for line in text.splitlines() if f'"{key}"' in line
+    ]
+    return [float(record[key]) for record in records]
 
 
 def printed(output):

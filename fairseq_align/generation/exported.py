@@ -1,0 +1,67 @@
+"""Translating subwords with CTranslate2, from the networks that `export` has converted."""
+
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from fairseq_align.errors import InputError, missing_library
+from fairseq_align.files.streaming import cores
+from fairseq_align.generation.search import by_length_limit
+from fairseq_align.text.subwords import Pieces
+
+_BATCH_TOKENS = 2000  # counted over the whole beam
+_MARKS = ("<s>", "<blank>", "</s>")
+
+
+def ctranslate2(feature: str) -> Any:
+    if find_spec("ctranslate2") is None:
+        raise missing_library(feature, "ctranslate2")
+    return import_module("ctranslate2")
+
+
+class ExportedSearch:
+    """One direction. It is opened when it is first needed, so aligning does without the library."""
+
+    def __init__(self, folder: Path, device: str) -> None:
+        self._folder, self._device = folder, torch.device(device)
+        self._translator: Any = None
+
+    def best_translations(self, sources: Sequence[Pieces], beam: int) -> list[list[list[str]]]:
+        """As `search.best_translations` does."""
+        self._translator = self._translator or self._open()
+        waiting = {}
+        for limit, group in by_length_limit(sources).items():
+            results = self._translator.translate_batch(
+                [sources[n].tokens for n in group],
+                beam_size=beam,
+                num_hypotheses=beam,
+                max_input_length=0,
+                max_decoding_length=limit,
+                max_batch_size=_BATCH_TOKENS // beam or 1,
+                batch_type="tokens",
+                asynchronous=True,
+            )
+            waiting.update(zip(group, results, strict=True))
+        return [
+            [[t for t in tokens if t not in _MARKS] for tokens in waiting[n].result().hypotheses]
+            if n in waiting
+            else []
+            for n in range(len(sources))
+        ]
+
+    def _open(self) -> Any:
+        library, device = ctranslate2("translating with an exported model"), self._device
+        # A batch for each core uses a CPU better than threads within one batch.
+        threads = {"inter_threads": cores(), "intra_threads": 1} if device.type == "cpu" else {}
+        try:
+            return library.Translator(
+                str(self._folder), device.type, device_index=device.index or 0, **threads
+            )
+        except (RuntimeError, ValueError, MemoryError) as error:
+            raise InputError(
+                f"CTranslate2 cannot open {self._folder} ({error}). Export the model again"
+            ) from None
