@@ -27,7 +27,7 @@ from fairseq_align.pipeline.loading import load_folder
 from fairseq_align.pipeline.presets import PRESETS
 from fairseq_align.text.gold import GoldPair
 
-GOLD_PAIRS, BLEU_UPDATES = 1000, 1500
+GOLD_PAIRS, BLEU_UPDATES = 1000, 1200
 THRESHOLDS = [step / 20 for step in range(2, 19)]
 BANDS = (0.1, 0.3, 0.5, 0.7, 0.9, 1.01)
 

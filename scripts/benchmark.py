@@ -1,0 +1,186 @@
+"""Time each of our commands beside its peer, in turns, and print medians and peak memory.
+
+DATA holds train.en and train.fr. MODEL is a folder that `fairseq-align train` made from them.
+Nothing else should run meanwhile.
+"""
+
+import json
+import os
+import shlex
+import sys
+import time
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Iterator
+from itertools import islice
+from pathlib import Path
+from statistics import median
+from subprocess import STDOUT, Popen
+from typing import NamedTuple
+
+from programs import run, save
+
+from fairseq_align.files.reading import TextFile
+from fairseq_align.pipeline.prepare import prepare
+from fairseq_align.pipeline.sources import Sources
+from fairseq_align.text.parallel import ParallelText, open_corpus
+from fairseq_align.text.subwords import FILE_NAME, Subwords
+
+PAIRS = {"small": 10_000, "base": 2000, "corpus": 100_000, "translate": 2000, "links": 447}
+UPDATES = {"small": 60, "base": 12}
+NETWORKS = {
+    "small": "--encoder-embed-dim 128 --decoder-embed-dim 128 --encoder-ffn-embed-dim 512 "
+    "--decoder-ffn-embed-dim 512 --encoder-layers 3 --decoder-layers 3 --alignment-layer 1 "
+    "--encoder-attention-heads 4 --decoder-attention-heads 4 "
+    "--encoder-normalize-before --decoder-normalize-before",
+    "base": "--alignment-layer 4",
+}
+TRAINING = (
+    "-s en -t fr --arch transformer_align --share-all-embeddings --full-context-alignment "
+    "--load-alignments --criterion label_smoothed_cross_entropy_with_alignment --dropout 0.1 "
+    "--label-smoothing 0.1 --optimizer adam --lr 1e-4 --max-tokens 1200 --num-workers 0 "
+    "--distributed-world-size 1 --disable-validation --log-format json --log-interval 3"
+)
+PLUGIN = "--user-dir fairseq_align"
+
+
+class Race(NamedTuple):
+    """If it is `by_tokens`, training's own log says the speed. Otherwise the clock does."""
+
+    work: str
+    ours: str
+    peer: str
+    by_tokens: bool = False
+
+
+class Lap(NamedTuple):
+    speed: float
+    megabytes: float
+
+
+def line(program: str, *parts: object) -> str:
+    """Strings may hold several flags; paths stay whole."""
+    whole = (part if isinstance(part, str) else shlex.quote(str(part)) for part in parts)
+    return " ".join([shlex.quote(str(Path(sys.executable).with_name(program))), *whole])
+
+
+def lap(command: str, by_tokens: bool, log: Path) -> Lap:
+    start = time.monotonic()
+    with log.open("w") as output:
+        process = Popen(shlex.split(command), stdout=output, stderr=STDOUT)
+        _, status, usage = os.wait4(process.pid, 0)
+    speed = 1 / (time.monotonic() - start)
+    if status:
+        sys.exit(f"{command} failed. See {log}")
+    if by_tokens:
+        logged = (text for text in TextFile(str(log)) if "| train_inner |" in text)
+        speed = median(float(json.loads(text[text.index("{") :])["wps"]) for text in logged)
+    return Lap(speed, usage.ru_maxrss / 1024)
+
+
+def text(args: Namespace, size: str) -> list[Path]:
+    count = max(int(PAIRS[size] * args.scale), 20)
+    return [
+        save(args.work / f"{size}.{end}", islice(TextFile(str(args.data / f"train.{end}")), count))
+        for end in ("en", "fr")
+    ]
+
+
+def data(args: Namespace, size: str) -> Path:
+    """That text as both the training and the test set, in the model's subwords."""
+    folder = args.work / f"{size}-{args.scale}"
+    if not folder.exists():
+        with open_corpus(ParallelText(*(TextFile(str(path)) for path in text(args, size)))) as both:
+            subwords = Subwords.load(args.model / FILE_NAME)
+            prepare(Sources(both, ("en", "fr"), test=both), folder, subwords)
+    return folder
+
+
+def generate(folder: Path, checkpoint: Path, *flags: object) -> str:
+    shared = "-s en -t fr --max-tokens 3000 --num-workers 0 --remove-bpe sentencepiece --path"
+    return line("fairseq-generate", folder, shared, checkpoint, *flags)
+
+
+def training(args: Namespace) -> Iterator[Race]:
+    for size, network in NETWORKS.items():
+        flags = data(args, size), TRAINING, network, "--no-save --max-update", UPDATES[size]
+        ours, stock = line("fairseq-train", *flags, PLUGIN), line("fairseq-train", *flags)
+        yield Race(f"Training, {size}: stock", ours, stock, by_tokens=True)
+
+
+def aligning(args: Namespace) -> Iterator[Race]:
+    base = args.work / "base/checkpoint_last.pt"  # untrained weights take as long as any
+    if not base.exists():
+        flags = shlex.split(
+            f"{TRAINING} {NETWORKS['base']} --max-update 1 --no-save-optimizer-state"
+        )
+        run("fairseq-train", data(args, "base"), *flags, "--save-dir", base.parent)
+    for size, checkpoint in (("small", args.model / "forward.pt"), ("base", base)):
+        folder = data(args, size)
+        ours = line("fairseq-align", "align", checkpoint, *text(args, size), "--data", folder)
+        stock = generate(folder, checkpoint, "--score-reference --print-alignment")
+        yield Race(f"Forced alignment, {size}: stock", ours, stock)
+
+
+def corpus(args: Namespace) -> Iterator[Race]:
+    source, target = text(args, "corpus")
+    links = "-f", args.work / "forward", "-r", args.work / "reverse"
+    eflomal = line("eflomal-align", "--overwrite -s", source, "-t", target, *links)
+    ours = line("fairseq-align", "align --network-only", args.model, source, target)
+    yield Race("`align --network-only`: eflomal", ours, eflomal)
+    yield Race("`label`: eflomal", line("fairseq-align", "label", source, target), eflomal)
+
+
+def translating(args: Namespace) -> Iterator[Race]:
+    both = data(args, "translate"), args.model / "forward.pt"
+    for name, full in (("causal", False), ("full context", True)):
+        context = f"--model-overrides \"{{'full_context_alignment': {full}}}\""
+        without = generate(*both, PLUGIN, context)
+        yield Race(
+            f"Translating with links, {name}: without", f"{without} --print-alignment", without
+        )
+    exported = args.work / "exported"
+    if not exported.exists():
+        run("fairseq-align", "export", args.model, "--out", exported)
+    ours = line("fairseq-align", "translate", exported, text(args, "translate")[0])
+    yield Race("`translate`, exported: stock", ours, generate(*both))
+
+
+def starting(args: Namespace) -> Iterator[Race]:
+    links = save(args.work / "links", run("fairseq-align", "label", *text(args, "links")))
+    torch = line(Path(sys.executable).name, "-c 'import torch'")
+    for command in ("score", "symmetrize"):
+        yield Race(
+            f"`{command}`: importing torch", line("fairseq-align", command, links, links), torch
+        )
+
+
+def report(race: Race, args: Namespace) -> None:
+    log = args.work / "last.log"
+    turns = [
+        [lap(command, race.by_tokens, log) for command in (race.ours, race.peer)]
+        for _ in range(args.repeats)
+    ]
+    speeds, cells = [], []
+    for laps in zip(*turns, strict=True):
+        speeds.append(speed := median(each.speed for each in laps))
+        shown = f"{speed:,.0f} tokens/s" if race.by_tokens else f"{1 / speed:.2f} s"
+        cells.append(f"{shown}, {max(each.megabytes for each in laps):,.0f} MB")
+    print(f"| {race.work} | {' | '.join(cells)} | {speeds[0] / speeds[1]:.2f}x |", flush=True)
+
+
+if __name__ == "__main__":
+    every: list[Callable[[Namespace], Iterator[Race]]]
+    every = [training, aligning, corpus, translating, starting]
+    parts = {part.__name__: part for part in every}
+    parser = ArgumentParser(description=__doc__)
+    for name in ("data", "model", "work"):
+        parser.add_argument(name, type=Path, metavar=name.upper())
+    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--scale", type=float, default=1, help="a share of the usual text")
+    options = parser.parse_args()
+    options.work.mkdir(parents=True, exist_ok=True)
+    print("| Work: peer | Ours | The peer | Our speed |\n|---|---|---|---|")
+    for part in options.only:
+        for each_race in parts[part](options):
+            report(each_race, options)
