@@ -8,6 +8,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from fairseq_align.products import linear
+
 _ROWS = 128
 
 
@@ -18,19 +20,26 @@ class _ProjectedLoss(torch.autograd.Function):
     ) -> tuple[Tensor, Tensor]:
         on_each = smoothing / (len(weight) - 1)  # fairseq's shares, which differ from torch's
         on_target = 1 - smoothing - on_each
-        nll, spread = features.new_zeros(()), features.new_zeros(())
+        nll, log_totals = features.new_zeros(()), features.new_zeros(())
         feature_grad, weight_grad = torch.empty_like(features), torch.zeros_like(weight)
         for start in range(0, len(features), _ROWS):
             rows = slice(start, start + _ROWS)
-            log_probs = (features[rows] @ weight.T).log_softmax(1)
-            right = torch.arange(len(log_probs)), target[rows]
-            nll -= log_probs[right].sum()
-            spread -= log_probs.sum()
+            logits = linear(features[rows], weight)
+            probs = logits.softmax(1)
+            log_total = logits.amax(1) - probs.amax(1).log()  # with no second round of exp
+            right = torch.arange(len(logits)), target[rows]
+            nll += (log_total - logits[right]).sum()
+            log_totals += log_total.sum()
             if learn:
-                logit_grad = log_probs.exp_().sub_(on_each)
-                logit_grad[right] -= on_target
-                torch.mm(logit_grad, weight, out=feature_grad[rows])
-                weight_grad.addmm_(logit_grad.T, features[rows])
+                probs[right] -= on_target
+                feature_grad[rows] = linear(probs, weight.T)
+                weight_grad.addmm_(probs.T, features[rows])
+
+        # The smoothing is the same for every row and word, so it needs only sums.
+        all_features, all_weights = features.sum(0), weight.sum(0)
+        spread = len(weight) * log_totals - all_features @ all_weights
+        feature_grad -= on_each * all_weights
+        weight_grad -= on_each * all_features
         ctx.save_for_backward(feature_grad, weight_grad)
         ctx.mark_non_differentiable(nll)
         return on_target * nll + on_each * spread, nll

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from fairseq_align.criterions.chunked import projected_loss
 from fairseq_align.errors import UsageError
+from fairseq_align.products import is_cpu_float
 
 CRITERION_NAME = "label_smoothed_cross_entropy_with_alignment"
 
@@ -72,9 +73,8 @@ class LabelSmoothedCrossEntropyCriterionWithAlignment(LabelSmoothedCrossEntropyC
     def _can_chunk(self, decoder: Any) -> bool:
         projection = decoder.output_projection
         return (
-            type(projection) is torch.nn.Linear
-            and projection.weight.is_cpu
-            and projection.weight.dtype == torch.float32
+            isinstance(projection, torch.nn.Linear)
+            and is_cpu_float(projection.weight)
             and not self.report_accuracy
             and not torch.distributed.is_initialized()  # DDP must see each weight used in `forward`
         )

@@ -13,6 +13,7 @@ from fairseq_align.errors import UsageError
 from fairseq_align.links.choice import ALL
 from fairseq_align.models import architectures
 from fairseq_align.models.decoder_pass import EncoderOut, cross_attention
+from fairseq_align.models.kernels import speed_up
 from fairseq_align.models.link_options import add_link_args, at_step
 
 logger = logging.getLogger(__name__)
@@ -54,6 +55,8 @@ class TransformerAlignModel(stock.TransformerAlignModel):
         _check_options(args)
         _follow_pruning(args)
         plain = TransformerModel.build_model(args, task)
+        if not (args.quant_noise_pq or args.quant_noise_scalar):  # which need fairseq's classes
+            speed_up(plain)
         return cls(plain.encoder, plain.decoder, args)
 
     def prepare_for_inference_(self, cfg: Any) -> None:

@@ -1,0 +1,63 @@
+"""The quicker parts of the Transformer, against fairseq's own."""
+
+import copy
+
+import pytest
+import torch
+from fairseq.modules import FairseqDropout
+from support.networks import batch_of, build, training_data
+
+from fairseq_align.models import kernels, transformer_align
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--full-context-alignment --alignment-layer 1",
+        "--alignment-layer 1 --decoder-normalize-before --left-pad-source False",
+        "--alignment-layer 1 --cross-self-attention",
+        "--full-context-alignment --alignment-layer 1 --left-pad-target",
+    ],
+)
+def test_losses_and_gradients_are_those_of_fairseqs_modules(flags, monkeypatch):
+    monkeypatch.setattr("fairseq_align.products._FEWEST_ROWS", 2)
+    task, quick, criterion = build(flags)
+    monkeypatch.setattr(transformer_align, "speed_up", id)
+    _, plain, _ = build(flags)
+    assert {type(m) for m in quick.modules()} - {type(m) for m in plain.modules()}
+    batch, results = batch_of(training_data(task)), []
+    for model in (quick, plain):
+        loss = criterion(model, batch)[0]
+        loss.backward()
+        with torch.no_grad():
+            inferred = criterion(model.eval(), batch)[0]
+        results.append(
+            [loss, inferred, *(p.grad for p in model.parameters() if p.grad is not None)]
+        )
+    torch.testing.assert_close(*results, atol=2e-4, rtol=1e-4)
+
+
+def test_dropout_drops_its_share_keeps_the_mean_and_follows_the_seed():
+    dropout, x = FairseqDropout(0.3), torch.ones(333, 601).T
+    kernels.speed_up(dropout)
+    torch.manual_seed(1)
+    first, second = dropout(x), dropout(x)
+    assert first.eq(0).float().mean() == pytest.approx(0.3, abs=0.005)
+    assert first.max() == pytest.approx(1 / 0.7, rel=1e-4)
+    assert (first.eq(0) & second.eq(0)).float().mean() == pytest.approx(0.09, abs=0.005)
+    torch.manual_seed(1)
+    assert copy.deepcopy(dropout)(x).equal(first)
+    assert dropout.eval()(x) is x
+
+
+def test_attention_dropout_applies_only_in_training():
+    task, model, _ = build("--attention-dropout 0.5")
+    source = batch_of(training_data(task))["net_input"]["src_tokens"]
+    for training in (True, False):
+        first, second = (model.train(training).encoder(source)["encoder_out"][0] for _ in range(2))
+        assert first.equal(second) != training
+
+
+def test_quantisation_noise_finds_the_classes_that_it_knows():
+    _, model, _ = build("--quant-noise-scalar 0.5")
+    assert "IntLinear" in {type(module).__name__ for module in model.modules()}
