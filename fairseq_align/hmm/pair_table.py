@@ -18,7 +18,7 @@ class PairTable:
         self._make_room(room)
 
     def _make_room(self, entries: int) -> None:
-        slots = np.zeros((1 << (2 * entries + 1).bit_length(), 2), np.int64)
+        slots = np.zeros((2 * entries + 1, 2), np.int64)
         # Side by side, so that one read from memory brings both.
         self.keys: Integers = slots[:, 0]
         self.counts: Floats = slots.view(np.float32)[:, 2:]
@@ -41,10 +41,10 @@ class PairTable:
 
 @compiled
 def slot_of(keys: Integers, key: int) -> int:
-    last = len(keys) - 1
-    slot = np.int64((np.uint64(key) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(32)) & last
+    mixed = (np.uint64(key) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(32)
+    slot = np.int64((mixed * np.uint64(len(keys))) >> np.uint64(32))
     while keys[slot] != key and keys[slot] != _EMPTY:
-        slot = (slot + 1) & last
+        slot = slot + 1 if slot + 1 < len(keys) else np.int64(0)
     return int(slot)
 
 
