@@ -177,7 +177,7 @@ def test_bad_usage_is_refused(command, phrase):
 
 
 def test_empty_pairs_at_the_end_of_a_batch_shift_no_labels(write, monkeypatch):
-    monkeypatch.setattr("fairseq_align.files.streaming._BATCH_LINES", 3)
+    monkeypatch.setattr("fairseq_align.files.streaming.BATCH_LINES", 3)
     text = [f"{source} ||| {target}\n" for source, target in PAIRS]
     spaced = cli("label", write("spaced", "\n\n\n\n".join(text))).lines
     assert spaced[::5] == cli("label", write("plain", "".join(text))).lines

@@ -52,15 +52,17 @@ def run(args: Namespace) -> None:
     model = model_options.open_model(args, paths, args.direction == "reverse", args.network_only)
     model = model.with_encoder(args.encoder, args.device)
 
+    lines = end - first if end else 0
+
     def align(pairs: Iterable[tuple[str, str]]) -> Iterator[Alignment]:
         batches = line_batches(pairs, text.is_stream)
-        return model.align(batches, args.direction, args.method, args.threshold, first + 1)
+        return model.align(batches, args.direction, args.method, args.threshold, first + 1, lines)
 
     if args.markup:
         results = align_marked(islice(marked_pairs(text, text.names), first, end), align)
     else:
         results = align(islice(text, first, end))
-    text_options.write_results(args, progress(results, "Aligning", end and end - first))
+    text_options.write_results(args, progress(results, "Aligning", lines or None))
 
 
 def _shard(text: str) -> tuple[int, int]:

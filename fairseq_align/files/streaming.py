@@ -4,7 +4,7 @@ import os
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from itertools import islice
 from queue import Empty, Queue
 from threading import Thread
@@ -13,7 +13,7 @@ from typing import TypeVar
 T = TypeVar("T")
 R = TypeVar("R")
 
-_BATCH_LINES = 1000
+BATCH_LINES = 1000
 _PATIENCE_SECONDS = 0.02
 
 
@@ -22,7 +22,7 @@ def line_batches(items: Iterable[T], live: bool = False) -> Iterator[list[T]]:
     if live:
         return _ready_batches(items)
     remaining = iter(items)
-    return iter(lambda: list(islice(remaining, _BATCH_LINES)), [])
+    return iter(lambda: list(islice(remaining, BATCH_LINES)), [])
 
 
 def by_length(sizes: Sequence[int], budget: int) -> Iterator[list[int]]:
@@ -43,19 +43,23 @@ def cores() -> int:
 
 
 def in_threads(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """Like `map`, with a thread for each core. It works only a few items ahead."""
-    threads = cores()
+    """Like `map`, with a thread for each core."""
+    with ThreadPoolExecutor(cores()) as pool:
+        yield from in_pool(pool, work, items)
+
+
+def in_pool(pool: Executor, work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """Unlike ``pool.map``, this works only a few items ahead."""
     waiting: deque[Future[R]] = deque()
-    with ThreadPoolExecutor(threads) as pool:
-        for item in items:
-            waiting.append(pool.submit(work, item))
-            if len(waiting) > threads:
-                yield waiting.popleft().result()
-        yield from (future.result() for future in waiting)
+    for item in items:
+        waiting.append(pool.submit(work, item))
+        if len(waiting) > cores():
+            yield waiting.popleft().result()
+    yield from (future.result() for future in waiting)
 
 
 def _ready_batches(items: Iterable[T]) -> Iterator[list[T]]:
-    queue: Queue[T | Exception] = Queue(_BATCH_LINES)
+    queue: Queue[T | Exception] = Queue(BATCH_LINES)
 
     def read() -> None:
         try:
@@ -81,6 +85,6 @@ def _ready_batches(items: Iterable[T]) -> Iterator[list[T]]:
                 return
             raise item
         batch.append(item)
-        if len(batch) == _BATCH_LINES:
+        if len(batch) == BATCH_LINES:
             yield batch
             batch = []

@@ -55,15 +55,13 @@ class Reading:
 
     def word_attention(self) -> Matrix:
         """``(target words, source words)``: summed over source subwords, averaged over target's."""
-        by_source = _sum_rows(self.attention[:, :-1].T, self.source_words).T
-        sizes = _sum_rows(np.ones((len(by_source), 1), np.float32), self.target_words)
-        return _sum_rows(by_source, self.target_words) / sizes.clip(min=1)
-
-
-def _sum_rows(matrix: Matrix, groups: Sequence[int]) -> Matrix:
-    sums = np.zeros((max(groups, default=-1) + 2, matrix.shape[1]), np.float32)
-    np.add.at(sums, np.asarray(groups, np.intp), matrix)
-    return sums[:-1]  # group -1 went to the spare row
+        # Row 0 and column 0 are for the tokens of no word.
+        rows, columns = (np.array(w, np.intp) + 1 for w in (self.target_words, self.source_words))
+        sizes, width = np.bincount(rows, minlength=1), max(self.source_words, default=-1) + 2
+        cells = rows[:, None] * width + columns
+        sums = np.bincount(cells.ravel(), self.attention[:, :-1].ravel(), len(sizes) * width)
+        means = sums.reshape(-1, width) / np.maximum(sizes, 1)[:, None]
+        return means[1:, 1:].astype(np.float32)
 
 
 def uses_null(models: Sequence[Any], choice: HeadChoice = USUAL) -> bool:

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from fairseq.data import Dictionary
-from fairseq.data.data_utils import collate_tokens
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
 from fairseq_align.files.streaming import by_length
 from fairseq_align.generation.extraction import (
@@ -22,6 +23,7 @@ from fairseq_align.links.choice import USUAL, HeadChoice
 from fairseq_align.text.subwords import Pieces
 
 _BATCH_TOKENS = 3000
+_CPU_BATCH_TOKENS = 1500  # less padding, and it fits the cache
 _WINDOW = 32  # where the lengths of the training pairs are not known
 
 
@@ -47,6 +49,10 @@ class ForcedAligner:
         reach = reach or Reach(self.max_tokens, _WINDOW)
         self.reach = Reach(*(min(tokens, self.max_tokens) for tokens in reach))
 
+    @property
+    def device(self) -> torch.device:
+        return next(self.models[0].parameters()).device
+
     def read(self, pairs: Sequence[tuple[Pieces, Pieces]]) -> list[Reading]:
         """Give a reading for each (source, target), in order. Neither side may be empty."""
         return [reading for (reading,) in self.read_each(pairs, [self.choice])]
@@ -58,8 +64,9 @@ class ForcedAligner:
         sources = [self.source_ids(source) for source, _ in pairs]
         targets = [_ids(target.tokens, self.target_dictionary) for _, target in pairs]
         sizes = [max(len(source.tokens), len(target.tokens)) for source, target in pairs]
+        on_cpu = self.device.type == "cpu"
         attention: dict[int, Sequence[Matrix]] = {}
-        for batch in by_length(sizes, _BATCH_TOKENS):
+        for batch in by_length(sizes, _CPU_BATCH_TOKENS if on_cpu else _BATCH_TOKENS):
             whole = [i for i in batch if sizes[i] <= self.reach.longest]
             if whole:
                 padded = self.pad([sources[i] for i in whole])
@@ -75,15 +82,12 @@ class ForcedAligner:
 
     def source_ids(self, source: Pieces) -> Tensor:
         """``(tokens + 1,)``, with the end of the sentence."""
-        ids = _ids(source.tokens, self.source_dictionary)
-        return torch.nn.functional.pad(ids, (0, 1), value=self.source_dictionary.eos())
+        return _ids(source.tokens, self.source_dictionary, self.source_dictionary.eos())
 
     def pad(self, sources: list[Tensor]) -> Tensor:
         """``(batch, source)``, on the networks' device."""
-        encoder = self.models[0].encoder
-        left = getattr(encoder, "left_pad", True)
-        padded = collate_tokens(sources, self.source_dictionary.pad(), left_pad=left)
-        return padded.to(next(encoder.parameters()).device)
+        side = "left" if getattr(self.models[0].encoder, "left_pad", True) else "right"
+        return pad_sequence(sources, True, self.source_dictionary.pad(), side).to(self.device)
 
     def _read_long(self, source: Tensor, target: Tensor, choice: HeadChoice) -> Matrix:
         def read(columns: slice, rows: slice) -> Matrix:
@@ -93,7 +97,8 @@ class ForcedAligner:
         return read_in_windows(read, len(source) - 1, len(target), self.reach.window)
 
 
-def _ids(tokens: list[str], dictionary: Dictionary) -> Tensor:
+def _ids(tokens: list[str], dictionary: Dictionary, *end: int) -> Tensor:
     # A user's "<pad>" or "</s>" is only text.
     unknown, known = dictionary.unk(), dictionary.indices
-    return torch.tensor([max(known.get(token, unknown), unknown) for token in tokens])
+    ids = [known.get(token, unknown) for token in tokens]
+    return torch.from_numpy(np.array([*(i if i > unknown else unknown for i in ids), *end]))

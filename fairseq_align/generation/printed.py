@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import accumulate
 from typing import Any
 
@@ -29,6 +30,7 @@ def printed_words(ids: Sequence[int], dictionary: Dictionary, remove_bpe: str | 
     return words
 
 
+@lru_cache(1 << 16)
 def _without_marks(token: str, remove_bpe: str | None) -> str:
     # The letters on both sides stop a space-like character from being stripped.
     return post_process(f"a {token} a", remove_bpe).replace(" ", "")[1:-1]

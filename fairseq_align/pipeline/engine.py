@@ -1,12 +1,17 @@
 """Batches of text in, links out: behind both the commands and `Model`."""
 
 import logging
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, compress
 from typing import Literal, NamedTuple, TypeVar
 
+import torch
+
 from fairseq_align.errors import UsageError
+from fairseq_align.files.forking import in_forks
+from fairseq_align.files.streaming import BATCH_LINES, cores
 from fairseq_align.generation.exported import ExportedSearch
 from fairseq_align.generation.forced import ForcedAligner
 from fairseq_align.generation.heads import require_attention
@@ -56,14 +61,34 @@ class Engine:
         method: str | None = None,
         threshold: float | None = None,
         first_line: int = 1,
+        lines: int = 0,
     ) -> Iterator[Alignment]:
-        """Without a `direction`, use all that there are. `first_line` is for messages."""
+        """Without a `direction`, use all that there are.
+
+        Args:
+            first_line: its number, for messages.
+            lines: how many there are, if that is known and the process may fork.
+        """
         directions = self.directions(direction)
         for name in directions:
             require_attention(self.aligners[name].models)
         joining = self.joining(directions, method, threshold)
-        aligned = (self._align(batch, joining) for batch in numbered(batches, first_line))
-        return chain.from_iterable(aligned)
+        work = numbered(batches, first_line)
+        if self.processes(lines) == 1:
+            return chain.from_iterable(self._align(batch, joining) for batch in work)
+
+        def on_one_core(batch: list[tuple[int, tuple[str, str]]]) -> list[Alignment]:
+            torch.set_num_threads(1)
+            return list(self._align(batch, joining))
+
+        next(self._align([(0, ("a", "a"))], joining))  # what this loads, the forks then share
+        return chain.from_iterable(in_forks(on_one_core, work))
+
+    def processes(self, lines: int) -> int:
+        """A small network uses a CPU far better with a process for each core than with threads."""
+        on_cpu = all(aligner.device.type == "cpu" for aligner in self.aligners.values())
+        can_fork = on_cpu and sys.platform == "linux" and ENCODER not in self.vote.voices
+        return cores() if can_fork and lines >= 2 * BATCH_LINES * cores() else 1
 
     def _align(
         self, batch: list[tuple[int, tuple[str, str]]], joining: Joining
