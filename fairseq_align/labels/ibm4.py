@@ -1,19 +1,15 @@
 """The paper's statistical baseline, on sil-thot: IBM 1, HMM, IBM 3 and IBM 4 in turn."""
 
 import os
-import subprocess
-import sys
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import ExitStack
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from tqdm import tqdm
 
-from fairseq_align.errors import InputError, missing_library
+from fairseq_align.errors import missing_library
+from fairseq_align.files.programs import Program, run_together
 from fairseq_align.files.streaming import cores
 from fairseq_align.labels.word_ids import links_by_line, write_word_ids
 from fairseq_align.links.symmetrize import Links
@@ -37,37 +33,18 @@ def _run(*directions: list[Path]) -> None:
     """Give each direction a process, since sil-thot cannot be interrupted within an iteration."""
     environment = {"OMP_NUM_THREADS": str(max(cores() // len(directions), 1)), **os.environ}
     shape = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
-    with (
-        tqdm(
-            total=len(directions), bar_format=shape, disable=None, leave=False, smoothing=0
-        ) as bar,
-        ThreadPoolExecutor() as pool,
-        ExitStack() as processes,
-    ):
-        followers = []
-        for paths in directions:
-            process = subprocess.Popen(
-                [sys.executable, "-m", f"{__name__}_worker", *paths],
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                env=environment,
-                text=True,
-            )
-            processes.callback(process.kill)
-            followers.append(pool.submit(_follow, process, bar))
-        for follower in as_completed(followers):
-            follower.result()
+    with tqdm(
+        total=len(directions), bar_format=shape, disable=None, leave=False, smoothing=0
+    ) as bar:
 
+        def follow(lines: Iterator[str]) -> None:
+            for line in lines:
+                stage, is_progress, share = line.partition("\t")
+                if is_progress:
+                    bar.set_description_str(stage, refresh=False)
+                    bar.update(min(float(share), len(directions) - bar.n))
 
-def _follow(process: "subprocess.Popen[str]", bar: Any) -> None:
-    last = ""
-    with process:
-        for line in process.stdout or ():
-            stage, is_progress, share = line.partition("\t")
-            if is_progress:
-                bar.set_description_str(stage, refresh=False)
-                bar.update(min(float(share), bar.total - bar.n))
-            else:
-                last = line.strip() or last
-    if process.returncode:
-        raise InputError(f"IBM 4 failed with status {process.returncode}: {last or 'no message'}")
+        worker, fault = f"{__name__}_worker", "IBM 4 failed with {}".format
+        run_together(
+            [Program(worker, [*map(str, p)], environment, follow, fault) for p in directions]
+        )

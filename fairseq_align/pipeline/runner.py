@@ -4,21 +4,23 @@ import json
 import logging
 import os
 import shlex
-import subprocess
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import ExitStack, nullcontext
+from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import torch
 from tqdm import tqdm
 from tqdm.contrib.logging import logging_redirect_tqdm
 
-from fairseq_align.errors import InputError
+from fairseq_align.files.programs import Program, run_together
 
 logger = logging.getLogger(__name__)
+
+_WORKER = "fairseq_align.pipeline.worker"
 
 
 @dataclass(frozen=True)
@@ -36,60 +38,37 @@ class Job:
     updates: int
     seconds: float
 
+    def fault(self, cause: str) -> str:
+        return f"training {self.name} stopped with {cause}. See {self.log}"
+
 
 def run_jobs(jobs: list[Job]) -> None:
     # A process for each direction uses the cores better than threads within one.
     processes = sum(len(job.workers) for job in jobs)
     threads = max(torch.get_num_threads() // max(processes, 1), 1)
-    with (
-        logging_redirect_tqdm([logging.getLogger("fairseq_align")]),
-        ThreadPoolExecutor(max(processes, 1)) as pool,
-        ExitStack() as running,
-    ):
-        followers = []
-        for position, job in enumerate(jobs):
-            for rank, flags in enumerate(job.workers):
-                arguments = [*job.arguments, *flags]
-                command = shlex.join(["fairseq-train", *arguments])
-                logger.info(f"Training {job.name}, with its log in {job.log}:\n  {command}")
-                process = _start(arguments, threads, loopback=len(job.workers) > 1)
-                running.callback(process.kill)
-                progress = None if rank else _Progress(job, position)
-                followers.append(pool.submit(_follow, job, process, progress))
-        for follower in as_completed(followers):
-            follower.result()
+    programs = []
+    for position, job in enumerate(jobs):
+        environment = {**os.environ, "OMP_NUM_THREADS": str(threads), "PYTHONUNBUFFERED": "1"}
+        if len(job.workers) > 1:  # workers on one machine have no need to listen to the network
+            environment.setdefault("GLOO_SOCKET_IFNAME", "lo" if sys.platform == "linux" else "lo0")
+        for rank, flags in enumerate(job.workers):
+            arguments = [*job.arguments, *flags]
+            command = shlex.join(["fairseq-train", *arguments])
+            logger.info(f"Training {job.name}, with its log in {job.log}:\n  {command}")
+            follow = partial(_follow, job, None if rank else _Progress(job, position))
+            programs.append(Program(_WORKER, arguments, environment, follow, job.fault))
+    with logging_redirect_tqdm([logging.getLogger("fairseq_align")]):
+        run_together(programs)
 
 
-def _start(arguments: list[str], threads: int, loopback: bool) -> "subprocess.Popen[str]":
-    environment = {**os.environ, "OMP_NUM_THREADS": str(threads), "PYTHONUNBUFFERED": "1"}
-    if loopback:  # workers on one machine have no need to listen to the network
-        environment.setdefault("GLOO_SOCKET_IFNAME", "lo" if sys.platform == "linux" else "lo0")
-    return subprocess.Popen(
-        [sys.executable, "-m", "fairseq_align.pipeline.worker", *arguments],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        env=environment,
-        encoding="utf-8",
-        errors="replace",
-    )
-
-
-def _follow(job: Job, process: "subprocess.Popen[str]", progress: "_Progress | None") -> None:
+def _follow(job: Job, progress: "_Progress | None", lines: Iterator[str]) -> None:
     """Only a job's first worker has `progress`, and says when the job is done."""
-    last = ""
     bar = progress.bar if progress else nullcontext()
-    with process, job.log.open("a", encoding="utf-8", buffering=1) as log, bar:
-        assert process.stdout is not None
-        for line in process.stdout:
+    with job.log.open("a", encoding="utf-8", buffering=1) as log, bar:
+        for line in lines:
             log.write(line)
             if progress:
                 progress.read(line)
-            last = line.strip() or last
-        process.wait()  # before stdin closes, which would end it early
-    if process.returncode:
-        cause = last if process.returncode > 0 else f"signal {-process.returncode}"
-        raise InputError(f"training {job.name} stopped with {cause}. See {job.log}")
     if progress:
         job.done.touch()
 
