@@ -4,6 +4,7 @@ import shutil
 import sys
 
 import pytest
+import torch
 from support.commands import cli
 from support.paths import CHECKPOINT, DATA, ENGLISH, FRENCH, MODEL, VOTING_MODEL, lines
 
@@ -66,3 +67,25 @@ def test_a_damaged_export_or_a_missing_library_stops_only_translating(
     monkeypatch.setitem(sys.modules, "ctranslate2", None)
     assert cli("translate", exported, ENGLISH).refused("pip install ctranslate2")
     assert cli("align", folder, ENGLISH, FRENCH).status == 0
+
+
+def test_a_checkpoint_that_never_named_its_languages_gives_a_folder_that_opens(tmp_path):
+    state = torch.load(MODEL / "forward.pt")
+    state["cfg"]["task"].update(source_lang=None, target_lang=None)
+    torch.save(state, tmp_path / "bare.pt")
+    assert (
+        cli("export", tmp_path / "bare.pt", "--data", DATA, "--out", tmp_path / "made").status == 0
+    )
+    assert len(cli("translate", tmp_path / "made", ENGLISH).lines) == len(lines(ENGLISH))
+    (tmp_path / "usual").mkdir()
+    assert (tmp_path / "made").stat().st_mode == (tmp_path / "usual").stat().st_mode
+
+
+def test_a_translation_that_never_ends_stops_at_the_last_position(exported, monkeypatch):
+    class Endless(ctranslate2.Translator):
+        def translate_batch(self, *args, **options):
+            least = options["max_decoding_length"]
+            return super().translate_batch(*args, min_decoding_length=least, **options)
+
+    monkeypatch.setattr(ctranslate2, "Translator", Endless)
+    assert fairseq_align.load(exported).translate("the " * 400, beam=1).text

@@ -2,6 +2,7 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from importlib.metadata import version
 
 import pytest
 from support.commands import cli
@@ -28,3 +29,7 @@ def test_a_wheel_holds_the_hook_and_every_module(tmp_path):
 def test_every_command_has_help_and_refuses_bad_usage(command):
     assert cli(command, "--help").out.startswith(f"usage: fairseq-align {command}")
     assert cli(command, "--no-such-flag").status == 2
+
+
+def test_the_command_says_its_version():
+    assert cli("--version").lines == [version("fairseq-align")]

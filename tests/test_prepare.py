@@ -118,3 +118,9 @@ def test_a_folder_in_use_is_never_overwritten(write, tmp_path, command):
     notes = write("notes", "mine")
     assert cli(command, ENGLISH, FRENCH, "--out", tmp_path).refused("already exists")
     assert notes.read_text() == "mine"
+
+
+def test_a_word_list_does_not_hide_that_the_labels_are_empty(write, tmp_path):
+    labels, terms = write("labels", "\n" * len(lines(ENGLISH))), write("terms.tsv", "zebu\tzébu\n")
+    flags = "--labels", labels, "--terms", terms, "--out", tmp_path / "bin"
+    assert cli("prepare", ENGLISH, FRENCH, *flags).refused("no link")

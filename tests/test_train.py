@@ -99,6 +99,12 @@ def test_a_run_that_failed_before_any_checkpoint_may_change_its_settings(tmp_pat
         assert list(tmp_path.iterdir()) == [workspace.folder]
 
 
+def test_a_run_keeps_its_preset_on_other_hardware(toy, command, resumed, monkeypatch):
+    monkeypatch.setattr("fairseq_align.pipeline.train.default_preset", lambda *_: "big")
+    (toy / "model").rename(toy / "first")
+    assert "the tiny preset" in cli(*command).err
+
+
 def test_two_runs_cannot_share_a_folder(tmp_path):
     with Workspace(tmp_path / "model").claim({}):
         assert cli("train", ENGLISH, FRENCH, "--out", tmp_path / "model").refused("another run")

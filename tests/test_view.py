@@ -9,7 +9,7 @@ from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.select import Select
 from support.commands import cli
-from support.paths import MODEL
+from support.paths import ENGLISH, FRENCH, MODEL, VOTING_MODEL
 
 import fairseq_align
 
@@ -132,6 +132,15 @@ def test_a_model_adds_the_attention_of_every_head(page, write, chromium):
         assert max(range(3), key=weights[start + 3 : start + 6].__getitem__) == 2
     find(".heads button")[1].click()
     assert find(".attention h3")[0].text == "forward, layer 0, head 1"
+
+
+def test_a_models_links_are_those_of_align(tmp_path):
+    text, links = (ENGLISH, FRENCH), tmp_path / "model"
+    assert cli("align", VOTING_MODEL, *text, "--format jsonl --out", links).status == 0
+    for name, given in (("own.html", ()), ("given.html", [links])):
+        flags = "--model", VOTING_MODEL, "--attention-pairs 1 --out", tmp_path / name
+        assert cli("view", *text, *given, *flags).status == 0
+    assert (tmp_path / "own.html").read_text() == (tmp_path / "given.html").read_text()
 
 
 def test_figures(files, tmp_path):

@@ -9,7 +9,8 @@ logger = logging.getLogger(__name__)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    model_options.add_model(parser)
+    meaning = "a model folder, or a transformer_align checkpoint for each direction, joined by ':'"
+    model_options.add_model(parser, meaning=meaning, codes=False)
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the folder to make")
     parser.add_argument(
         "--precision",
@@ -17,7 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         default="float32",
         help="of the weights that translate; links keep theirs (default: %(default)s)",
     )
-    parser.set_defaults(tokenize=False)
+    parser.set_defaults(tokenize=False, bpe_codes=None)
 
 
 def run(args: Namespace) -> None:

@@ -19,7 +19,10 @@ from fairseq_align.text.results import Alignment, alignment_of
 def add_arguments(parser: ArgumentParser) -> None:
     text_options.add_pairs(parser)
     parser.add_argument(
-        "--method", choices=LABELLERS, default=DEFAULT_LABELLER, help="default: %(default)s"
+        "--method",
+        choices=LABELLERS,
+        default=DEFAULT_LABELLER,
+        help="what makes the links; --symmetrize joins its directions (default: %(default)s)",
     )
     otherwise = f"{VOTE}, or {DEFAULT_METHOD} for {' and '.join(PROGRAMS)}"
     options.add_join(parser, "--symmetrize", otherwise, votes=True)

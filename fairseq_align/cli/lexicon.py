@@ -20,7 +20,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--max-words", type=count, default=3, metavar="N", help="on each side (default: 3)"
     )
-    parser.add_argument("--min-count", type=count, default=1, metavar="N", help="default: 1")
+    parser.add_argument(
+        "--min-count",
+        type=count,
+        default=1,
+        metavar="N",
+        help="keep entries seen this often (default: 1)",
+    )
     parser.add_argument(
         "--min-probability",
         type=float,

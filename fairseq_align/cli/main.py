@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from fairseq_align.errors import InputError, UsageError
+from fairseq_align.version import version
 
 COMMANDS = {
     "train": "train both directions on parallel text, and write a model folder",
@@ -41,6 +42,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         usage=f"%(prog)s COMMAND [--help] ...\n\n{listing}\n",
         description="Translate, and say which source word each target word came from.",
     )
+    asked = argv[:1] == ["--version"]
+    top.add_argument("--version", action="version", version=version() if asked else "")
     top.add_argument("command", choices=COMMANDS, metavar="COMMAND", help="one of those above")
     name = top.parse_args(argv[:1]).command
 

@@ -10,18 +10,22 @@ from fairseq_align.cli import options
 from fairseq_align.errors import InputError, UsageError
 from fairseq_align.files.reading import TextFile
 from fairseq_align.links.choice import HeadChoice
+from fairseq_align.links.symmetrize import DEFAULT_METHOD
 
 if TYPE_CHECKING:
     from fairseq_align.pipeline.engine import Engine
 
 
-def add_model(parser: ArgumentParser, name: str = "model", purpose: str = "") -> None:
-    parser.add_argument(
-        name,
-        metavar="MODEL",
-        help=f"{purpose}a model folder, or fairseq checkpoints joined by ':'. Those with the "
-        "direction of the first are the forward ensemble, and the others the reverse",
-    )
+ANY_MODEL = (
+    "a model folder, or fairseq checkpoints joined by ':'. Those with the direction of the first "
+    "are the forward ensemble, and the others the reverse"
+)
+
+
+def add_model(
+    parser: ArgumentParser, name: str = "model", meaning: str = ANY_MODEL, codes: bool = True
+) -> None:
+    parser.add_argument(name, metavar="MODEL", help=meaning)
     options.add_device(parser)
     group = parser.add_argument_group("for checkpoints")
     group.add_argument(
@@ -31,9 +35,10 @@ def add_model(parser: ArgumentParser, name: str = "model", purpose: str = "") ->
     subwords.add_argument(
         "--sentencepiece-model", type=Path, metavar="FILE", help="default: the one in that folder"
     )
-    subwords.add_argument(
-        "--bpe-codes", metavar="FILE", help="the merges of subword-nmt or fastBPE, in its place"
-    )
+    if codes:
+        subwords.add_argument(
+            "--bpe-codes", metavar="FILE", help="the merges of subword-nmt or fastBPE, in its place"
+        )
 
 
 def add_directions(parser: ArgumentParser, votes: bool = False) -> None:
@@ -42,7 +47,10 @@ def add_directions(parser: ArgumentParser, votes: bool = False) -> None:
         choices=["forward", "reverse", "both"],
         help="whose links to give, always in source-target order (default: all that MODEL has)",
     )
-    options.add_join(parser, "--method", "as the model says", votes)
+    usual = (
+        f"the folder's{', which is usually vote' if votes else ' rule'}, or else {DEFAULT_METHOD}"
+    )
+    options.add_join(parser, "--method", usual, votes)
 
 
 def model_paths(args: Namespace) -> list[Path]:
@@ -59,7 +67,7 @@ def model_paths(args: Namespace) -> list[Path]:
 
 
 def open_model(
-    args: Namespace, paths: list[Path], reverse: bool, network_only: bool = True
+    args: Namespace, paths: list[Path], reverse: bool, network_only: bool = False
 ) -> "Engine":
     from fairseq_align.pipeline.loading import load_checkpoints, load_folder  # imports torch
 

@@ -71,14 +71,15 @@ def add_join(
 
 def add_link_options(parser: ArgumentParser, name: str) -> None:
     """Add ``--NAME-base`` and ``--flip-NAME``."""
+    links = f"--{name}'s links" if name == "train-gold" else f"the {name}"
     parser.add_argument(
         f"--{name}-base",
         type=int,
         choices=[0, 1],
-        help=f"the index of the first word in the {name} (default: as its format has it)",
+        help=f"the index of the first word in {links} (default: as its format has it)",
     )
     parser.add_argument(
-        f"--flip-{name}", action="store_true", help=f"read the {name} in target-source order"
+        f"--flip-{name}", action="store_true", help=f"read {links} in target-source order"
     )
 
 

@@ -28,7 +28,7 @@ def run(args: Namespace) -> None:
     options.require_one_stdin([args.source, args.target, args.gold])
     if args.plot:
         require_drawable(args.plot)
-    engine = model_options.open_model(args, paths, reverse=args.direction == "reverse")
+    engine = model_options.open_model(args, paths, args.direction == "reverse", network_only=True)
     links = options.link_file(args, args.gold, "gold")
     gold = read_gold(text_options.parallel_text(args), links, engine.tokenize)
     if not any(pair.links.sure for pair in gold):

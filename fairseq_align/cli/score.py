@@ -34,9 +34,11 @@ def add_arguments(parser: ArgumentParser) -> None:
         type=options.positive(int),
         default=10_000,
         metavar="N",
-        help="default: 10000",
+        help="for --bootstrap and --compare (default: 10000)",
     )
-    parser.add_argument("--seed", type=int, default=1, metavar="N", help="default: 1")
+    parser.add_argument(
+        "--seed", type=int, default=1, metavar="N", help="of the resampling (default: 1)"
+    )
 
 
 def run(args: Namespace) -> None:
@@ -52,11 +54,12 @@ def run(args: Namespace) -> None:
     gold = options.checked(args, options.link_file(args, args.gold, "gold"))
     other = system(args.compare) if args.compare else None
     text = gold.text if args.by_length else None
-    extras = Extras(args.bootstrap, other, text, args.resamples, args.seed)
+    detailed = args.details or args.bootstrap or args.compare or args.by_length
+    extras = Extras(args.bootstrap, other, text, args.resamples, args.seed, detailed or args.json)
     record = report(system(args.hypothesis), gold, extras)
     if args.json:
         lines = [json.dumps(record)]
-    elif args.details or args.bootstrap or args.compare or args.by_length:
+    elif detailed:
         lines = [headline(record), *details(record)]
     else:
         lines = [headline(record)]

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack
 from pathlib import Path
 
-from fairseq_align.cli import options, text_options
+from fairseq_align.cli import options, source_options, text_options
 from fairseq_align.errors import UsageError
 from fairseq_align.pipeline.folder import Manifest
 from fairseq_align.pipeline.plan import Plan
@@ -31,7 +31,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--minutes",
         type=options.positive(float),
         metavar="N",
-        help="wall time for all steps (default: until validation loss stops falling)",
+        help="wall time for all steps (default: until validation loss stops falling, "
+        "or the preset's updates run out)",
     )
     start = parser.add_mutually_exclusive_group()
     start.add_argument(
@@ -40,7 +41,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     start.add_argument(
         "--from", dest="parent", type=Path, metavar="MODEL", help="fine-tune this model folder"
     )
-    text_options.add_sources(parser, "the preset's", trains=True)
+    source_options.add_sources(parser, "the preset's", trains=True)
     parser.add_argument(
         "--gold", nargs=3, metavar=("SRC", "TGT", "LINKS"), help="report AER at each validation"
     )
@@ -62,8 +63,8 @@ def run(args: Namespace) -> None:
     if args.labels is None and Workspace(args.out).settings().get("the --labels") == "eflomal":
         args.labels = "eflomal"
     with ExitStack() as stack:
-        sources = text_options.open_sources(args, stack)
-        gold = text_options.gold_pairs(args, args.gold, "gold")
+        sources = source_options.open_sources(args, stack)
+        gold = source_options.gold_pairs(args, args.gold, "gold")
 
         before_import = time.monotonic()
         from fairseq_align.pipeline.train import train  # imports torch

@@ -18,7 +18,11 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--reverse", action="store_true", help="translate from the model's target language"
     )
     parser.add_argument(
-        "--beam", type=options.positive(int), default=5, metavar="N", help="default: 5"
+        "--beam",
+        type=options.positive(int),
+        default=5,
+        metavar="N",
+        help="the width of the search (default: 5)",
     )
     text_options.add_terms(parser, "a glossary, whose target terms the translations must use")
     parser.add_argument(
@@ -42,7 +46,7 @@ def run(args: Namespace) -> None:
     for total, line in enumerate(() if file.is_stream else sentences(file), 1):
         if args.markup:
             Marked(line, f"{file}, line {total}")  # so that a fault shows before any work
-    engine = model_options.open_model(args, paths, args.reverse, network_only=False)
+    engine = model_options.open_model(args, paths, args.reverse)
     glossary = text_options.glossary(args, engine.languages_of(args.reverse))
 
     from fairseq_align.pipeline.translator import Translator  # imports torch

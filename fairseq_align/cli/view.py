@@ -31,7 +31,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--gold", metavar="FILE", help="mark links as right, wrong or missed")
     options.add_link_options(parser, "gold")
     text_options.add_text(parser)
-    model_options.add_model(parser, "--model", "adds its attention, and without LINKS its links: ")
+    meaning = f"adds its attention, and without LINKS its links: {model_options.ANY_MODEL}"
+    model_options.add_model(parser, "--model", meaning)
     parser.add_argument(
         "--attention-pairs",
         type=options.positive(int),

@@ -26,21 +26,21 @@ def ctranslate2(feature: str) -> Any:
 class ExportedSearch:
     """One direction. It is opened when it is first needed, so aligning does without the library."""
 
-    def __init__(self, folder: Path, device: str) -> None:
-        self._folder, self._device = folder, torch.device(device)
+    def __init__(self, folder: Path, device: torch.device, max_tokens: int) -> None:
+        self._folder, self._device, self._max_tokens = folder, device, max_tokens
         self._translator: Any = None
 
     def best_translations(self, sources: Sequence[Pieces], beam: int) -> list[list[list[str]]]:
         """As `search.best_translations` does."""
         self._translator = self._translator or self._open()
-        waiting = {}
+        waiting: dict[int, Any] = {}
         for limit, group in by_length_limit(sources).items():
             results = self._translator.translate_batch(
                 [sources[n].tokens for n in group],
                 beam_size=beam,
                 num_hypotheses=beam,
                 max_input_length=0,
-                max_decoding_length=limit,
+                max_decoding_length=min(limit, self._max_tokens),
                 max_batch_size=_BATCH_TOKENS // beam or 1,
                 batch_type="tokens",
                 asynchronous=True,
@@ -62,6 +62,7 @@ class ExportedSearch:
                 str(self._folder), device.type, device_index=device.index or 0, **threads
             )
         except (RuntimeError, ValueError, MemoryError) as error:
+            remedy = "Export the model again" + ", or pass --device cpu" * (device.type != "cpu")
             raise InputError(
-                f"CTranslate2 cannot open {self._folder} ({error}). Export the model again"
+                f"CTranslate2 cannot open {self._folder} ({error}). {remedy}"
             ) from None

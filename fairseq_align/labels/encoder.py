@@ -1,7 +1,6 @@
 """Links from a pretrained multilingual encoder, after SimAlign (Jalili Sabet et al., 2020)."""
 
 import logging
-import re
 from collections.abc import Iterator, Sequence
 from importlib.util import find_spec
 from typing import Any
@@ -15,13 +14,13 @@ from fairseq_align.errors import InputError, missing_library
 from fairseq_align.files.streaming import by_length
 from fairseq_align.hmm.lattice import Floats
 from fairseq_align.hmm.spelling import WordPair
+from fairseq_align.text.words import without_surrogates
 
 logger = logging.getLogger(__name__)
 
 _DEPTH = 2 / 3  # layer 8 of 12: those above it turn back to each language's own words
 _TEMPERATURE = 0.05
 _BATCH_TOKENS, _WINDOW, _MOST_SUBWORDS_IN_A_WORD = 2000, 500, 32
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Encoder:
@@ -81,7 +80,7 @@ class Encoder:
 
     def _split(self, words: Sequence[str]) -> list[list[int]]:
         """Word by word, so that even one that the tokeniser drops keeps its place."""
-        texts = [_SURROGATE.sub("\ufffd", word) for word in words]
+        texts = list(map(without_surrogates, words))
         found = self._tokenizer(texts, add_special_tokens=False, split_special_tokens=True)
         unknown = [self._tokenizer.unk_token_id]
         return [ids[:_MOST_SUBWORDS_IN_A_WORD] or unknown for ids in found["input_ids"]]

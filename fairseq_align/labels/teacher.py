@@ -17,6 +17,7 @@ from fairseq_align.links.link import Link
 from fairseq_align.links.symmetrize import Links
 from fairseq_align.text.gold import GoldPair
 from fairseq_align.text.parallel import Corpus
+from fairseq_align.text.words import word_pair
 from fairseq_align.voting.fitting import fit
 from fairseq_align.voting.judge import Judge
 from fairseq_align.voting.vote import ENCODER, HMM, HMM_FILE, JUDGE_FILE, Voice, Vote
@@ -85,7 +86,7 @@ class Teacher:
         """The gold first. Were its pairs counted twice, each would vouch for its twin."""
         yield from self._gold
         for number, (source, target) in enumerate(self._corpus, 1):
-            pair = tuple(source.words), tuple(target.words)
+            pair = word_pair(source, target)
             if warn and not _fits(pair):
                 logger.warning(
                     f"{self._corpus}, line {number}: no links, as it has more than "

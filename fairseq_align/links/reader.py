@@ -63,7 +63,7 @@ class LinkFile:
     def _outside(
         self, link: WrittenLink, written: list[WrittenLink], sources: int, targets: int
     ) -> InputError:
-        remedy = "Check that the links were made for this text, split into the same words"
+        remedy = "Check that the links were made for this text, and with the same --tokenize"
         if all(w.target < sources and w.source < targets for w in written):
             remedy = f"The direction looks swapped: try {self.flip_flag}"
         elif self.base_flag and all(w.source <= sources and w.target <= targets for w in written):

@@ -11,6 +11,7 @@ from typing import Any
 from fairseq_align.errors import InputError
 from fairseq_align.links.reader import LinkFile, Text, paired_links
 from fairseq_align.links.score import Score, score_pair
+from fairseq_align.version import version
 
 _LENGTH_LIMITS = (10, 20, 30, 40, 60)
 _RATES = ("aer", "precision", "recall", "f1", "sentences", "links")
@@ -26,6 +27,7 @@ class Extras:
     text: Text | None
     resamples: int
     seed: int
+    signed: bool
 
 
 def report(hypothesis: LinkFile, gold: LinkFile, extras: Extras) -> dict[str, Any]:
@@ -37,7 +39,8 @@ def report(hypothesis: LinkFile, gold: LinkFile, extras: Extras) -> dict[str, An
     for found, right in paired_links(hypothesis, gold):
         one = score_pair(found, right)
         total += one
-        digest.update(f"{right}\n".encode())
+        if extras.signed:
+            digest.update(f"{right}\n".encode())
         if extras.text:
             by_length[bisect_left(_LENGTH_LIMITS, next(lengths)[0])] += one
         if resampled:
@@ -73,9 +76,9 @@ def report(hypothesis: LinkFile, gold: LinkFile, extras: Extras) -> dict[str, An
             {"source_words": _range_name(group), **_record(by_length[group], _RATES)}
             for group in sorted(by_length)
         ]
-    record["signature"] = "|".join(
-        f"{k}:{v}" for k, v in {**signature, "version": _version()}.items()
-    )
+    if extras.signed:
+        signature["version"] = version()
+        record["signature"] = "|".join(f"{key}:{value}" for key, value in signature.items())
     return record
 
 
@@ -112,9 +115,3 @@ def _record(score: Score, keys: tuple[str, ...]) -> dict[str, Any]:
 def _range_name(group: int) -> str:
     first = _LENGTH_LIMITS[group - 1] + 1 if group else 0
     return f"{first}-{_LENGTH_LIMITS[group]}" if group < len(_LENGTH_LIMITS) else f"{first}+"
-
-
-def _version() -> str:
-    from importlib.metadata import version  # slow to import
-
-    return version("fairseq-align")

@@ -20,6 +20,7 @@ from fairseq_align import patches
 from fairseq_align.errors import InputError
 from fairseq_align.models.architectures import ARCHITECTURES, FAMILIES
 from fairseq_align.patches.functions import literals_only
+from fairseq_align.pipeline.folder import dictionary_path
 from fairseq_align.tasks.translation import TranslationTask
 
 _AVERAGE_WITHIN = 0.015  # of the best validation score; checkpoints further behind would do harm
@@ -73,7 +74,7 @@ def load_network(path: Path, data: Path | None, device: str, ours_only: bool = F
         data = data or Path(cfg.task.data.split(os.pathsep)[0])
     if None in languages and data.is_dir():  # it was trained without -s and -t
         languages = infer_language_pair(data)
-    dictionaries = [data / f"dict.{language or '*'}.txt" for language in languages]
+    dictionaries = [dictionary_path(data, language or "*") for language in languages]
     for file in dictionaries:
         if not file.is_file():
             remedy = "Copy the folder again" if ours_only else "Name its data folder with --data"
@@ -108,9 +109,19 @@ def best_checkpoints(folder: Path, maximize: bool) -> list[Path]:
     return [path for path in ranked if abs(scores[path] - best) <= _AVERAGE_WITHIN * best]
 
 
-def save_average(paths: Sequence[Path], destination: Path) -> Any:
-    """Save the mean of the weights, without optimiser or local paths. Give its options."""
+def save_average(
+    paths: Sequence[Path], destination: Path, languages: tuple[str, str] | None = None
+) -> Any:
+    """Save the mean of the weights, without optimiser or local paths. Give its options.
+
+    Args:
+        languages: its source and target, in case it was trained without ``-s`` and ``-t``.
+    """
     state = _load(paths[0])
+    if not state.get("cfg"):
+        raise InputError(f"{paths[0]} is from fairseq 0.10 or before. Train it on for one update")
+    if languages:
+        state["cfg"]["task"].update(source_lang=languages[0], target_lang=languages[1])
     weights = state["model"]
     names = [name for name, tensor in weights.items() if tensor.is_floating_point()]
     sums = {name: weights[name].float().clone() for name in names}

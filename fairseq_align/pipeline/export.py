@@ -13,14 +13,14 @@ from fairseq_align.models.architectures import FAMILIES, MODEL_NAME
 from fairseq_align.patches.functions import literals_only
 from fairseq_align.pipeline.checkpoints import save_average
 from fairseq_align.pipeline.engine import Engine
-from fairseq_align.pipeline.folder import EXPORTS, Manifest, NetworkEntry
+from fairseq_align.pipeline.folder import EXPORTS, Manifest, NetworkEntry, dictionary_path
 from fairseq_align.text.subwords import FILE_NAME, Subwords
-from fairseq_align.voting.vote import HMM_FILE, JUDGE_FILE
+from fairseq_align.voting.vote import copy_vote
 
 _CHECKPOINTS_PRESET = "small"  # only `train --from` reads it
 
 
-def export(engine: Engine, paths: list[Path], out: Path, precision: str | None) -> None:
+def export(engine: Engine, paths: list[Path], out: Path, precision: str) -> None:
     """`engine` was loaded from `paths`: a model folder, or one checkpoint for each direction."""
     library = ctranslate2("export")
     require_vacant(out)
@@ -35,7 +35,7 @@ def export(engine: Engine, paths: list[Path], out: Path, precision: str | None) 
         for language, dictionary in zip(
             engine.languages_of("forward" not in networks), dictionaries, strict=True
         ):
-            dictionary.save(str(draft / f"dict.{language}.txt"))
+            dictionary.save(str(dictionary_path(draft, language)))
         manifest = (
             _copy_folder(paths[0], draft) if paths[0].is_dir() else _collect(engine, paths, draft)
         )
@@ -49,8 +49,11 @@ def export(engine: Engine, paths: list[Path], out: Path, precision: str | None) 
                     converter.convert(converted, quantization=precision, force=True)
                 except ValueError as error:
                     raise UsageError(" ".join(f"CTranslate2 refuses it: {error}".split())) from None
-                shutil.copytree(converted, draft / EXPORTS[entry.direction], dirs_exist_ok=True)
-        replace(manifest, exported=True, tokenize=engine.tokenize).save(draft)
+                place = draft / EXPORTS[entry.direction]
+                place.mkdir(exist_ok=True)
+                for file in Path(converted).iterdir():
+                    file.rename(place / file.name)
+        replace(manifest, exported=True).save(draft)
 
 
 def _only(models: Any) -> Any:
@@ -66,15 +69,18 @@ def _only(models: Any) -> Any:
 
 def _copy_folder(origin: Path, folder: Path) -> Manifest:
     manifest = Manifest.load(origin)
-    for name in [entry.file for entry in manifest.networks] + [HMM_FILE, JUDGE_FILE] * manifest.hmm:
-        shutil.copyfile(origin / name, folder / name)
+    for entry in manifest.networks:
+        shutil.copyfile(origin / entry.file, folder / entry.file)
+    if manifest.hmm:
+        copy_vote(origin, folder)
     return manifest
 
 
 def _collect(engine: Engine, checkpoints: list[Path], folder: Path) -> Manifest:
     entries = []
     for (direction, aligner), checkpoint in zip(engine.aligners.items(), checkpoints, strict=True):
-        save_average([checkpoint], folder / f"{direction}.pt")
+        languages = engine.languages_of(direction == "reverse")
+        save_average([checkpoint], folder / f"{direction}.pt", languages)
         entries.append(NetworkEntry.of(f"{direction}.pt", direction, aligner.models[0].args))
     return Manifest(
         *engine.languages, engine.tokenize, _CHECKPOINTS_PRESET, *aligner.reach, entries

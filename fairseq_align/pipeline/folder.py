@@ -100,7 +100,12 @@ class Manifest:
         return manifest
 
 
+def dictionary_path(folder: Path, language: str) -> Path:
+    """Where fairseq looks for it, in a data folder and in a model folder alike."""
+    return folder / f"dict.{language}.txt"
+
+
 def copy_vocabulary(data: Path, prepared: Preparation, folder: Path) -> None:
-    languages = (prepared.source_lang, prepared.target_lang)
-    for name in (subwords.FILE_NAME, *(f"dict.{language}.txt" for language in languages)):
-        shutil.copyfile(data / name, folder / name)
+    shutil.copyfile(data / subwords.FILE_NAME, folder / subwords.FILE_NAME)
+    for language in (prepared.source_lang, prepared.target_lang):
+        shutil.copyfile(dictionary_path(data, language), dictionary_path(folder, language))

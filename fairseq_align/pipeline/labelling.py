@@ -69,8 +69,8 @@ def labels_of(
             deque(labels, maxlen=0)
         return (links.all for links in labels)
     if sources.terms:  # a labeller learns from a word list as from more pairs
-        both = open_corpus(chain(corpus.texts(), sources.terms.terms), corpus.tokenize)
-        corpus = replace(stack.enter_context(both), name=corpus.name)
+        both = chain(corpus.texts(), sources.terms.terms)
+        corpus = stack.enter_context(open_corpus(both, corpus.tokenize, copy_of=corpus.name))
     if labels in PROGRAMS:
         found = starmap(joined, PROGRAMS[labels](corpus))
         return chain([next(found)], found)

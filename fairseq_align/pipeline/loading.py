@@ -68,8 +68,11 @@ def load_folder(
     method = DEFAULT_METHOD if manifest.join == VOTE and choice != USUAL else manifest.join
     network_only = network_only or choice != USUAL
     vote = Vote.load(folder, manifest.trust) if manifest.hmm and not network_only else Vote()
-    exports = EXPORTS if manifest.exported else {}
-    searches = {name: ExportedSearch(folder / place, device) for name, place in exports.items()}
+    searches = {
+        name: ExportedSearch(folder / EXPORTS[name], aligner.device, aligner.max_tokens)
+        for name, aligner in aligners.items()
+        if manifest.exported
+    }
     tokenize = tokenize or manifest.tokenize
     return Engine(aligners, subwords, tokenize, languages, method, vote, searches)
 

@@ -14,12 +14,13 @@ from fairseq_align.files.progress import progress
 from fairseq_align.files.writing import atomically, require_vacant
 from fairseq_align.links.link import Link, flip, to_subwords
 from fairseq_align.pipeline.binarize import DatasetWriter, write_dictionary
+from fairseq_align.pipeline.folder import dictionary_path
 from fairseq_align.pipeline.labelling import labels_of
 from fairseq_align.pipeline.sources import NO_LABELS, Sources
 from fairseq_align.text.parallel import Corpus
 from fairseq_align.text.preparation import Preparation
 from fairseq_align.text.subwords import FILE_NAME, SPECIAL_IDS, Pieces, Subwords
-from fairseq_align.text.words import Sentence, split_words
+from fairseq_align.text.words import Sentence, split_words, word_pair
 from fairseq_align.uses.word_list import WordList
 
 logger = logging.getLogger(__name__)
@@ -56,13 +57,14 @@ def prepare(
             gold = _gold_words(sources)
             pairs = enumerate(zip(labels, corpus, strict=False))
             for index, (links, (source, target)) in progress(pairs, "Binarising", corpus.size):
-                if gold and _words(source, target) in gold and index not in held_out:
+                if gold and word_pair(source, target) in gold and index not in held_out:
                     continue
                 pair = vocabulary.split(source), vocabulary.split(target)
                 if _fits(pair, corpus, index):
                     if word_list and index not in held_out:
                         links = word_list.guide(source, target, links)
                     (valid if index in held_out else train).add(*pair, links)
+            labelled = train.labelled or sources.gold
             for source, target, links in word_list.pairs() if word_list else ():
                 pair = vocabulary.split(source), vocabulary.split(target)
                 if max(len(side.tokens) for side in pair) <= MAX_TRAINING_SUBWORDS:
@@ -79,12 +81,12 @@ def prepare(
         for split, origin in ((train, corpus), (valid, sources.valid or corpus)):
             if not split.lengths:
                 raise InputError(f"{origin} leaves no usable pair for the {split.name} set")
-        if not train.labelled and sources.labels != NO_LABELS:
+        if not labelled and sources.labels != NO_LABELS:
             raise InputError(f"the labels ({sources.labels}) give no link for any training pair")
 
         (draft / FILE_NAME).write_bytes(vocabulary.model)
         for language in sources.languages:
-            write_dictionary(vocabulary, draft / f"dict.{language}.txt")
+            write_dictionary(vocabulary, dictionary_path(draft, language))
         record = Preparation(
             *sources.languages,
             tokenize=corpus.tokenize,
@@ -113,15 +115,13 @@ def _held_out(sources: Sources) -> set[int]:
             f"{corpus} has only {len(candidates)} pairs with 1 to {MAX_TRAINING_SUBWORDS} words on "
             "each side. Give one sentence a line, and at least two pairs"
         )
+    if sources.valid:
+        return set()
     if gold:
-        is_gold = [_words(*pair) in gold for pair in corpus]
+        is_gold = [word_pair(*pair) in gold for pair in corpus]
         candidates = [index for index in candidates if not is_gold[index]] or candidates
     count = min(max(int(HELD_OUT_SHARE * len(candidates)), 1), HELD_OUT_MOST)
-    return set() if sources.valid else set(random.Random(0).sample(candidates, count))
-
-
-def _words(source: Sentence, target: Sentence) -> tuple[tuple[str, ...], ...]:
-    return tuple(source.words), tuple(target.words)
+    return set(random.Random(0).sample(candidates, count))
 
 
 def _gold_words(sources: Sources) -> set[tuple[tuple[str, ...], ...]]:

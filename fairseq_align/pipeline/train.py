@@ -1,7 +1,6 @@
 """From parallel text to a model folder. Each step is skipped if its result is there."""
 
 import logging
-import shutil
 import time
 from argparse import Namespace
 from dataclasses import replace
@@ -46,7 +45,7 @@ from fairseq_align.pipeline.trust import trust_in_networks
 from fairseq_align.pipeline.workspace import Workspace
 from fairseq_align.text.preparation import Preparation
 from fairseq_align.text.subwords import FILE_NAME, Subwords
-from fairseq_align.voting.vote import HMM_FILE, JUDGE_FILE, Vote
+from fairseq_align.voting.vote import Vote, copy_vote
 
 logger = logging.getLogger(__name__)
 
@@ -71,6 +70,8 @@ class _Run:
         self.parent = Manifest.load(plan.parent) if plan.parent else None
         self.starts = self._starting_networks()
         default = default_preset(plan.sources.train.size, self.device != "cpu")
+        if self.workspace.settings() and self.workspace.preset.exists():  # perhaps on a GPU
+            default = self.workspace.preset.read_text().strip()
         self.preset = plan.preset or (self.parent.preset if self.parent else default)
         if self.preset not in PRESETS:
             raise InputError(f"{plan.parent} has the unknown preset {self.preset!r}")
@@ -139,6 +140,7 @@ class _Run:
         logger.info(
             f"{plan.sources.train.size:,} pairs, the {self.preset} preset, on {self.device}"
         )
+        write_lines([self.preset], workspace.preset)
         if plan.gold:
             columns = zip(*((s.text, t.text, str(links)) for s, t, links in plan.gold), strict=True)
             for lines, path in zip(columns, workspace.gold, strict=True):
@@ -248,8 +250,7 @@ class _Run:
             manifest.save(draft)
 
     def _add_vote(self, origin: Path, folder: Path, manifest: Manifest) -> Manifest:
-        for name in (HMM_FILE, JUDGE_FILE):
-            shutil.copyfile(origin / name, folder / name)
+        copy_vote(origin, folder)
         manifest = replace(manifest, join=VOTE, confidence=CALIBRATED, hmm=True)
         manifest.save(folder)
         if self.parent and self.labels == NO_LABELS:  # its links are to be read as they were
@@ -260,7 +261,6 @@ class _Run:
     def write_links(self, model: Path, destination: Path) -> None:
         corpus = self.plan.sources.train
         logger.info("Aligning the training text")
-        aligned = load_folder(model, self.device, corpus.tokenize).align(
-            line_batches(corpus.texts())
-        )
+        engine = load_folder(model, self.device, corpus.tokenize)
+        aligned = engine.align(line_batches(corpus.texts()), lines=corpus.size)
         write_lines(map(str, progress(aligned, "Aligning", corpus.size)), destination)

@@ -26,6 +26,7 @@ class Workspace:
         self.teacher = self.folder / "teacher"  # the first model of --labels self
         self.own_labels = self.folder / "teacher.links"
         self.allowance = self.folder / "training-seconds"
+        self.preset = self.folder / "preset"
         self._settings = self.folder / "settings.json"
         self._failed = self.folder / "failed-before-any-checkpoint"
 

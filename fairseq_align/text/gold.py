@@ -7,7 +7,7 @@ from fairseq_align.errors import InputError
 from fairseq_align.links.link import PairLinks
 from fairseq_align.links.reader import LinkFile
 from fairseq_align.text.parallel import ParallelText, open_corpus
-from fairseq_align.text.words import Sentence
+from fairseq_align.text.words import Sentence, word_pair
 
 
 class GoldPair(NamedTuple):
@@ -17,7 +17,7 @@ class GoldPair(NamedTuple):
 
     @property
     def words(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        return tuple(self.source.words), tuple(self.target.words)
+        return word_pair(self.source, self.target)
 
 
 def read_gold(text: ParallelText, links: LinkFile, tokenize: bool) -> list[GoldPair]:

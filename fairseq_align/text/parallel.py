@@ -117,7 +117,10 @@ class Corpus:
 
 
 @contextmanager
-def open_corpus(text: Iterable[tuple[str, str]], tokenize: bool = False) -> Iterator[Corpus]:
+def open_corpus(
+    text: Iterable[tuple[str, str]], tokenize: bool = False, copy_of: str | None = None
+) -> Iterator[Corpus]:
+    """`copy_of` names a corpus that `text` begins with, and that has had its warnings."""
     with TemporaryDirectory(prefix="fairseq-align-") as folder:
         path = Path(folder, "pairs")
         digest = hashlib.sha256()
@@ -128,9 +131,9 @@ def open_corpus(text: Iterable[tuple[str, str]], tokenize: bool = False) -> Iter
                 copy.write(pair)
                 digest.update(pair)
                 size += 1
-                if is_huge(source) or is_huge(target):
+                if not copy_of and (is_huge(source) or is_huge(target)):
                     logger.warning(
                         f"{text}, line {size}: left out, as a side has more than "
                         f"{LONGEST_TEXT:,} characters"
                     )
-        yield Corpus(str(text), path, size, digest.hexdigest(), tokenize)
+        yield Corpus(copy_of or str(text), path, size, digest.hexdigest(), tokenize)

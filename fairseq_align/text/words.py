@@ -4,8 +4,6 @@ import re
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
-from icu4py.breakers import WordBreaker
-
 Span = tuple[int, int]
 
 LONGEST_TEXT = 1 << 18  # characters other than spaces
@@ -45,9 +43,21 @@ def split_words(text: str, tokenize: bool = False) -> Sentence:
     return Sentence(text, spans)
 
 
+def word_pair(source: Sentence, target: Sentence) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """What makes two sentence pairs the same, as for finding a gold one in a corpus."""
+    return tuple(source.words), tuple(target.words)
+
+
+def without_surrogates(text: str) -> str:
+    """Python's strings may hold these, but other libraries' may not."""
+    return _SURROGATE.sub("\ufffd", text)
+
+
 def _tokens(word: str) -> list[Span]:
     if word.isascii() and word.isalpha():
         return [(0, len(word))]
+    from icu4py.breakers import WordBreaker  # slow to import
+
     # ICU's own offsets count UTF-16 units, so measure the tokens instead.
-    ends = accumulate(map(len, WordBreaker(_SURROGATE.sub("\ufffd", word), "und")), initial=0)
+    ends = accumulate(map(len, WordBreaker(without_surrogates(word), "und")), initial=0)
     return [(start, end) for start, end in pairwise(ends) if not word[start:end].isspace()]

@@ -22,7 +22,7 @@ _UNSPACED = regex.compile(rf"[{UNSPACED}\u3000-\u303f\uff00-\uffef]")
 
 @dataclass(frozen=True)
 class Draft:
-    """A translation and its links. `doubtful` are the links that only one direction found."""
+    """A translation and its links. `doubtful` are those that were nearly made."""
 
     source: Sentence
     target: Sentence

@@ -1,5 +1,6 @@
 """The voices that have a say in links, and how much each has."""
 
+import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -52,6 +53,11 @@ class Vote:
     @classmethod
     def load(cls, folder: Path, trust: float = 1) -> "Vote":
         return cls({HMM: Hmm.load(folder / HMM_FILE)}, Judge.load(folder / JUDGE_FILE), trust)
+
+
+def copy_vote(origin: Path, folder: Path) -> None:
+    for name in (HMM_FILE, JUDGE_FILE):
+        shutil.copyfile(origin / name, folder / name)
 
 
 def _hear(voice: Voice, pairs: Sequence[WordPair]) -> Iterator[Floats]:

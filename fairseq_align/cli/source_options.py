@@ -1,0 +1,93 @@
+"""Options that say what `prepare` and `train` learn from."""
+
+from argparse import ArgumentParser, Namespace
+from contextlib import ExitStack
+from pathlib import Path
+
+from fairseq_align.cli import options
+from fairseq_align.cli.text_options import (
+    add_encoder,
+    add_pairs,
+    add_terms,
+    encoder_for,
+    glossary,
+    parallel_text,
+)
+from fairseq_align.errors import InputError, UsageError
+from fairseq_align.labels import DEFAULT_LABELLER, LABELLERS
+from fairseq_align.pipeline.sources import NO_LABELS, OWN_LABELS, Sources, language_names
+from fairseq_align.text.gold import GoldPair, read_gold
+from fairseq_align.text.parallel import Corpus, open_corpus
+
+
+def add_sources(parser: ArgumentParser, default_vocabulary: str, trains: bool = False) -> None:
+    add_pairs(parser)
+    own = f"{OWN_LABELS} (those of a first model that only translates), " * trains
+    parser.add_argument(
+        "--labels",
+        metavar="METHOD|FILE",
+        help=f"links to learn from: {', '.join(LABELLERS)}, {own}{NO_LABELS}, or a file of "
+        f"word links (default: {DEFAULT_LABELLER})",
+    )
+    options.add_link_options(parser, "labels")
+    add_encoder(parser, "labels")
+    parser.add_argument(
+        "--train-gold",
+        nargs=3,
+        metavar=("SRC", "TGT", "LINKS"),
+        help="gold links for some pairs, in the corpus or not; the model takes on their habits",
+    )
+    options.add_link_options(parser, "train-gold")
+    options.add_device(parser)
+    add_terms(parser, "a word list, to guide the labels and to learn translations from")
+    parser.add_argument(
+        "--valid", nargs=2, metavar=("SRC", "TGT"), help="validation text (default: held out)"
+    )
+    parser.add_argument(
+        "--vocab-size",
+        type=options.positive(int),
+        metavar="N",
+        help=f"subwords to learn for both languages together (default: {default_vocabulary})",
+    )
+    for side in ("source", "target"):
+        parser.add_argument(
+            f"--{side}-lang", metavar="NAME", help=f"the {side}'s name (default: its file's suffix)"
+        )
+
+
+def open_sources(args: Namespace, stack: ExitStack, test: list[str] | None = None) -> Sources:
+    sets = args.valid, test, args.train_gold, getattr(args, "gold", None)
+    others = (path for paths in sets for path in paths or ())
+    options.require_one_stdin([args.source, args.target, args.labels, args.terms, *others])
+    labels = DEFAULT_LABELLER if args.labels is None else args.labels
+    methods = (*LABELLERS, OWN_LABELS, NO_LABELS)
+    if args.labels not in (None, "eflomal") and (labels not in methods or Path(labels).is_file()):
+        if labels != "-" and not Path(labels).exists():
+            raise UsageError(f"--labels {labels} is not a file, nor one of: {', '.join(methods)}")
+        labels = options.link_file(args, labels, "labels")
+
+    if args.train_gold and labels == NO_LABELS:
+        raise UsageError(f"--labels {NO_LABELS} learns no links, so drop it or --train-gold")
+    encoder = encoder_for(labels, args.encoder)
+    given = gold_pairs(args, args.train_gold, "train-gold")
+    gold = {index: pair for index, pair in enumerate(given) if pair.links.sure}
+    if given and not gold:
+        raise InputError(f"{args.train_gold[2]} has no sure link to learn from, such as 1-2")
+
+    def corpus(paths: list[str] | None) -> Corpus:
+        return stack.enter_context(open_corpus(parallel_text(args, paths), args.tokenize))
+
+    languages = language_names(parallel_text(args), args.source_lang, args.target_lang)
+    valid, held_back = (corpus(paths) if paths else None for paths in (args.valid, test))
+    terms = glossary(args, languages)
+    return Sources(
+        corpus(None), languages, labels, valid, held_back, terms, gold, encoder, args.device
+    )
+
+
+def gold_pairs(args: Namespace, paths: list[str] | None, name: str) -> list[GoldPair]:
+    """Read the option ``--NAME SRC TGT LINKS``."""
+    if not paths:
+        return []
+    links = options.link_file(args, paths[2], name)
+    return read_gold(parallel_text(args, paths[:2]), links, args.tokenize)
