@@ -5,25 +5,19 @@ Nothing else should run meanwhile.
 """
 
 import json
-import os
 import shlex
 import sys
-import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from itertools import islice
 from pathlib import Path
 from statistics import median
-from subprocess import STDOUT, Popen
 from typing import NamedTuple
 
-from programs import run, save
+from programs import line, measure, run, save
 
 from fairseq_align.files.reading import TextFile
-from fairseq_align.pipeline.prepare import prepare
-from fairseq_align.pipeline.sources import Sources
-from fairseq_align.text.parallel import ParallelText, open_corpus
-from fairseq_align.text.subwords import FILE_NAME, Subwords
 
 PAIRS = {"small": 10_000, "base": 2000, "corpus": 100_000, "translate": 2000, "links": 447}
 UPDATES = {"small": 60, "base": 12}
@@ -57,24 +51,13 @@ class Lap(NamedTuple):
     megabytes: float
 
 
-def line(program: str, *parts: object) -> str:
-    """Strings may hold several flags; paths stay whole."""
-    whole = (part if isinstance(part, str) else shlex.quote(str(part)) for part in parts)
-    return " ".join([shlex.quote(str(Path(sys.executable).with_name(program))), *whole])
-
-
 def lap(command: str, by_tokens: bool, log: Path) -> Lap:
-    start = time.monotonic()
-    with log.open("w") as output:
-        process = Popen(shlex.split(command), stdout=output, stderr=STDOUT)
-        _, status, usage = os.wait4(process.pid, 0)
-    speed = 1 / (time.monotonic() - start)
-    if status:
-        sys.exit(f"{command} failed. See {log}")
+    cost = measure(command, log)
+    speed = 1 / cost.seconds
     if by_tokens:
         logged = (text for text in TextFile(str(log)) if "| train_inner |" in text)
         speed = median(float(json.loads(text[text.index("{") :])["wps"]) for text in logged)
-    return Lap(speed, usage.ru_maxrss / 1024)
+    return Lap(speed, cost.megabytes)
 
 
 def text(args: Namespace, size: str) -> list[Path]:
@@ -89,10 +72,20 @@ def data(args: Namespace, size: str) -> Path:
     """That text as both the training and the test set, in the model's subwords."""
     folder = args.work / f"{size}-{args.scale}"
     if not folder.exists():
-        with open_corpus(ParallelText(*(TextFile(str(path)) for path in text(args, size)))) as both:
-            subwords = Subwords.load(args.model / FILE_NAME)
-            prepare(Sources(both, ("en", "fr"), test=both), folder, subwords)
+        # Elsewhere, since a child's peak memory counts from that of this process.
+        with ProcessPoolExecutor(1) as pool:
+            pool.submit(binarize, text(args, size), args.model, folder).result()
     return folder
+
+
+def binarize(paths: list[Path], model: Path, folder: Path) -> None:
+    from fairseq_align.pipeline.prepare import prepare
+    from fairseq_align.pipeline.sources import Sources
+    from fairseq_align.text.parallel import ParallelText, open_corpus
+    from fairseq_align.text.subwords import FILE_NAME, Subwords
+
+    with open_corpus(ParallelText(*(TextFile(str(path)) for path in paths))) as both:
+        prepare(Sources(both, ("en", "fr"), test=both), folder, Subwords.load(model / FILE_NAME))
 
 
 def generate(folder: Path, checkpoint: Path, *flags: object) -> str:

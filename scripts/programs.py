@@ -1,10 +1,37 @@
 """Running the installed programs, for the scripts beside this file."""
 
 import os
+import shlex
 import subprocess
 import sys
+import time
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
+
+
+class Cost(NamedTuple):
+    """`megabytes` is the peak memory of a command's largest process."""
+
+    seconds: float
+    cpu_seconds: float
+    megabytes: float
+
+
+def line(program: str, *parts: object) -> str:
+    """Strings may hold several flags; paths stay whole."""
+    whole = (part if isinstance(part, str) else shlex.quote(str(part)) for part in parts)
+    return " ".join([shlex.quote(str(Path(sys.executable).with_name(program))), *whole])
+
+
+def measure(command: str, log: Path) -> Cost:
+    start = time.monotonic()
+    with log.open("w") as output:
+        process = subprocess.Popen(shlex.split(command), stdout=output, stderr=output)
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"{command} failed. See {log}")
+    return Cost(time.monotonic() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 
 
 def run(program: str, *parts: object, **environment: str) -> list[str]:
