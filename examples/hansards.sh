@@ -1,5 +1,7 @@
 #!/usr/bin/env bash
 # Train English-French in both directions on two CPU cores, then score links and translations.
+# This drives fairseq's own commands, with eflomal's labels and the networks' links alone.
+# `fairseq-align train` does it in one step, and gives better links.
 #
 #   examples/hansards.sh DATA [WORK]
 #
@@ -47,7 +49,7 @@ fi
 
 for direction in forward reverse; do
     fairseq-align align "$work/en-fr/checkpoint_best.pt:$work/fr-en/checkpoint_best.pt" \
-        "$data"/test.{en,fr} --data "$work/data-bin" --network-only --direction $direction \
+        "$data"/test.{en,fr} --data "$work/data-bin" --direction $direction \
         --out "$work/test.$direction"
 done
 fairseq-align symmetrize "$work"/test.{forward,reverse} --method grow-diagonal --out "$work/test.joined"

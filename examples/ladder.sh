@@ -74,7 +74,7 @@ train() { # NETWORK LABELS FLAGS...
 
 align() { # NETWORK TEXT FLAGS...
     fairseq-align align "$work/$1/$src-$tgt/checkpoint_best.pt:$work/$1/$tgt-$src/checkpoint_best.pt" \
-        "$data/$2".{"$src","$tgt"} --data "$work/$1/data" --network-only "${@:3}"
+        "$data/$2".{"$src","$tgt"} --data "$work/$1/data" "${@:3}"
 }
 
 translate() { # NETWORK
