@@ -168,3 +168,22 @@ def test_a_file_that_does_not_fit_is_refused(model, tmp_path, change):
     np.savez(tmp_path / "bad.npz", **{**np.load(tmp_path / "hmm.npz"), **change})
     with pytest.raises(InputError, match="bad.npz is damaged"):
         Hmm.load(tmp_path / "bad.npz")
+
+
+def test_a_full_table_forgets_its_least_likely_pairs(monkeypatch):
+    monkeypatch.setattr("fairseq_align.hmm.pair_table._MOST_PAIRS", 50)
+    table, keys = PairTable(), np.random.default_rng(0).permutation(1000)
+    for some in np.split(keys, 100):
+        table.add(some, np.stack([some + 1, some], axis=1))
+    kept, counts = table.items()
+    assert sorted(kept) == list(range(950, 1000)) and (counts[:, 1] == kept).all()
+    assert len(table.keys) < 150
+
+
+def test_a_trainer_leaves_no_files(pairs, tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    trainer = Trainer(pairs)
+    trainer.train()
+    assert any(tmp_path.glob("*/*"))
+    del trainer
+    assert not any(tmp_path.iterdir())

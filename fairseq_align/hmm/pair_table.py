@@ -9,6 +9,7 @@ from fairseq_align.hmm.lattice import Floats
 Integers = NDArray[np.int64]
 
 _EMPTY = -1
+_MOST_PAIRS = 8_000_000  # a corpus of about a million sentences has more, most of them noise
 
 
 class PairTable:
@@ -29,13 +30,20 @@ class PairTable:
         """Add ``(pairs, 2)`` counts. A key may come more than once."""
         if self._used + len(keys) >= 0.8 * len(self.keys):
             held = self.items()
-            self._make_room(self._used + len(keys))
+            del self.keys, self.counts  # before their successors are made
+            self._make_room(len(held[0]) + len(keys))
             self.add(*held)
         self._used += _add(self.keys, self.counts, keys, np.ascontiguousarray(counts, np.float32))
 
     def items(self, least: float = 0) -> tuple[Integers, Floats]:
-        """Give the keys whose counts sum to more than `least`, and those counts."""
-        kept = self.counts[:, 0] + self.counts[:, 1] > least
+        """Give the keys whose counts sum to more than `least`, and those counts.
+
+        If there are too many to keep, the lowest are left out.
+        """
+        sums = self.counts[:, 0] + self.counts[:, 1]
+        if self._used > _MOST_PAIRS:
+            least = max(least, np.partition(sums, -_MOST_PAIRS - 1)[-_MOST_PAIRS - 1])
+        kept = sums > least
         return self.keys[kept], self.counts[kept]
 
 

@@ -4,12 +4,16 @@ Training for agreement is from Liang, Taskar and Klein (2006), and jumps that de
 are from He (2007).
 """
 
+import shutil
+import weakref
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count, pairwise
+from pathlib import Path
+from tempfile import mkdtemp
 from typing import TypeVar
 
 import numpy as np
@@ -34,14 +38,27 @@ _POSITIONS = np.array([8, *[1] * (JUMPS - 2), 8])  # about how many share each j
 _FIRST_JUMPS = 20  # what the untrained chances count for
 
 
-@dataclass
+@dataclass(frozen=True)
 class _Batch:
-    """Word numbers and their `starts` on each side, and the `shares` that it added at `cells`."""
+    """Word numbers and their `starts` on each side.
+
+    What it last added to the counts is several times their size, and so waits in a `file`.
+    """
 
     words: list[NDArray[np.int32]]
     starts: list[Integers]
-    cells: NDArray[np.int32] = field(default_factory=lambda: np.zeros(0, np.int32))
-    shares: NDArray[np.float16] = field(default_factory=lambda: np.zeros((2, 0), np.float16))
+    file: Path
+
+    def remember(self, cells: NDArray[np.int32], shares: NDArray[np.float16]) -> None:
+        self.file.write_bytes(cells.tobytes() + shares.tobytes())
+
+    def own_counts(self) -> Floats:
+        """``(2, cells)``."""
+        own = np.zeros((2, np.diff(self.starts[0]) @ np.diff(self.starts[1])), np.float32)
+        if self.file.exists():
+            cells, shares = np.split(np.fromfile(self.file, np.int32), 2)
+            own[:, cells] = shares.view(np.float16).reshape(2, len(cells))
+        return own
 
 
 class Trainer:
@@ -59,7 +76,9 @@ class Trainer:
             for side, sentence in enumerate(pair):
                 words[side].extend(map(numbers.__getitem__, sentence))
                 starts[side].append(len(words[side]))
-        self._batches = _batches([*map(np.asarray, words)], [*map(np.asarray, starts)])
+        folder = Path(mkdtemp(prefix="fairseq-align-"))
+        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        self._batches = _batches([*map(np.asarray, words)], [*map(np.asarray, starts)], folder)
 
         spelled = spell(numbers)
         hashes, self._bigrams = np.hsplit(spelled, [len(VIEWS)])
@@ -89,18 +108,17 @@ class Trainer:
             Words(starts, self._rows[words], self._bigrams[words])
             for starts, words in zip(batch.starts, batch.words, strict=True)
         ]
-        own = np.zeros((2, np.diff(batch.starts[0]) @ np.diff(batch.starts[1])), np.float32)
-        own[:, batch.cells] = batch.shares
-        return sides, self.model.infer(sides, own)
+        return sides, self.model.infer(sides, batch.own_counts())
 
     def _expect(self, batch: _Batch) -> tuple[list[Words], Inferred, Integers, Floats]:
         sides, found = self._infer(batch)
-        batch.cells = np.flatnonzero(found.cells.sum(0) > _LEAST_BELIEF).astype(np.int32)
-        beliefs = found.cells[:, batch.cells]
-        batch.shares = (beliefs * (beliefs[::-1] + _ALONE) / (1 + _ALONE)).astype(np.float16)
-        source, target = _tokens_at(batch.cells, batch.starts)
+        cells = np.flatnonzero(found.cells.sum(0) > _LEAST_BELIEF).astype(np.int32)
+        beliefs = found.cells[:, cells]
+        shares = (beliefs * (beliefs[::-1] + _ALONE) / (1 + _ALONE)).astype(np.float16)
+        batch.remember(cells, shares)
+        source, target = _tokens_at(cells, batch.starts)
         keys = sides[0].rows[source] << 32 | sides[1].rows[target]
-        return sides, found, keys.ravel(), batch.shares.T.astype(np.float32).repeat(len(VIEWS), 0)
+        return sides, found, keys.ravel(), shares.T.astype(np.float32).repeat(len(VIEWS), 0)
 
     def _learn(self, batches: list[_Batch]) -> Hmm:
         base, table = self._base, PairTable(len(self.model.pairs))
@@ -131,13 +149,14 @@ def _add_kinds(rows: Integers, kinds: Floats, seen: Floats) -> None:
         np.add.at(kinds.reshape(-1), places.ravel(), seen.ravel())
 
 
-def _batches(words: list[NDArray[np.int32]], starts: list[Integers]) -> list[_Batch]:
+def _batches(words: list[NDArray[np.int32]], starts: list[Integers], folder: Path) -> list[_Batch]:
     cells = np.cumsum(np.diff(starts[0]) * np.diff(starts[1]))
     cuts = np.flatnonzero(np.diff(cells // _BATCH_CELLS)) + 1
     return [
         _Batch(
             [side[at[first] : at[last]] for side, at in zip(words, starts, strict=True)],
             [at[first : last + 1] - at[first] for at in starts],
+            folder / f"{first}-{last}",
         )
         for first, last in pairwise([0, *cuts, len(cells)])
     ]
