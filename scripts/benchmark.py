@@ -20,7 +20,7 @@ from programs import line, measure, run, save
 from fairseq_align.files.reading import TextFile
 
 PAIRS = {"small": 10_000, "base": 2000, "corpus": 100_000, "translate": 2000, "links": 447}
-UPDATES = {"small": 60, "base": 12}
+UPDATES = {"small": 60, "base": 9}
 NETWORKS = {
     "small": "--encoder-embed-dim 128 --decoder-embed-dim 128 --encoder-ffn-embed-dim 512 "
     "--decoder-ffn-embed-dim 512 --encoder-layers 3 --decoder-layers 3 --alignment-layer 1 "
@@ -120,7 +120,6 @@ def corpus(args: Namespace) -> Iterator[Race]:
     eflomal = line("eflomal-align", "--overwrite -s", source, "-t", target, *links)
     ours = line("fairseq-align", "align --network-only", args.model, source, target)
     yield Race("`align --network-only`: eflomal", ours, eflomal)
-    yield Race("`label`: eflomal", line("fairseq-align", "label", source, target), eflomal)
 
 
 def translating(args: Namespace) -> Iterator[Race]:

@@ -6,6 +6,7 @@ DATA holds the folders that corpora.py names. WORK keeps the models between runs
 import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice, pairwise
@@ -143,15 +144,21 @@ def bleu(args: Namespace) -> None:
         "--optimizer adam --adam-betas (0.9,0.98) --num-workers 0 --distributed-world-size 1 "
         f"--dropout 0 --max-update {BLEU_UPDATES} --save-interval-updates 0 --disable-validation"
     )
-    print("| Loss | BLEU |\n|---|---|")
-    for name, loss in (("with links", "--load-alignments"), ("without", "--alignment-lambda 0")):
+    losses = {"with links": "--load-alignments", "without": "--alignment-lambda 0"}
+
+    def translations(name: str) -> list[str]:
         last = args.work / name.replace(" ", "-") / "checkpoint_last.pt"
         if not last.exists():
-            settings = *PRESETS["small"].flags(0, False), *flags.split(), *loss.split()
-            run("fairseq-train", data, *settings, "--save-dir", last.parent)
-        made, references = translate(last, source), [list(TextFile(str(reference)))]
-        result = BLEU(tokenize="none", force=True).corpus_score(made, references)
-        print(f"| {name} | {result.score:.1f} |")
+            settings = *PRESETS["small"].flags(0, False), *f"{flags} {losses[name]}".split()
+            run("fairseq-train", data, *settings, "--save-dir", last.parent, OMP_NUM_THREADS="1")
+        return translate(last, source, OMP_NUM_THREADS="1")
+
+    print("| Loss | BLEU |\n|---|---|")
+    references = [list(TextFile(str(reference)))]
+    with ThreadPoolExecutor() as pool:
+        for name, made in zip(losses, pool.map(translations, losses), strict=True):
+            result = BLEU(tokenize="none", force=True).corpus_score(made, references)
+            print(f"| {name} | {result.score:.1f} |")
 
 
 if __name__ == "__main__":

@@ -48,5 +48,6 @@ def save(path: Path, lines: Iterable[str]) -> Path:
     return path
 
 
-def translate(*parts: object) -> list[str]:
-    return [line.rpartition(" ||| ")[0] for line in run("fairseq-align", "translate", *parts)]
+def translate(*parts: object, **environment: str) -> list[str]:
+    printed = run("fairseq-align", "translate", *parts, **environment)
+    return [text.rpartition(" ||| ")[0] for text in printed]

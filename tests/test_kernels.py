@@ -4,9 +4,11 @@ import copy
 
 import pytest
 import torch
+from fairseq.criterions.label_smoothed_cross_entropy import label_smoothed_nll_loss
 from fairseq.modules import FairseqDropout
 from support.networks import batch_of, build, training_data
 
+from fairseq_align.criterions.chunked import projected_loss
 from fairseq_align.models import kernels, transformer_align
 
 
@@ -61,3 +63,15 @@ def test_attention_dropout_applies_only_in_training():
 def test_quantisation_noise_finds_the_classes_that_it_knows():
     _, model, _ = build("--quant-noise-scalar 0.5")
     assert "IntLinear" in {type(module).__name__ for module in model.modules()}
+
+
+@pytest.mark.parametrize("scale", [1, 100])  # at which the target's probability underflows
+def test_the_chunked_loss_is_fairseqs_over_several_chunks(scale):
+    torch.manual_seed(0)
+    features = (scale * torch.randn(300, 24)).requires_grad_()
+    weight, target = torch.randn(500, 24, requires_grad=True), torch.randint(500, (300,))
+    ours = projected_loss(features, weight, target, 0.1)
+    theirs = label_smoothed_nll_loss((features @ weight.T).log_softmax(1), target, 0.1)
+    torch.testing.assert_close(ours, theirs, rtol=1e-5, atol=0)
+    gradients = (torch.autograd.grad(loss, (features, weight)) for loss, _ in (ours, theirs))
+    torch.testing.assert_close(*gradients, rtol=1e-3, atol=1e-3 * scale)
