@@ -40,7 +40,7 @@ def test_results_keep_their_order_and_little_is_read_ahead():
     items = iter(range(100))
     results = in_forks(lambda n: time.sleep(0.2 * (n == 0)) or (n, os.getpid()), items)
     numbers, workers = zip(*(next(results) for _ in range(4)), strict=True)
-    assert numbers == (0, 1, 2, 3) and os.getpid() not in workers and next(items) < 8
+    assert numbers == (0, 1, 2, 3) and os.getpid() not in workers and next(items) < 10
     results.close()
     assert not multiprocessing.active_children()
 

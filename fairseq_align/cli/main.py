@@ -1,5 +1,7 @@
 """Choosing a subcommand, and turning mistakes into one message and an exit status."""
 
+import atexit
+import gc
 import logging
 import os
 import signal
@@ -35,6 +37,10 @@ class _Formatter(logging.Formatter):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if argv is None:  # the process is ours
+        # Searching torch's and fairseq's objects for garbage takes a third of a short run.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     argv = list(sys.argv[1:] if argv is None else argv)
     listing = "\n".join(f"  {name:<12}{summary}" for name, summary in COMMANDS.items())
     top = ArgumentParser(

@@ -53,7 +53,7 @@ def in_pool(pool: Executor, work: Callable[[T], R], items: Iterable[T]) -> Itera
     waiting: deque[Future[R]] = deque()
     for item in items:
         waiting.append(pool.submit(work, item))
-        if len(waiting) > cores():
+        if len(waiting) > cores() + 1:
             yield waiting.popleft().result()
     yield from (future.result() for future in waiting)
 

@@ -13,7 +13,7 @@ from fairseq_align.files.streaming import cores
 from fairseq_align.generation.search import by_length_limit
 from fairseq_align.text.subwords import Pieces
 
-_BATCH_TOKENS = 2000  # counted over the whole beam
+_BATCH_TOKENS = 6000  # counted over the whole beam
 _MARKS = ("<s>", "<blank>", "</s>")
 
 

@@ -78,7 +78,8 @@ class Engine:
             return chain.from_iterable(self._align(batch, joining) for batch in work)
 
         def on_one_core(batch: list[tuple[int, tuple[str, str]]]) -> list[Alignment]:
-            torch.set_num_threads(1)
+            if torch.get_num_threads() > 1:  # setting it throws away what oneDNN has compiled
+                torch.set_num_threads(1)
             return list(self._align(batch, joining))
 
         next(self._align([(0, ("a", "a"))], joining))  # what this loads, the forks then share
