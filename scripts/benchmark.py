@@ -38,10 +38,9 @@ PLUGIN = "--user-dir fairseq_align"
 
 
 class Race(NamedTuple):
-    """If it is `by_tokens`, training's own log says the speed. Otherwise the clock does."""
+    """Our commands by name, and the peer's. If `by_tokens`, training's own log says the speed."""
 
-    work: str
-    ours: str
+    ours: dict[str, str]
     peer: str
     by_tokens: bool = False
 
@@ -97,7 +96,7 @@ def training(args: Namespace) -> Iterator[Race]:
     for size, network in NETWORKS.items():
         flags = data(args, size), TRAINING, network, "--no-save --max-update", UPDATES[size]
         ours, stock = line("fairseq-train", *flags, PLUGIN), line("fairseq-train", *flags)
-        yield Race(f"Training, {size}: stock", ours, stock, by_tokens=True)
+        yield Race({f"Training, {size}: stock": ours}, stock, by_tokens=True)
 
 
 def aligning(args: Namespace) -> Iterator[Race]:
@@ -111,7 +110,7 @@ def aligning(args: Namespace) -> Iterator[Race]:
         folder = data(args, size)
         ours = line("fairseq-align", "align", checkpoint, *text(args, size), "--data", folder)
         stock = generate(folder, checkpoint, "--score-reference --print-alignment")
-        yield Race(f"Forced alignment, {size}: stock", ours, stock)
+        yield Race({f"Forced alignment, {size}: stock": ours}, stock)
 
 
 def corpus(args: Namespace) -> Iterator[Race]:
@@ -119,50 +118,61 @@ def corpus(args: Namespace) -> Iterator[Race]:
     links = "-f", args.work / "forward", "-r", args.work / "reverse"
     eflomal = line("eflomal-align", "--overwrite -s", source, "-t", target, *links)
     ours = line("fairseq-align", "align --network-only", args.model, source, target)
-    yield Race("`align --network-only`: eflomal", ours, eflomal)
+    yield Race({"`align --network-only`: eflomal": ours}, eflomal)
 
 
 def translating(args: Namespace) -> Iterator[Race]:
     both = data(args, "translate"), args.model / "forward.pt"
+    without, ours = generate(*both, PLUGIN), {}
     for name, full in (("causal", False), ("full context", True)):
         context = f"--model-overrides \"{{'full_context_alignment': {full}}}\""
-        without = generate(*both, PLUGIN, context)
-        yield Race(
-            f"Translating with links, {name}: without", f"{without} --print-alignment", without
-        )
-    exported = args.work / "exported"
-    if not exported.exists():
-        run("fairseq-align", "export", args.model, "--out", exported)
-    ours = line("fairseq-align", "translate", exported, text(args, "translate")[0])
-    yield Race("`translate`, exported: stock", ours, generate(*both))
+        ours[f"Translating with links, {name}: without"] = f"{without} --print-alignment {context}"
+    yield Race(ours, without)
+
+
+def exported(args: Namespace) -> Iterator[Race]:
+    ours, source = {}, text(args, "small")[0]
+    for precision in ("float32", "int8"):
+        folder = args.work / precision
+        if not folder.exists():
+            run("fairseq-align", "export", args.model, "--precision", precision, "--out", folder)
+        name = f"`translate`, exported as {precision}: stock"
+        ours[name] = line("fairseq-align", "translate", folder, source)
+    yield Race(ours, generate(data(args, "small"), args.model / "forward.pt"))
 
 
 def starting(args: Namespace) -> Iterator[Race]:
     links = save(args.work / "links", run("fairseq-align", "label", *text(args, "links")))
-    torch = line(Path(sys.executable).name, "-c 'import torch'")
-    for command in ("score", "symmetrize"):
-        yield Race(
-            f"`{command}`: importing torch", line("fairseq-align", command, links, links), torch
-        )
+    ours = {
+        f"`{command}`: importing torch": line("fairseq-align", command, links, links)
+        for command in ("score", "symmetrize")
+    }
+    yield Race(ours, line(Path(sys.executable).name, "-c 'import torch'"))
 
 
 def report(race: Race, args: Namespace) -> None:
     log = args.work / "last.log"
     turns = [
-        [lap(command, race.by_tokens, log) for command in (race.ours, race.peer)]
+        [lap(command, race.by_tokens, log) for command in (*race.ours.values(), race.peer)]
         for _ in range(args.repeats)
     ]
-    speeds, cells = [], []
-    for laps in zip(*turns, strict=True):
-        speeds.append(speed := median(each.speed for each in laps))
-        shown = f"{speed:,.0f} tokens/s" if race.by_tokens else f"{1 / speed:.2f} s"
-        cells.append(f"{shown}, {max(each.megabytes for each in laps):,.0f} MB")
-    print(f"| {race.work} | {' | '.join(cells)} | {speeds[0] / speeds[1]:.2f}x |", flush=True)
+    *ours, peer = (
+        Lap(median(each.speed for each in laps), max(each.megabytes for each in laps))
+        for laps in zip(*turns, strict=True)
+    )
+
+    def cell(result: Lap) -> str:
+        shown = f"{result.speed:,.0f} tokens/s" if race.by_tokens else f"{1 / result.speed:.2f} s"
+        return f"{shown}, {result.megabytes:,.0f} MB"
+
+    for name, result in zip(race.ours, ours, strict=True):
+        ratio = result.speed / peer.speed
+        print(f"| {name} | {cell(result)} | {cell(peer)} | {ratio:.2f}x |", flush=True)
 
 
 if __name__ == "__main__":
     every: list[Callable[[Namespace], Iterator[Race]]]
-    every = [training, aligning, corpus, translating, starting]
+    every = [training, aligning, corpus, translating, exported, starting]
     parts = {part.__name__: part for part in every}
     parser = ArgumentParser(description=__doc__)
     for name in ("data", "model", "work"):
