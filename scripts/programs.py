@@ -44,7 +44,9 @@ def run(program: str, *parts: object, **environment: str) -> list[str]:
 
 
 def save(path: Path, lines: Iterable[str]) -> Path:
-    path.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+    # Line by line, since a child's peak memory counts from that of this process.
+    with path.open("w", encoding="utf-8") as file:
+        file.writelines(f"{text}\n" for text in lines)
     return path
 
 

@@ -14,7 +14,7 @@ from fairseq_align.hmm.spelling import ENDING, WHOLE, WordPair, find_rows, spell
 from fairseq_align.links.link import Link
 from fairseq_align.voting.evidence import BOTH_MARKS, FEATURES, gather
 
-# One for each of `evidence.SYMMETRIC`, from scripts/fit_judge.py.
+# One for each of `evidence.SYMMETRIC`, fitted as in scripts/fit_judge.py.
 _USUAL_WEIGHTS = (0.87, 0.17, 0.21, -0.09, -0.85, 1.96, -0.25, -1.84, -2.64, -3.0)
 # Some gold sets link punctuation and some never do, which no text can tell.
 _SUREST_MARKS = 0.85
