@@ -46,6 +46,10 @@ def test_tokens_find_their_printed_word(tokens, remove_bpe, words):
     assert printed_words(ids, dictionary, remove_bpe) == words
 
 
+def walk(read, sources, targets, width):
+    return read_in_windows(lambda at: [read(*at[0])], {0: (sources, targets)}, width)[0]
+
+
 def test_windows_follow_a_diagonal_that_bends():
     # 60 source tokens off the straight line at its middle, with windows of only 40.
     truth = np.concatenate([np.arange(400) * 0.85, 340 + np.arange(400) * 1.15]).astype(int)
@@ -55,7 +59,7 @@ def test_windows_follow_a_diagonal_that_bends():
         hits = truth[rows, None] == np.arange(columns.start, columns.stop)
         return np.column_stack([hits, ~hits.any(1)]).astype(np.float32)
 
-    assert read_in_windows(read, 800, 800, 40).argmax(1).tolist() == truth.tolist()
+    assert walk(read, 800, 800, 40).argmax(1).tolist() == truth.tolist()
 
 
 @pytest.mark.parametrize("sources", [1, 2, 17, 500])
@@ -66,4 +70,4 @@ def test_windows_cover_every_row_of_any_shape(sources, targets):
         assert 0 < width <= 16 and columns.stop <= sources
         return np.random.default_rng(0).dirichlet(np.ones(width + 1), rows.stop - rows.start)
 
-    np.testing.assert_allclose(read_in_windows(read, sources, targets, 16).sum(1), 1, rtol=1e-5)
+    np.testing.assert_allclose(walk(read, sources, targets, 16).sum(1), 1, rtol=1e-5)

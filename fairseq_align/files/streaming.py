@@ -35,6 +35,24 @@ def by_length(sizes: Sequence[int], budget: int) -> Iterator[list[int]]:
         start = end
 
 
+def by_lengths(sizes: Sequence[tuple[int, int]], budget: int) -> Iterator[list[int]]:
+    """Like `by_length`, for pairs. A group is split by the side that has more padding.
+
+    Nearly all sizes are powers of two, so that matrix products have few shapes.
+    """
+    groups = [list(range(len(sizes)))] if sizes else []
+    while groups:
+        group = groups.pop()
+        sides = [[sizes[n][side] for n in group] for side in (0, 1)]
+        if len(group) == 1 or len(group) * (max(map(max, sides)) + 1) <= budget:
+            yield group
+            continue
+        uneven = max(sides, key=lambda side: len(side) * max(side) - sum(side))
+        order = [n for _, n in sorted(zip(uneven, group, strict=True))]
+        cut = 1 << (len(order) - 1).bit_length() - 1
+        groups += order[:cut], order[cut:]
+
+
 def cores() -> int:
     """Those that this process may use, or fewer if ``OMP_NUM_THREADS`` says so."""
     allowed = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1

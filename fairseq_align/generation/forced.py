@@ -7,24 +7,24 @@ import numpy as np
 import torch
 from fairseq.data import Dictionary
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 
-from fairseq_align.files.streaming import by_length
+from fairseq_align.files.streaming import by_lengths
 from fairseq_align.generation.extraction import (
     Matrix,
     Reading,
-    read_attention,
     read_choices,
     uses_null,
 )
 from fairseq_align.generation.heads import is_usual
-from fairseq_align.generation.windows import read_in_windows
+from fairseq_align.generation.windows import Window, read_in_windows
 from fairseq_align.links.choice import USUAL, HeadChoice
 from fairseq_align.text.subwords import Pieces
 
 _BATCH_TOKENS = 3000
 _CPU_BATCH_TOKENS = 1500  # less padding, and it fits the cache
 _WINDOW = 32  # where the lengths of the training pairs are not known
+
+_IdPair = tuple[list[int], list[int]]  # without end tokens
 
 
 class Reach(NamedTuple):
@@ -61,44 +61,61 @@ class ForcedAligner:
         self, pairs: Sequence[tuple[Pieces, Pieces]], choices: Sequence[HeadChoice]
     ) -> list[list[Reading]]:
         """Give for each pair a reading by each of `choices`."""
-        sources = [self.source_ids(source) for source, _ in pairs]
-        targets = [_ids(target.tokens, self.target_dictionary) for _, target in pairs]
-        sizes = [max(len(source.tokens), len(target.tokens)) for source, target in pairs]
-        on_cpu = self.device.type == "cpu"
-        attention: dict[int, Sequence[Matrix]] = {}
-        for batch in by_length(sizes, _CPU_BATCH_TOKENS if on_cpu else _BATCH_TOKENS):
-            whole = [i for i in batch if sizes[i] <= self.reach.longest]
-            if whole:
-                padded = self.pad([sources[i] for i in whole])
-                found = read_choices(self.models, padded, [targets[i] for i in whole], choices)
-                attention.update(zip(whole, zip(*found, strict=True), strict=True))
-            for i in set(batch) - set(whole):
-                attention[i] = [self._read_long(sources[i], targets[i], c) for c in choices]
+        short: dict[int, _IdPair] = {}
+        long: dict[int, _IdPair] = {}
+        for n, (source, target) in enumerate(pairs):
+            ids = self.source_ids(source), _ids(target.tokens, self.target_dictionary)
+            (short if max(map(len, ids)) <= self.reach.longest else long)[n] = ids
+        attention = dict(zip(short, self._read_whole(list(short.values()), choices), strict=True))
+        by_choice = [self._read_long(long, choice) for choice in choices]
+        attention |= {n: [found[n] for found in by_choice] for n in long}
         nulls = [uses_null(self.models, choice) for choice in choices]
         return [
-            [Reading(*read, s.words, t.words) for read in zip(attention[i], nulls, strict=True)]
-            for i, (s, t) in enumerate(pairs)
+            [Reading(*read, s.words, t.words) for read in zip(attention[n], nulls, strict=True)]
+            for n, (s, t) in enumerate(pairs)
         ]
 
-    def source_ids(self, source: Pieces) -> Tensor:
-        """``(tokens + 1,)``, with the end of the sentence."""
-        return _ids(source.tokens, self.source_dictionary, self.source_dictionary.eos())
+    def source_ids(self, source: Pieces) -> list[int]:
+        return _ids(source.tokens, self.source_dictionary)
 
-    def pad(self, sources: list[Tensor]) -> Tensor:
-        """``(batch, source)``, on the networks' device."""
-        side = "left" if getattr(self.models[0].encoder, "left_pad", True) else "right"
-        return pad_sequence(sources, True, self.source_dictionary.pad(), side).to(self.device)
+    def pad(self, sources: Sequence[list[int]]) -> Tensor:
+        """``(batch, source)``, on the networks' device. Each source gets its end token."""
+        pad, end = self.source_dictionary.pad(), self.source_dictionary.eos()
+        on_left, width = getattr(self.models[0].encoder, "left_pad", True), max(map(len, sources))
+        padded = np.full((len(sources), width + 1), pad)
+        for row, ids in zip(padded, sources, strict=True):
+            start = width - len(ids) if on_left else 0
+            row[start : start + len(ids) + 1] = [*ids, end]
+        return torch.from_numpy(padded).to(self.device)
 
-    def _read_long(self, source: Tensor, target: Tensor, choice: HeadChoice) -> Matrix:
-        def read(columns: slice, rows: slice) -> Matrix:
-            window = self.pad([torch.cat([source[columns], source[-1:]])])
-            return read_attention(self.models, window, [target[rows]], choice=choice)[0]
+    def _read_whole(
+        self, pairs: Sequence[_IdPair], choices: Sequence[HeadChoice]
+    ) -> list[Sequence[Matrix]]:
+        budget = _CPU_BATCH_TOKENS if self.device.type == "cpu" else _BATCH_TOKENS
+        attention: dict[int, Sequence[Matrix]] = {}
+        for batch in by_lengths([(len(s), len(t)) for s, t in pairs], budget):
+            sources, targets = zip(*(pairs[n] for n in batch), strict=True)
+            found = read_choices(
+                self.models, self.pad(sources), list(map(_tensor, targets)), choices
+            )
+            attention.update(zip(batch, zip(*found, strict=True), strict=True))
+        return [attention[n] for n in range(len(pairs))]
 
-        return read_in_windows(read, len(source) - 1, len(target), self.reach.window)
+    def _read_long(self, pairs: dict[int, _IdPair], choice: HeadChoice) -> dict[int, Matrix]:
+        def read(windows: dict[int, Window]) -> list[Matrix]:
+            parts = [(pairs[n][0][at.columns], pairs[n][1][at.rows]) for n, at in windows.items()]
+            return [attention for (attention,) in self._read_whole(parts, [choice])]
+
+        lengths = {n: (len(source), len(target)) for n, (source, target) in pairs.items()}
+        return read_in_windows(read, lengths, self.reach.window)
 
 
-def _ids(tokens: list[str], dictionary: Dictionary, *end: int) -> Tensor:
+def _ids(tokens: list[str], dictionary: Dictionary) -> list[int]:
     # A user's "<pad>" or "</s>" is only text.
     unknown, known = dictionary.unk(), dictionary.indices
     ids = [known.get(token, unknown) for token in tokens]
-    return torch.from_numpy(np.array([*(i if i > unknown else unknown for i in ids), *end]))
+    return [i if i > unknown else unknown for i in ids]
+
+
+def _tensor(ids: list[int]) -> Tensor:
+    return torch.from_numpy(np.array(ids))

@@ -1,44 +1,81 @@
-"""Attention for a pair that is longer than a network can read at once."""
+"""Attention for pairs that are longer than a network can read at once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
 from fairseq_align.generation.extraction import Matrix
 
 
-def read_in_windows(
-    read: Callable[[slice, slice], Matrix], sources: int, targets: int, width: int
-) -> Matrix:
-    """Walk down the pair in overlapping windows, and keep the middle rows of each.
+class Window(NamedTuple):
+    """A slice of the source's tokens, and one of the target's."""
 
-    Each window starts where the one before found the two sides to meet, so the walk follows the
-    pair's diagonal even where that bends.
+    columns: slice
+    rows: slice
+
+
+def read_in_windows(
+    read: Callable[[dict[int, Window]], Iterable[Matrix]],
+    lengths: Mapping[int, tuple[int, int]],
+    width: int,
+) -> dict[int, Matrix]:
+    """Walk down each pair in overlapping windows. The walks keep step, so as to share batches.
 
     Args:
-        read: gives a `Reading`'s attention for a slice of the source and one of the target.
-        sources, targets: the number of tokens on each side.
+        read: gives a `Reading`'s attention for a window of each of some pairs, in order.
+        lengths: each pair's number of source tokens, and of target tokens.
         width: the most tokens of either side in a window.
 
     Returns:
-        ``(targets, sources + 1)``, zero outside the windows.
+        For each pair, ``(targets, sources + 1)``, zero outside the windows.
     """
-    attention = np.zeros((targets, sources + 1), np.float32)
-    left = top = done = 0
-    while done < targets:
-        slope = (sources - left) / (targets - top)
-        height = max(min(width, int(width / slope)), 2)
-        breadth = min(width, max(int(1.1 * height * slope), 4))
-        bottom = max(min(top + height, targets), done + 1)
-        right = min(left + breadth, sources)
-        window = read(slice(left, right), slice(top, bottom))
-        until = targets if bottom == targets else max(top + 3 * height // 4, done + 1)
-        kept = window[done - top : until - top]
-        attention[done:until, left:right], attention[done:until, -1] = kept[:, :-1], kept[:, -1]
-        step = height // 2
-        left += _column_at(step, window[:, :-1], slope)
-        top, done = top + step, until
-    return attention
+    walks = {n: _Walk(*sides, width) for n, sides in lengths.items()}
+    while windows := {n: walk.window() for n, walk in walks.items() if not walk.is_over}:
+        for n, attention in zip(windows, read(windows), strict=True):
+            walks[n].advance(windows[n], attention)
+    return {n: walk.attention for n, walk in walks.items()}
+
+
+class _Walk:
+    """Each window starts where the one before found the two sides to meet.
+
+    So the walk follows the pair's diagonal even where that bends.
+    """
+
+    def __init__(self, sources: int, targets: int, width: int) -> None:
+        self.attention = np.zeros((targets, sources + 1), np.float32)
+        self._sources, self._targets, self._width = sources, targets, width
+        self._left = self._top = self._done = 0
+
+    @property
+    def is_over(self) -> bool:
+        return self._done == self._targets
+
+    @property
+    def _slope(self) -> float:
+        return (self._sources - self._left) / (self._targets - self._top)
+
+    @property
+    def _height(self) -> int:
+        return max(min(self._width, int(self._width / self._slope)), 2)
+
+    def window(self) -> Window:
+        breadth = min(self._width, max(int(1.1 * self._height * self._slope), 4))
+        right = min(self._left + breadth, self._sources)
+        bottom = max(min(self._top + self._height, self._targets), self._done + 1)
+        return Window(slice(self._left, right), slice(self._top, bottom))
+
+    def advance(self, window: Window, attention: Matrix) -> None:
+        """Keep the middle rows of what was read in `window`, and move half a window on."""
+        top, done, step = self._top, self._done, self._height // 2
+        is_last = window.rows.stop == self._targets
+        until = self._targets if is_last else max(top + 3 * self._height // 4, done + 1)
+        kept = attention[done - top : until - top]
+        self.attention[done:until, window.columns] = kept[:, :-1]
+        self.attention[done:until, -1] = kept[:, -1]
+        self._left += _column_at(step, attention[:, :-1], self._slope)
+        self._top, self._done = top + step, until
 
 
 def _column_at(row: int, window: Matrix, slope: float) -> int:
