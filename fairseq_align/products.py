@@ -3,7 +3,8 @@
 import torch
 from torch import Tensor
 
-_FEWEST_ROWS = 128  # oneDNN compiles code for each shape, which a small product cannot repay
+# oneDNN compiles code for each shape, and keeps it. A small or a rare shape cannot repay that.
+_FEWEST_ROWS, _ROWS_STEP = 128, 16
 _HAS_ONEDNN = torch.backends.mkldnn.is_available()
 
 
@@ -13,7 +14,8 @@ def is_cpu_float(x: Tensor) -> bool:
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """torch's `linear`. Where it can, it goes through oneDNN, which on AMD is quicker than MKL."""
-    is_large = x.numel() >= _FEWEST_ROWS * x.size(-1)
-    if torch.is_grad_enabled() or not (is_large and is_cpu_float(x) and _HAS_ONEDNN):
+    rows = x.shape[:-1].numel()
+    pays = rows >= _FEWEST_ROWS and rows % _ROWS_STEP == 0
+    if torch.is_grad_enabled() or not (pays and is_cpu_float(x) and _HAS_ONEDNN):
         return torch.nn.functional.linear(x, weight, bias)
     return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")

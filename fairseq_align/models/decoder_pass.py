@@ -9,6 +9,8 @@ from torch import Tensor
 
 EncoderOut = dict[str, list[Tensor]]
 
+MASKED = -1e30  # finite, or a row of nothing but padding would give NaN, in values or gradients
+
 
 def cross_attention(
     decoder: TransformerDecoderBase,
@@ -52,8 +54,7 @@ def cross_attention(
     queries, keys = by_head(attention.q_proj(x)), by_head(attention.k_proj(source))
     with torch.autocast(x.device.type, enabled=False):
         scores = torch.einsum("tbhd,sbhd->bhts", queries * attention.scaling, keys)
-    # A finite floor keeps gradients finite when heads are averaged over padding.
-    return scores.masked_fill(source_padding[:, None, None], -1e30).log_softmax(-1)
+    return scores.masked_fill(source_padding[:, None, None], MASKED).log_softmax(-1)
 
 
 def every_layer(

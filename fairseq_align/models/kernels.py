@@ -7,16 +7,14 @@ import torch
 from fairseq.modules import FairseqDropout, MultiheadAttention
 from torch import Tensor, nn
 
+from fairseq_align.models.decoder_pass import MASKED
 from fairseq_align.products import is_cpu_float, linear
 
 _LEVELS = 1 << 16
-_MASKED = -1e30  # finite, since a padded position may have nothing else to attend to
 
 
 class _Linear(nn.Linear):
     def forward(self, x: Tensor) -> Tensor:
-        if 1 in x.shape[:2]:  # a step of a search, whose shape seldom comes again
-            return super().forward(x)
         return linear(x, self.weight, self.bias)
 
 
@@ -55,7 +53,7 @@ class _Attention(MultiheadAttention):
         bias = queries.new_zeros(()) if attn_mask is None else attn_mask.to(queries)
         if key_padding_mask is not None:
             padding = key_padding_mask.bool().repeat_interleave(self.num_heads, 0)
-            bias = torch.where(padding[:, None], _MASKED, bias)
+            bias = torch.where(padding[:, None], MASKED, bias)
         scores = torch.baddbmm(bias, queries, keys.mT, alpha=self.scaling)
         attended = self.dropout_module(scores.softmax(2)) @ values
         return self.out_proj(attended.transpose(0, 1).reshape(query.shape)), None
@@ -75,6 +73,11 @@ class _Dropout(FairseqDropout):
         return x * torch.from_numpy(factors).view(x.shape)
 
 
+def _relu(x: Tensor) -> Tensor:
+    """In place, it spares the cache a copy of the widest states, but it slows a backward pass."""
+    return x.relu() if x.requires_grad else x.relu_()
+
+
 _QUICKER = {nn.Linear: _Linear, MultiheadAttention: _Attention, FairseqDropout: _Dropout}
 
 
@@ -82,3 +85,5 @@ def speed_up(network: nn.Module) -> None:
     for module in network.modules():
         if type(module) in _QUICKER and not getattr(module, "use_xformers", False):
             module.__class__ = _QUICKER[type(module)]
+        if getattr(module, "activation_fn", None) is nn.functional.relu:
+            vars(module)["activation_fn"] = _relu

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,8 @@ from fairseq_align.voting.evidence import BOTH_MARKS, FEATURES, gather
 _USUAL_WEIGHTS = (0.87, 0.17, 0.21, -0.09, -0.85, 1.96, -0.25, -1.84, -2.64, -3.0)
 # Some gold sets link punctuation and some never do, which no text can tell.
 _SUREST_MARKS = 0.85
+
+_shared_link = lru_cache(1 << 12)(Link)  # a new one is slow to make, and slower to pickle
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +61,9 @@ class Judge:
             chances = np.minimum(chances, np.where(features[:, BOTH_MARKS], _SUREST_MARKS, 1))
         chances = chances.round(4)  # as they are printed
         kept = chances >= least
-        return dict(zip(map(Link._make, links[kept].tolist()), chances[kept].tolist(), strict=True))
+        return dict(
+            zip(map(_shared_link, *links[kept].T.tolist()), chances[kept].tolist(), strict=True)
+        )
 
     def rows(self, pair: WordPair, links: Integers) -> Integers:
         """``(2, links, 2)``: on each side, the rows of `by_word` for the word and its ending."""
