@@ -54,5 +54,6 @@ def run(args: Namespace) -> None:
     translator = Translator(
         engine, args.reverse, args.beam, glossary, args.copy_names, args.markup, args.threshold
     )
-    results = translator.translate(line_batches(sentences(file), file.is_stream), str(file))
+    batches = line_batches(sentences(file), file.is_stream)
+    results = translator.translate(batches, str(file), total or 0)
     text_options.write_results(args, progress(results, "Translating", total))

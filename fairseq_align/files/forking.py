@@ -18,9 +18,15 @@ R = TypeVar("R")
 _work: Callable[[Any], Any]  # set only in a worker
 
 
-def in_forks(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """Like `map`, with a copy of this process for each core. Only items and results are pickled."""
-    pool = ProcessPoolExecutor(cores(), multiprocessing.get_context("fork"), _begin, (work,))
+def in_forks(
+    work: Callable[[T], R], items: Iterable[T], begin: Callable[[], None] = lambda: None
+) -> Iterator[R]:
+    """Like `map`, with a copy of this process for each core. Only items and results are pickled.
+
+    Each copy first calls `begin`, and counts only one of the `cores` as its own.
+    """
+    others = set(multiprocessing.active_children())
+    pool = ProcessPoolExecutor(cores(), multiprocessing.get_context("fork"), _begin, (work, begin))
     try:
         yield from in_pool(pool, _do, items)
     except BrokenProcessPool:
@@ -29,17 +35,19 @@ def in_forks(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
             "With OMP_NUM_THREADS=1 there are no workers"
         ) from None
     finally:
-        for worker in list((pool._processes or {}).values()):
+        for worker in set(multiprocessing.active_children()) - others:
             worker.kill()  # or Ctrl-C would wait for the items under way
         pool.shutdown(cancel_futures=True)
 
 
-def _begin(work: Callable[[Any], Any]) -> None:
+def _begin(work: Callable[[Any], Any], begin: Callable[[], None]) -> None:
     global _work
     _work = work
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers for all
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     Thread(target=_exit_with_parent, daemon=True).start()
+    os.environ["OMP_NUM_THREADS"] = "1"
+    begin()
 
 
 def _exit_with_parent() -> None:

@@ -2,8 +2,9 @@
 
 import logging
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import chain, compress
 from typing import Literal, NamedTuple, TypeVar
 
@@ -29,6 +30,7 @@ from fairseq_align.voting.vote import ENCODER, Vote
 logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
+R = TypeVar("R")
 Direction = Literal["forward", "reverse", "both"]
 
 MAX_SUBWORDS = 4096
@@ -73,23 +75,30 @@ class Engine:
         for name in directions:
             require_attention(self.aligners[name].models)
         joining = self.joining(directions, method, threshold)
-        work = numbered(batches, first_line)
-        if self.processes(lines) == 1:
-            return chain.from_iterable(self._align(batch, joining) for batch in work)
+        return self.each(partial(self._align, joining=joining), batches, lines, first_line)
 
-        def on_one_core(batch: list[tuple[int, tuple[str, str]]]) -> list[Alignment]:
-            if torch.get_num_threads() > 1:  # setting it throws away what oneDNN has compiled
-                torch.set_num_threads(1)
-            return list(self._align(batch, joining))
+    def each(
+        self,
+        work: Callable[[list[tuple[int, T]]], Iterable[R]],
+        batches: Iterable[Sequence[T]],
+        lines: int,
+        first_line: int = 1,
+    ) -> Iterator[R]:
+        """Give the results of `work` on each batch, whose items get their line numbers."""
+        numbered = _numbered(batches, first_line)
+        if not self._forks(lines):
+            return chain.from_iterable(map(work, numbered))
+        self.vote.warm_up()
+        found = in_forks(
+            lambda batch: list(work(batch)), numbered, partial(torch.set_num_threads, 1)
+        )
+        return chain.from_iterable(found)
 
-        next(self._align([(0, ("a", "a"))], joining))  # what this loads, the forks then share
-        return chain.from_iterable(in_forks(on_one_core, work))
-
-    def processes(self, lines: int) -> int:
+    def _forks(self, lines: int) -> bool:
         """A small network uses a CPU far better with a process for each core than with threads."""
         on_cpu = all(aligner.device.type == "cpu" for aligner in self.aligners.values())
         can_fork = on_cpu and sys.platform == "linux" and ENCODER not in self.vote.voices
-        return cores() if can_fork and lines >= 2 * BATCH_LINES * cores() else 1
+        return can_fork and cores() > 1 and lines >= 2 * BATCH_LINES * cores()
 
     def _align(
         self, batch: list[tuple[int, tuple[str, str]]], joining: Joining
@@ -176,7 +185,7 @@ class Engine:
         return [[View(reading, reverse) for reading in readings] for readings in found]
 
 
-def numbered(batches: Iterable[Sequence[T]], first: int = 1) -> Iterator[list[tuple[int, T]]]:
+def _numbered(batches: Iterable[Sequence[T]], first: int) -> Iterator[list[tuple[int, T]]]:
     for batch in batches:
         yield list(enumerate(batch, first))
         first += len(batch)

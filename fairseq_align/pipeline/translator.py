@@ -11,7 +11,8 @@ from fairseq_align.errors import UsageError
 from fairseq_align.generation.heads import has_attention, require_attention
 from fairseq_align.generation.search import best_translations
 from fairseq_align.links.link import Link
-from fairseq_align.pipeline.engine import Engine, Side, numbered
+from fairseq_align.pipeline.engine import Engine, Side
+from fairseq_align.pipeline.joining import Joining
 from fairseq_align.text.markup import Marked
 from fairseq_align.text.results import Translation, alignment_of
 from fairseq_align.text.subwords import Pieces, join_pieces
@@ -52,8 +53,10 @@ class Translator:
     def _direction(self) -> str:
         return self.engine.directions("reverse" if self.reverse else "forward")[0]
 
-    def translate(self, batches: Iterable[Sequence[str]], name: str = "") -> Iterator[Translation]:
-        """`name` is that of the file, for messages."""
+    def translate(
+        self, batches: Iterable[Sequence[str]], name: str = "", lines: int = 0
+    ) -> Iterator[Translation]:
+        """`name` is that of the file, for messages. `lines` is as in `Engine.align`."""
         network = self.engine.aligners[self._direction]
         if self.beam < 1:
             raise UsageError(f"the beam must be 1 or more, not {self.beam}")
@@ -64,19 +67,22 @@ class Translator:
         if not linking:
             logger.warning("the network has no attention, so its translations come without links")
         joining = self.engine.joining(linking, threshold=self.threshold)
+        return self.engine.each(partial(self._translate, name, joining), batches, lines)
+
+    def _translate(
+        self, name: str, joining: Joining, batch: list[tuple[int, str]]
+    ) -> Iterator[Translation]:
+        network = self.engine.aligners[self._direction]
         exported = self.engine.searches.get(self._direction)
         search = exported.best_translations if exported else partial(best_translations, network)
-        for batch in numbered(batches):
-            requests = [self._request(n, text, name, network.max_tokens) for n, text in batch]
-            beams = search([request.side.pieces for request in requests], self.beam)
-            outputs = list(map(self._choose, requests, beams))
-            pairs = [(r.side, made) for r, made in zip(requests, outputs, strict=True)]
-            found = self.engine.links([p[::-1] if self.reverse else p for p in pairs], joining)
-            for request, made, links in zip(requests, outputs, found, strict=True):
-                sure, doubtful = map(_flipped, links) if self.reverse else links
-                yield self._finish(
-                    request, Draft(request.side.sentence, made.sentence, sure, doubtful)
-                )
+        requests = [self._request(n, text, name, network.max_tokens) for n, text in batch]
+        beams = search([request.side.pieces for request in requests], self.beam)
+        outputs = list(map(self._choose, requests, beams))
+        pairs = [(r.side, made) for r, made in zip(requests, outputs, strict=True)]
+        found = self.engine.links([p[::-1] if self.reverse else p for p in pairs], joining)
+        for request, made, links in zip(requests, outputs, found, strict=True):
+            sure, doubtful = map(_flipped, links) if self.reverse else links
+            yield self._finish(request, Draft(request.side.sentence, made.sentence, sure, doubtful))
 
     def _request(self, line: int, text: str, name: str, limit: int) -> _Request:
         marked = Marked(text, f"{name}, line {line}".lstrip(", ")) if self.markup else None

@@ -50,6 +50,12 @@ class Vote:
         for readings in zip(*heard.values(), strict=True):
             yield sum(map(np.multiply, shares, readings))
 
+    def warm_up(self) -> None:
+        """Build the tables and load the compiled code now, so that forks share them."""
+        pair = ["a"], ["a"]
+        for reading in self.readings([pair], {NETWORKS: [np.ones((2, 1, 1), np.float32)]}):
+            self.judge.confidences(reading, pair, 1)
+
     @classmethod
     def load(cls, folder: Path, trust: float = 1) -> "Vote":
         return cls({HMM: Hmm.load(folder / HMM_FILE)}, Judge.load(folder / JUDGE_FILE), trust)
