@@ -114,6 +114,14 @@ def test_a_link_outside_its_sentence_is_refused_with_its_line(write):
     assert cli("convert", wrong, *text).refused(wrong, "line 2", "5-1", "3 source and 2 target")
 
 
+def test_text_is_counted_in_tokens_on_request(write):
+    links, text = write("links", "0-0 1-1\n"), ["--text", write("pair", "Yes! ||| Oui!\n")]
+    assert cli("convert", links, *text).refused("1-1", "--tokenize")
+    assert cli("convert", links, "--tokenize", *text).lines == ["0-0 1-1"]
+    assert cli("score", links, links, "--tokenize", *text).lines[0].startswith("AER 0.0")
+    assert cli("convert", links, "--tokenize").refused("--text", status=2)
+
+
 links = st.frozensets(
     st.builds(Link, st.integers(0, 30), st.integers(0, 30)), min_size=1, max_size=6
 )

@@ -104,12 +104,19 @@ def add_text_check(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--text", nargs="+", metavar=("SRC", "TGT"), help="refuse links outside this parallel text"
     )
+    parser.add_argument(
+        "--tokenize",
+        action="store_true",
+        help="the links count the tokens of --text, not its words",
+    )
 
 
 def checked(args: Namespace, links: LinkFile) -> LinkFile:
+    if args.tokenize and not args.text:
+        raise UsageError("--tokenize says how to count the words of --text, so add that")
     if not args.text:
         return links
     files = [TextFile(path, args.encoding) for path in args.text]
     if len(files) > 2 or any(file.is_stream for file in files):
         raise UsageError("--text takes one file or two, and no pipes")
-    return replace(links, text=ParallelText(*files))
+    return replace(links, text=replace(ParallelText(*files), tokenize=args.tokenize))

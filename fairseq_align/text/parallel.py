@@ -28,10 +28,14 @@ def sentences(file: TextFile) -> Iterator[str]:
 
 @dataclass(frozen=True)
 class ParallelText:
-    """Sentence pairs from `source` and `target`, or from `source` alone if it holds both sides."""
+    """Sentence pairs from `source` and `target`, or from `source` alone if it holds both sides.
+
+    `tokenize` says what `lengths` counts.
+    """
 
     source: TextFile
     target: TextFile | None = None
+    tokenize: bool = False
 
     def __str__(self) -> str:
         return str(self.source)
@@ -56,7 +60,9 @@ class ParallelText:
         return None if self.is_stream else sum(1 for _ in self)
 
     def lengths(self) -> Iterator[tuple[int, int]]:
-        return ((len(split_words(source)), len(split_words(target))) for source, target in self)
+        for pair in self:
+            source, target = (len(split_words(side, self.tokenize)) for side in pair)
+            yield source, target
 
     def _columns(self) -> Iterator[tuple[str, str]]:
         separator = None
