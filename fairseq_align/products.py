@@ -19,3 +19,13 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     if torch.is_grad_enabled() or not (pays and is_cpu_float(x) and _HAS_ONEDNN):
         return torch.nn.functional.linear(x, weight, bias)
     return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
+
+
+def has_quick_int8() -> bool:
+    """On other CPUs, `int8_product` may be a plain loop, far slower than a product of floats."""
+    return _HAS_ONEDNN and torch.cpu._is_vnni_supported()
+
+
+def int8_product(left: Tensor, right: Tensor) -> Tensor:
+    """``(m, k)`` by ``(k, n)`` in int8, to ``(m, n)`` in int32."""
+    return torch._int_mm(left, right)

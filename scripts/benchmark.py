@@ -110,7 +110,8 @@ def aligning(args: Namespace) -> Iterator[Race]:
         folder = data(args, size)
         ours = line("fairseq-align", "align", checkpoint, *text(args, size), "--data", folder)
         stock = generate(folder, checkpoint, "--score-reference --print-alignment")
-        yield Race({f"Forced alignment, {size}: stock": ours}, stock)
+        name = f"Forced alignment, {size}: stock"
+        yield Race({name: ours, "in int8: stock": f"{ours} --precision int8"}, stock)
 
 
 def corpus(args: Namespace) -> Iterator[Race]:
@@ -118,7 +119,8 @@ def corpus(args: Namespace) -> Iterator[Race]:
     links = "-f", args.work / "forward", "-r", args.work / "reverse"
     eflomal = line("eflomal-align", "--overwrite -s", source, "-t", target, *links)
     ours = line("fairseq-align", "align --network-only", args.model, source, target)
-    yield Race({"`align --network-only`: eflomal": ours}, eflomal)
+    both = {"`align --network-only`: eflomal": ours, "in int8: eflomal": f"{ours} --precision int8"}
+    yield Race(both, eflomal)
 
 
 def translating(args: Namespace) -> Iterator[Race]:

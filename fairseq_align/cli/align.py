@@ -25,6 +25,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     text_options.add_encoder(parser, "links")
     parser.add_argument(
+        "--precision",
+        choices=["float32", "int8"],
+        default="float32",
+        help="of the networks' products; int8 is quicker on a CPU with AVX-512 VNNI, and changes "
+        "a few links (default: %(default)s)",
+    )
+    parser.add_argument(
         "--shard",
         type=_shard,
         metavar="I/N",
@@ -51,6 +58,8 @@ def run(args: Namespace) -> None:
         require_vote(args.method in (None, VOTE) and args.direction in (None, "both"))
     model = model_options.open_model(args, paths, args.direction == "reverse", args.network_only)
     model = model.with_encoder(args.encoder, args.device)
+    if args.precision == "int8":
+        model.use_int8()
 
     lines = end - first if end else 0
 

@@ -25,6 +25,16 @@ def line_batches(items: Iterable[T], live: bool = False) -> Iterator[list[T]]:
     return iter(lambda: list(islice(remaining, BATCH_LINES)), [])
 
 
+def runs(costs: Sequence[int], budget: int) -> Iterator[slice]:
+    """Cut a sequence wherever the costs since the last cut have reached `budget`."""
+    start = spent = 0
+    for end, cost in enumerate(costs, 1):
+        spent += cost
+        if spent >= budget or end == len(costs):
+            yield slice(start, end)
+            start, spent = end, 0
+
+
 def by_length(sizes: Sequence[int], budget: int) -> Iterator[list[int]]:
     """Group indices, longest first, into batches of at most `budget` tokens with padding."""
     order = sorted(range(len(sizes)), key=lambda i: -sizes[i])

@@ -13,7 +13,7 @@ from fairseq_align.products import is_cpu_float, linear
 _LEVELS = 1 << 16
 
 
-class _Linear(nn.Linear):
+class QuickLinear(nn.Linear):
     def forward(self, x: Tensor) -> Tensor:
         return linear(x, self.weight, self.bias)
 
@@ -78,7 +78,7 @@ def _relu(x: Tensor) -> Tensor:
     return x.relu() if x.requires_grad else x.relu_()
 
 
-_QUICKER = {nn.Linear: _Linear, MultiheadAttention: _Attention, FairseqDropout: _Dropout}
+_QUICKER = {nn.Linear: QuickLinear, MultiheadAttention: _Attention, FairseqDropout: _Dropout}
 
 
 def speed_up(network: nn.Module) -> None:

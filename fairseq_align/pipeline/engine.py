@@ -12,7 +12,7 @@ import torch
 
 from fairseq_align.errors import UsageError
 from fairseq_align.files.forking import in_forks
-from fairseq_align.files.streaming import BATCH_LINES, cores
+from fairseq_align.files.streaming import BATCH_LINES, cores, runs
 from fairseq_align.generation.exported import ExportedSearch
 from fairseq_align.generation.forced import ForcedAligner
 from fairseq_align.generation.heads import require_attention
@@ -20,8 +20,10 @@ from fairseq_align.labels import load_encoder
 from fairseq_align.links.choice import HeadChoice
 from fairseq_align.links.confidence import VOTE, require_vote
 from fairseq_align.links.symmetrize import DEFAULT_METHOD
+from fairseq_align.models.int8 import use_int8
 from fairseq_align.pipeline.folder import DIRECTIONS
 from fairseq_align.pipeline.joining import Confidences, Joining, View, by_rule, by_vote
+from fairseq_align.products import has_quick_int8
 from fairseq_align.text.results import Alignment, alignment_of
 from fairseq_align.text.subwords import Pieces, Splitter, split_pieces
 from fairseq_align.text.words import Sentence, is_huge, split_words
@@ -34,6 +36,7 @@ R = TypeVar("R")
 Direction = Literal["forward", "reverse", "both"]
 
 MAX_SUBWORDS = 4096
+_CELLS_AT_ONCE = 10_000_000  # of attention; a batch of paragraphs would take gigabytes
 
 
 class Side(NamedTuple):
@@ -96,9 +99,12 @@ class Engine:
 
     def _forks(self, lines: int) -> bool:
         """A small network uses a CPU far better with a process for each core than with threads."""
-        on_cpu = all(aligner.device.type == "cpu" for aligner in self.aligners.values())
-        can_fork = on_cpu and sys.platform == "linux" and ENCODER not in self.vote.voices
+        can_fork = self._on_cpu and sys.platform == "linux" and ENCODER not in self.vote.voices
         return can_fork and cores() > 1 and lines >= 2 * BATCH_LINES * cores()
+
+    @property
+    def _on_cpu(self) -> bool:
+        return all(aligner.device.type == "cpu" for aligner in self.aligners.values())
 
     def _align(
         self, batch: list[tuple[int, tuple[str, str]]], joining: Joining
@@ -124,6 +130,15 @@ class Engine:
             return self
         vote = replace(self.vote, voices={**self.vote.voices, ENCODER: encoder})
         return replace(self, method=VOTE, vote=vote)
+
+    def use_int8(self) -> None:
+        """Round the networks in place, if that makes them quicker here."""
+        if not (self._on_cpu and has_quick_int8()):
+            logger.warning("--precision int8 changes nothing, as it needs a CPU with AVX-512 VNNI")
+            return
+        for aligner in self.aligners.values():
+            for model in aligner.models:
+                use_int8(model)
 
     def languages_of(self, reverse: bool) -> tuple[str, str]:
         return self.languages[::-1] if reverse else self.languages
@@ -159,6 +174,13 @@ class Engine:
         self, pairs: Sequence[tuple[Side, Side]], joining: Joining
     ) -> Iterator[tuple[Confidences, Confidences]]:
         """Give each pair's links, and the doubtful ones that nearly were."""
+        cells = [len(source.pieces.tokens) * len(target.pieces.tokens) for source, target in pairs]
+        for run in runs(cells, _CELLS_AT_ONCE):
+            yield from self._links(pairs[run], joining)
+
+    def _links(
+        self, pairs: Sequence[tuple[Side, Side]], joining: Joining
+    ) -> Iterator[tuple[Confidences, Confidences]]:
         usable = [bool(joining.directions) and all(s.pieces.tokens for s in pair) for pair in pairs]
         filled = list(compress(pairs, usable))
         pieces = [(source.pieces, target.pieces) for source, target in filled]

@@ -8,6 +8,7 @@ from typing import Protocol
 
 import numpy as np
 
+from fairseq_align.files.streaming import runs
 from fairseq_align.hmm.lattice import Floats
 from fairseq_align.hmm.model import Hmm
 from fairseq_align.hmm.spelling import WordPair
@@ -67,9 +68,5 @@ def copy_vote(origin: Path, folder: Path) -> None:
 
 
 def _hear(voice: Voice, pairs: Sequence[WordPair]) -> Iterator[Floats]:
-    first = cells = 0
-    for end, (source, target) in enumerate(pairs, 1):
-        cells += len(source) * len(target)
-        if cells >= _CELLS_AT_ONCE or end == len(pairs):
-            yield from voice.read(pairs[first:end])
-            first, cells = end, 0
+    for run in runs([len(source) * len(target) for source, target in pairs], _CELLS_AT_ONCE):
+        yield from voice.read(pairs[run])

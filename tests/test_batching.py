@@ -1,0 +1,80 @@
+"""How pairs share batches: for speed and steady memory, and with no effect on their links."""
+
+from itertools import chain
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from support.paths import ENGLISH, FRENCH, VOTING_MODEL, lines
+
+import fairseq_align
+from fairseq_align import products
+from fairseq_align.files.streaming import by_lengths, runs
+from fairseq_align.generation import forced
+from fairseq_align.pipeline import engine
+
+
+@pytest.fixture(scope="module")
+def model():
+    return fairseq_align.load(VOTING_MODEL, device="cpu")
+
+
+def paragraphs(*sizes):
+    return [tuple(" ".join(lines(side)[:size]) for side in (ENGLISH, FRENCH)) for size in sizes]
+
+
+def record(monkeypatch, owner, name):
+    calls, original = [], getattr(owner, name)
+    monkeypatch.setattr(owner, name, lambda *args: calls.append(args) or original(*args))
+    return calls
+
+
+@given(st.lists(st.tuples(st.integers(1, 80), st.integers(1, 80))), st.integers(1, 500))
+def test_each_pair_is_in_one_batch_that_fits(sizes, budget):
+    batches = list(by_lengths(sizes, budget))
+    assert sorted(chain(*batches)) == list(range(len(sizes)))
+    for batch in batches:
+        assert len(batch) == 1 or len(batch) * (max(max(sizes[n]) for n in batch) + 1) <= budget
+
+
+def test_pairs_are_grouped_by_both_sides_in_powers_of_two():
+    sizes = [(9, 9), (2, 9), (9, 2), (2, 2)] * 4
+    assert all(len({sizes[n] for n in batch}) == 1 for batch in by_lengths(sizes, 40))
+    assert sorted(map(len, by_lengths([(9, 9)] * 21, 100))) == [5, 8, 8]
+
+
+def test_runs_end_at_the_budget_or_the_last_item():
+    assert list(runs([4, 5, 1, 20, 3], 10)) == [slice(0, 3), slice(3, 4), slice(4, 5)]
+    assert list(runs([], 10)) == []
+
+
+def test_long_pairs_share_batches_and_keep_their_own_links(model, monkeypatch):
+    pairs, passes = paragraphs(9, 1, 12, 10, 11), record(monkeypatch, forced, "read_choices")
+    alone = [model.align(*pair, method="union") for pair in pairs]
+    apart = len(passes)
+    assert apart > 4 * len(pairs)  # so there were windows
+    together = list(model.align_all(pairs, method="union"))
+    assert len(passes) - apart < apart / 2
+    for ours, theirs in zip(together, alone, strict=True):
+        assert ours.links == theirs.links
+        np.testing.assert_allclose(ours.confidences, theirs.confidences, atol=2e-4)
+
+
+def test_a_batch_of_paragraphs_is_read_a_few_at_a_time(model, monkeypatch):
+    pairs = [*paragraphs(9, 10), ("", "x"), *paragraphs(11, 12)]
+    expected = list(map(str, model.align_all(pairs)))
+    monkeypatch.setattr(engine, "_CELLS_AT_ONCE", 1000)
+    readings = record(monkeypatch, forced.ForcedAligner, "read_each")
+    assert list(map(str, model.align_all(pairs))) == expected
+    assert {len(held) for _, held, _ in readings} == {1}
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="torch has no oneDNN here")
+def test_onednn_is_given_few_shapes(monkeypatch):
+    compiled = record(monkeypatch, torch.ops.mkldnn, "_linear_pointwise")
+    with torch.no_grad():
+        for rows in range(1, 1500):
+            products.linear(torch.ones(rows, 2), torch.ones(2, 2))
+    assert 0 < len(compiled) < 100
