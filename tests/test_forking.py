@@ -1,4 +1,4 @@
-"""Aligning with a process for each core."""
+"""Aligning and translating with a process for each core."""
 
 import multiprocessing
 import os
@@ -13,6 +13,7 @@ from support.paths import ENGLISH, FRENCH, VOTING_MODEL
 
 from fairseq_align.errors import InputError
 from fairseq_align.files.forking import in_forks
+from fairseq_align.files.streaming import cores
 from fairseq_align.pipeline import engine
 
 pytestmark = pytest.mark.skipif(
@@ -25,15 +26,35 @@ def _two_cores(monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
 
 
-@pytest.mark.parametrize("flags", ["", "--markup --shard 2/2"])
-def test_forks_give_the_links_of_one_process(flags, monkeypatch):
-    command, forked = ("align", VOTING_MODEL, ENGLISH, FRENCH, flags), []
-    expected = cli(*command).lines
+def check_forks(monkeypatch, *command):
+    expected, forked = cli(*command).lines, []
     monkeypatch.setattr("fairseq_align.files.streaming.BATCH_LINES", 2)
     monkeypatch.setattr(engine, "BATCH_LINES", 2)
     monkeypatch.setattr(engine, "in_forks", lambda *args: forked.append(1) or in_forks(*args))
     assert cli(*command).lines == expected and forked
     assert not multiprocessing.active_children()
+
+
+@pytest.mark.parametrize("flags", ["", "--markup --shard 2/2"])
+def test_forks_give_the_links_of_one_process(flags, monkeypatch):
+    check_forks(monkeypatch, "align", VOTING_MODEL, ENGLISH, FRENCH, flags)
+
+
+def test_forks_give_the_translations_of_one_process(write, monkeypatch):
+    terms = "--terms", write("terms.tsv", "cat\tmatou\n")
+    check_forks(monkeypatch, "translate", VOTING_MODEL, ENGLISH, *terms)
+
+
+def test_forks_open_an_exported_model_or_say_why_not(tmp_path, monkeypatch):
+    pytest.importorskip("ctranslate2")
+    assert cli("export", VOTING_MODEL, "--out", tmp_path).status == 0
+    check_forks(monkeypatch, "translate", tmp_path, ENGLISH)
+    (tmp_path / "model.bin").write_bytes(b"")
+    assert cli("translate", tmp_path, ENGLISH).refused(tmp_path, "Export")
+
+
+def test_a_fork_counts_one_core():
+    assert list(in_forks(lambda _: cores(), [0])) == [1] and cores() == 2
 
 
 def test_results_keep_their_order_and_little_is_read_ahead():
