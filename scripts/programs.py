@@ -18,10 +18,14 @@ class Cost(NamedTuple):
     megabytes: float
 
 
+def _installed(program: str) -> str:
+    return str(Path(sys.executable).with_name(program))
+
+
 def line(program: str, *parts: object) -> str:
     """Strings may hold several flags; paths stay whole."""
     whole = (part if isinstance(part, str) else shlex.quote(str(part)) for part in parts)
-    return " ".join([shlex.quote(str(Path(sys.executable).with_name(program))), *whole])
+    return " ".join([shlex.quote(_installed(program)), *whole])
 
 
 def measure(command: str, log: Path) -> Cost:
@@ -36,7 +40,7 @@ def measure(command: str, log: Path) -> Cost:
 
 def run(program: str, *parts: object, **environment: str) -> list[str]:
     """Give the lines that it prints. If it fails, so does the script."""
-    command = [str(Path(sys.executable).with_name(program)), *map(str, parts)]
+    command = [_installed(program), *map(str, parts)]
     done = subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
     if done.returncode:
         sys.exit(done.stderr)

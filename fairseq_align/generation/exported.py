@@ -10,10 +10,9 @@ import torch
 
 from fairseq_align.errors import InputError, missing_library
 from fairseq_align.files.streaming import cores
-from fairseq_align.generation.search import by_length_limit
+from fairseq_align.generation.search import BEAM_TOKENS, by_length_limit
 from fairseq_align.text.subwords import Pieces
 
-_BATCH_TOKENS = 6000  # counted over the whole beam
 _MARKS = ("<s>", "<blank>", "</s>")
 
 
@@ -41,7 +40,7 @@ class ExportedSearch:
                 num_hypotheses=beam,
                 max_input_length=0,
                 max_decoding_length=min(limit, self._max_tokens),
-                max_batch_size=_BATCH_TOKENS // beam or 1,
+                max_batch_size=BEAM_TOKENS // beam or 1,
                 batch_type="tokens",
                 asynchronous=True,
             )

@@ -9,7 +9,7 @@ from fairseq_align.files.streaming import by_length
 from fairseq_align.generation.forced import ForcedAligner
 from fairseq_align.text.subwords import Pieces
 
-_BATCH_TOKENS = 6000  # counted over the whole beam
+BEAM_TOKENS = 6000  # in a batch, counted over the whole beam
 
 
 @torch.no_grad()
@@ -21,7 +21,7 @@ def best_translations(
     translations: list[list[list[str]]] = [[] for _ in sources]
     for limit, group in by_length_limit(sources).items():
         search = SequenceGenerator(network.models, dictionary, beam, max_len_b=limit)
-        for batch in by_length([len(sources[n].tokens) for n in group], _BATCH_TOKENS // beam):
+        for batch in by_length([len(sources[n].tokens) for n in group], BEAM_TOKENS // beam):
             ids = network.pad([network.source_ids(sources[group[n]]) for n in batch])
             lengths = ids.ne(network.source_dictionary.pad()).sum(1)
             sample = {"net_input": {"src_tokens": ids, "src_lengths": lengths}}

@@ -55,14 +55,15 @@ def run_jobs(jobs: list[Job]) -> None:
             arguments = [*job.arguments, *flags]
             command = shlex.join(["fairseq-train", *arguments])
             logger.info(f"Training {job.name}, with its log in {job.log}:\n  {command}")
-            follow = partial(_follow, job, None if rank else _Progress(job, position))
+            follow = partial(_follow, job, None if rank else position)
             programs.append(Program(_WORKER, arguments, environment, follow, job.fault))
     with logging_redirect_tqdm([logging.getLogger("fairseq_align")]):
         run_together(programs)
 
 
-def _follow(job: Job, progress: "_Progress | None", lines: Iterator[str]) -> None:
-    """Only a job's first worker has `progress`, and says when the job is done."""
+def _follow(job: Job, position: int | None, lines: Iterator[str]) -> None:
+    """Only a job's first worker has a `position` for a bar, and says when the job is done."""
+    progress = None if position is None else _Progress(job, position)
     bar = progress.bar if progress else nullcontext()
     with job.log.open("a", encoding="utf-8", buffering=1) as log, bar:
         for line in lines:
