@@ -28,4 +28,5 @@ def has_quick_int8() -> bool:
 
 def int8_product(left: Tensor, right: Tensor) -> Tensor:
     """``(m, k)`` by ``(k, n)`` in int8, to ``(m, n)`` in int32."""
-    return torch._int_mm(left, right)
+    # It misreads a dimension of size 1 unless that has the stride of a fresh tensor.
+    return torch._int_mm(*(x.flatten().view(x.shape) for x in (left, right)))

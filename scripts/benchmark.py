@@ -111,7 +111,7 @@ def aligning(args: Namespace) -> Iterator[Race]:
         ours = line("fairseq-align", "align", checkpoint, *text(args, size), "--data", folder)
         stock = generate(folder, checkpoint, "--score-reference --print-alignment")
         name = f"Forced alignment, {size}: stock"
-        yield Race({name: ours, "in int8: stock": f"{ours} --precision int8"}, stock)
+        yield Race({name: ours, f"{name}, ours in int8": f"{ours} --precision int8"}, stock)
 
 
 def corpus(args: Namespace) -> Iterator[Race]:
@@ -119,7 +119,8 @@ def corpus(args: Namespace) -> Iterator[Race]:
     links = "-f", args.work / "forward", "-r", args.work / "reverse"
     eflomal = line("eflomal-align", "--overwrite -s", source, "-t", target, *links)
     ours = line("fairseq-align", "align --network-only", args.model, source, target)
-    both = {"`align --network-only`: eflomal": ours, "in int8: eflomal": f"{ours} --precision int8"}
+    name = "`align --network-only`: eflomal"
+    both = {name: ours, f"{name}, ours in int8": f"{ours} --precision int8"}
     yield Race(both, eflomal)
 
 

@@ -14,6 +14,7 @@ from support.paths import ENGLISH, FRENCH, VOTING_MODEL
 from fairseq_align.errors import InputError
 from fairseq_align.files.forking import in_forks
 from fairseq_align.files.streaming import cores
+from fairseq_align.hmm.model import Hmm
 from fairseq_align.pipeline import engine
 
 pytestmark = pytest.mark.skipif(
@@ -51,6 +52,15 @@ def test_forks_open_an_exported_model_or_say_why_not(tmp_path, monkeypatch):
     check_forks(monkeypatch, "translate", tmp_path, ENGLISH)
     (tmp_path / "model.bin").write_bytes(b"")
     assert cli("translate", tmp_path, ENGLISH).refused(tmp_path, "Export")
+
+
+@pytest.mark.parametrize(("flags", "votes"), [("", True), ("--direction forward", False)])
+def test_the_vote_is_loaded_before_forking_only_if_it_is_used(flags, votes, monkeypatch):
+    heard, read = [], Hmm.read
+    monkeypatch.setattr(Hmm, "read", lambda *args: heard.append(1) or read(*args))
+    monkeypatch.setattr(engine, "BATCH_LINES", 2)
+    assert cli("align", VOTING_MODEL, ENGLISH, FRENCH, flags).lines
+    assert bool(heard) == votes  # what the forks hear stays in them
 
 
 def test_a_fork_counts_one_core():

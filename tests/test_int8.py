@@ -12,6 +12,7 @@ from support.paths import ENGLISH, FRENCH, VOTING_MODEL
 from fairseq_align.generation.extraction import read_attention
 from fairseq_align.models.int8 import use_int8
 from fairseq_align.pipeline import engine
+from fairseq_align.products import int8_product
 
 COMMAND = "align", VOTING_MODEL, ENGLISH, FRENCH, "--network-only --format jsonl --device cpu"
 
@@ -28,16 +29,29 @@ def test_each_token_is_rounded_on_its_own_scale(bias):
     assert not rounded(x).equal(exact(x)) and rounded(x)[1].equal(rounded(x[1]))
 
 
+@pytest.mark.parametrize("shape", [(1, 40, 3), (5, 1, 3), (5, 40, 1)])
+def test_products_are_exact_whatever_the_strides(shape):
+    m, k, n = shape
+    left, right = (torch.randint(-127, 128, size, dtype=torch.int8).T for size in ((k, m), (n, k)))
+    assert int8_product(left, right).equal(left.int() @ right.int())
+
+
 @pytest.mark.parametrize(
-    "network", [f"transformer {TINY_NETWORK}", "lstm --encoder-embed-dim 16", "lstm_align"]
+    ("network", "bound"),
+    [
+        (f"transformer {TINY_NETWORK}", 5e-3),
+        ("lstm --encoder-embed-dim 16", 6e-5),
+        ("lstm_align --decoder-attention additive", 1e-3),
+    ],
 )
-def test_other_networks_take_it_too(network):
+def test_other_networks_take_it_too(network, bound):
     task, model, _ = build(network=f"--arch {network}")
     source = batch_of(training_data(task))["net_input"]["src_tokens"]
-    exact = read_attention([model.eval()], source, [torch.arange(4, 9)] * len(source))
+    targets = [torch.arange(4, 9)] * len(source)
+    exact = read_attention([model.eval()], source, targets)
     use_int8(model)
-    rounded = read_attention([model], source, [torch.arange(4, 9)] * len(source))
-    torch.testing.assert_close(rounded, exact, atol=0.02, rtol=0)
+    rounded = read_attention([model], source, targets)
+    assert 0 < max(abs(a - b).max() for a, b in zip(exact, rounded, strict=True)) < bound
 
 
 def test_it_moves_confidences_a_little(monkeypatch):

@@ -119,4 +119,5 @@ def checked(args: Namespace, links: LinkFile) -> LinkFile:
     files = [TextFile(path, args.encoding) for path in args.text]
     if len(files) > 2 or any(file.is_stream for file in files):
         raise UsageError("--text takes one file or two, and no pipes")
-    return replace(links, text=replace(ParallelText(*files), tokenize=args.tokenize))
+    target = files[1] if files[1:] else None
+    return replace(links, text=ParallelText(files[0], target, args.tokenize))

@@ -48,7 +48,7 @@ def by_length(sizes: Sequence[int], budget: int) -> Iterator[list[int]]:
 def by_lengths(sizes: Sequence[tuple[int, int]], budget: int) -> Iterator[list[int]]:
     """Like `by_length`, for pairs. A group is split by the side that has more padding.
 
-    Nearly all sizes are powers of two, so that matrix products have few shapes.
+    Nearly every batch has a power of two of pairs, so that matrix products have few shapes.
     """
     groups = [list(range(len(sizes)))] if sizes else []
     while groups:
@@ -59,7 +59,7 @@ def by_lengths(sizes: Sequence[tuple[int, int]], budget: int) -> Iterator[list[i
             continue
         uneven = max(sides, key=lambda side: len(side) * max(side) - sum(side))
         order = [n for _, n in sorted(zip(uneven, group, strict=True))]
-        cut = 1 << (len(order) - 1).bit_length() - 1
+        cut = 2 ** ((len(order) - 1).bit_length() - 1)
         groups += order[:cut], order[cut:]
 
 

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from fairseq_align.errors import UsageError
 from fairseq_align.models import architectures
 from fairseq_align.models.attention_scores import SCORES
+from fairseq_align.models.decoder_pass import MASKED
 from fairseq_align.models.link_options import add_link_args, at_step
 
 # States ``(source, batch, dim)``, final hidden and cell states ``(layers, batch, dim)``, and which
@@ -153,7 +154,7 @@ class Decoder(LSTMDecoder):
         log_attention = None
         if self.score is not None:
             h, padding = encoder_out[0].transpose(0, 1), encoder_out[3].T
-            scores = self.score(s, h).float().masked_fill(padding[:, None], -1e30)
+            scores = self.score(s, h).float().masked_fill(padding[:, None], MASKED)
             log_attention = scores.log_softmax(-1)
             s = torch.cat([log_attention.exp().type_as(h) @ h, s], dim=-1)
         return self.dropout_out_module(self.combine(s).tanh()), log_attention

@@ -78,11 +78,12 @@ class Engine:
         for name in directions:
             require_attention(self.aligners[name].models)
         joining = self.joining(directions, method, threshold)
-        return self.each(partial(self._align, joining=joining), batches, lines, first_line)
+        return self.each(self._align, joining, batches, lines, first_line)
 
     def each(
         self,
-        work: Callable[[list[tuple[int, T]]], Iterable[R]],
+        work: Callable[[list[tuple[int, T]], Joining], Iterable[R]],
+        joining: Joining,
         batches: Iterable[Sequence[T]],
         lines: int,
         first_line: int = 1,
@@ -90,12 +91,11 @@ class Engine:
         """Give the results of `work` on each batch, whose items get their line numbers."""
         numbered = _numbered(batches, first_line)
         if not self._forks(lines):
-            return chain.from_iterable(map(work, numbered))
-        self.vote.warm_up()
-        found = in_forks(
-            lambda batch: list(work(batch)), numbered, partial(torch.set_num_threads, 1)
-        )
-        return chain.from_iterable(found)
+            return chain.from_iterable(work(batch, joining) for batch in numbered)
+        if joining.method == VOTE:
+            self.vote.warm_up()
+        begin = partial(torch.set_num_threads, 1)
+        return chain.from_iterable(in_forks(lambda b: list(work(b, joining)), numbered, begin))
 
     def _forks(self, lines: int) -> bool:
         """A small network uses a CPU far better with a process for each core than with threads."""

@@ -67,10 +67,10 @@ class Translator:
         if not linking:
             logger.warning("the network has no attention, so its translations come without links")
         joining = self.engine.joining(linking, threshold=self.threshold)
-        return self.engine.each(partial(self._translate, name, joining), batches, lines)
+        return self.engine.each(partial(self._translate, name), joining, batches, lines)
 
     def _translate(
-        self, name: str, joining: Joining, batch: list[tuple[int, str]]
+        self, name: str, batch: list[tuple[int, str]], joining: Joining
     ) -> Iterator[Translation]:
         network = self.engine.aligners[self._direction]
         exported = self.engine.searches.get(self._direction)
