@@ -119,5 +119,4 @@ def checked(args: Namespace, links: LinkFile) -> LinkFile:
     files = [TextFile(path, args.encoding) for path in args.text]
     if len(files) > 2 or any(file.is_stream for file in files):
         raise UsageError("--text takes one file or two, and no pipes")
-    target = files[1] if files[1:] else None
-    return replace(links, text=ParallelText(files[0], target, args.tokenize))
+    return replace(links, text=ParallelText(*files, tokenize=args.tokenize))

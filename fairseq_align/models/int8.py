@@ -24,7 +24,8 @@ class _Int8Linear(nn.Linear):
 @torch.no_grad()
 def use_int8(network: nn.Module) -> None:
     for module in network.modules():
-        if type(module) in (nn.Linear, QuickLinear):  # another subclass may do more
+        # Another subclass may do more than a product.
+        if type(module) is nn.Linear or type(module) is QuickLinear:
             whole, scales = _rounded(module.weight)
             module.__class__ = _Int8Linear
             module.whole, module.scales = whole.T.contiguous(), scales.flatten()

@@ -5,7 +5,7 @@ import logging
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -35,7 +35,7 @@ class ParallelText:
 
     source: TextFile
     target: TextFile | None = None
-    tokenize: bool = False
+    tokenize: bool = field(default=False, kw_only=True)
 
     def __str__(self) -> str:
         return str(self.source)
