@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from fairseq.data import Dictionary
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
 from fairseq_align.files.streaming import by_lengths
 from fairseq_align.generation.extraction import (
@@ -81,12 +82,9 @@ class ForcedAligner:
     def pad(self, sources: Sequence[list[int]]) -> Tensor:
         """``(batch, source)``, on the networks' device. Each source gets its end token."""
         pad, end = self.source_dictionary.pad(), self.source_dictionary.eos()
-        on_left, width = getattr(self.models[0].encoder, "left_pad", True), max(map(len, sources))
-        padded = np.full((len(sources), width + 1), pad)
-        for row, ids in zip(padded, sources, strict=True):
-            start = width - len(ids) if on_left else 0
-            row[start : start + len(ids) + 1] = [*ids, end]
-        return torch.from_numpy(padded).to(self.device)
+        side = "left" if getattr(self.models[0].encoder, "left_pad", True) else "right"
+        ended = [_tensor([*ids, end]) for ids in sources]
+        return pad_sequence(ended, True, pad, side).to(self.device)
 
     def _read_whole(
         self, pairs: Sequence[_IdPair], choices: Sequence[HeadChoice]
