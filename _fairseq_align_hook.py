@@ -68,6 +68,13 @@ def _typing_io(module: Any, execute: Execute) -> None:
     execute(module)
 
 
+def _stand_in(library: ModuleType, **changes: Any) -> ModuleType:
+    """Give `library` with some names changed, so that no other module sees the changes."""
+    module = type(sys)(library.__name__)
+    vars(module).update(changes, __getattr__=lambda name: getattr(library, name))
+    return module
+
+
 def _old_numpy_names(module: Any, execute: Execute) -> None:
     """Masking and ``--num-batch-buckets`` use names that numpy has dropped."""
     from types import SimpleNamespace
@@ -78,23 +85,50 @@ def _old_numpy_names(module: Any, execute: Execute) -> None:
         return numpy.percentile(values, shares, method=interpolation)
 
     execute(module)
-    module.np = type(numpy)("numpy")  # a stand-in, so that no other module sees the old names
-    vars(module.np).update(
-        vars(numpy), int=int, compat=SimpleNamespace(long=int), percentile=percentile
-    )
+    module.np = _stand_in(numpy, int=int, compat=SimpleNamespace(long=int), percentile=percentile)
 
 
 def _no_fast_path(module: Any, execute: Execute) -> None:
-    """The encoder's fused path crashes on padded batches: "Mask Type should be defined"."""
+    """The encoder takes a fused path from torch 1.12 on, which crashes on padded batches.
+
+    Its check of the version crashes too, on one such as ``2.8.0a0+git``.
+    """
     execute(module)
-    layer = module.TransformerEncoderLayerBase
-    initialise = layer.__init__
+    module.torch = _stand_in(module.torch, __version__="1.11.0")
 
-    def __init__(self: Any, *args: Any, **kwargs: Any) -> None:
-        initialise(self, *args, **kwargs)
-        self.can_use_fastpath = False
 
-    layer.__init__ = __init__
+def _no_torchscript(module: Any, execute: Execute) -> None:
+    """A few helpers are compiled on import with ``torch.jit.script``, which torch has removed."""
+    import torch
+
+    names = vars(torch.jit)
+    script = names.get("script")
+    names["script"] = lambda function: function
+    try:
+        execute(module)
+    finally:
+        del names["script"]
+        if script:
+            names["script"] = script
+
+
+def _usable_options(module: Any, execute: Execute) -> None:
+    """These functions are already running when the plugin is imported, so it cannot wrap them."""
+    execute(module)
+    get_parser, parse = module.get_parser, module.parse_args_and_arch
+
+    def parse_args_and_arch(parser: Any, input_args: Any = None, *more: Any, **options: Any) -> Any:
+        parsed = parse(parser, input_args, *more, **options)
+        if plugin := sys.modules.get(f"{PLUGIN}.patches.arguments"):
+            args = parsed[0] if isinstance(parsed, tuple) else parsed
+            plugin.correct(args, sys.argv[1:] if input_args is None else input_args)
+        return parsed
+
+    # fairseq-validate has no default task, and raises KeyError.
+    module.get_parser = lambda desc, default_task=None: get_parser(
+        desc, default_task or "translation"
+    )
+    module.parse_args_and_arch = parse_args_and_arch
 
 
 def _loadable_checkpoints(module: Any, execute: Execute) -> None:
@@ -103,6 +137,7 @@ def _loadable_checkpoints(module: Any, execute: Execute) -> None:
 
     import numpy
     import torch
+    from fairseq.logging import meters
 
     execute(module)
     allowed: list[Any] = [Namespace, numpy.ndarray, numpy.dtype]
@@ -113,6 +148,9 @@ def _loadable_checkpoints(module: Any, execute: Execute) -> None:
         allowed += [
             (rebuild, f"numpy.{core}.multiarray.{rebuild.__name__}") for core in ("core", "_core")
         ]
+    # Up to fairseq 0.9, checkpoints held these counters, under an earlier module name.
+    for meter in (meters.AverageMeter, meters.StopwatchMeter, meters.TimeMeter):
+        allowed += [meter, (meter, f"fairseq.meters.{meter.__name__}")]
     torch.serialization.add_safe_globals(allowed)
     load = module.load_checkpoint_to_cpu
 
@@ -161,6 +199,9 @@ _MENDS = {
     "fairseq.data.data_utils": _old_numpy_names,
     "fairseq.data.language_pair_dataset": _old_numpy_names,
     "fairseq.modules.transformer_layer": _no_fast_path,
+    "fairseq.models.transformer.transformer_encoder": _no_fast_path,
+    "fairseq.models.model_utils": _no_torchscript,
+    "fairseq.options": _usable_options,
     "fairseq.checkpoint_utils": _loadable_checkpoints,
     "fairseq.utils": _findable_plugin,
 }

@@ -54,7 +54,7 @@ setup(
         "sentencepiece>=0.2.3",
         "sil-thot>=3.5; sys_platform != 'linux' or platform_machine == 'x86_64'",  # it has wheels
         "subword-nmt",
-        "torch>=2.6",
+        "torch>=2.6,<2.17",  # up to the newest that scripts/check_wheel.sh has passed with
         "tqdm",
         "xopen>=2.0",
     ],
