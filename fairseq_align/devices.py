@@ -13,3 +13,10 @@ def choose_device(device: str | None) -> str:
     except (RuntimeError, AssertionError, ImportError):
         raise UsageError(f"there is no device {device!r} here. Try cpu") from None
     return device
+
+
+def training_device(device: str | None) -> str:
+    device = choose_device(device)
+    if torch.device(device).type not in ("cpu", "cuda"):
+        raise UsageError(f"fairseq cannot train on {device}. Pass --device cpu, or a cuda device")
+    return device

@@ -2,17 +2,18 @@
 
 import json
 import logging
-import socket
 import subprocess
 import sys
 from argparse import Namespace
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 import torch
 from fairseq import checkpoint_utils, criterions, models, tasks, utils
 from fairseq.file_io import PathManager
+from fairseq.logging import meters
 from support.commands import (
     TINY_NETWORK,
     TRAINING,
@@ -21,15 +22,14 @@ from support.commands import (
     fairseq,
     logged,
     printed,
-    program,
     spawn,
-    words,
 )
 from support.networks import parse
-from support.paths import CHECKPOINT, DATA, ENGLISH, FRENCH, GOLD, ROOT
+from support.paths import CHECKPOINT, DATA, ENGLISH, FRENCH, GOLD, MODEL, ROOT
 
 from fairseq_align import patches
 from fairseq_align.errors import InputError, UsageError
+from fairseq_align.patches import functions
 from fairseq_align.schedules import fitted
 
 NETWORK = f"{TINY_NETWORK} {WITH_LINKS} {TRAINING} --no-epoch-checkpoints"
@@ -95,10 +95,10 @@ def test_stocks_fixed_layer_does_not_stop_a_shallow_checkpoint_from_loading(tmp_
     assert len(cli("align", tmp_path / "stock.pt", ENGLISH, FRENCH, "--data", DATA).lines) == 20
 
 
-def test_validate_needs_no_task(capsys):
-    flags = "--max-tokens 999 --log-format json --valid-subset train"
-    output = fairseq("validate", DATA, "--path", CHECKPOINT, flags)
-    assert logged(output + capsys.readouterr().out, "train_alignment_loss")[0] > 0
+def test_validate_needs_no_task():
+    flags = "--user-dir fairseq_align --max-tokens 999 --log-format json --valid-subset train"
+    done = spawn("fairseq-validate", DATA, "--path", CHECKPOINT, flags, "--num-workers 0")
+    assert logged(done.out, "train_alignment_loss")[:1] > [0], done.err
 
 
 @pytest.mark.parametrize(
@@ -152,23 +152,66 @@ def test_fine_tuning_starts_its_own_clock(tmp_path):
     assert tuned["optimizer_history"][-1]["num_updates"] == 3
 
 
-def test_two_workers_share_the_fitted_schedule(tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    flags = (
-        f"--user-dir fairseq_align --arch transformer_align {NETWORK} --max-tokens 200 --no-save "
-        "--lr-scheduler fitted --max-update 4 --stop-time-hours 1 --cpu --distributed-world-size 2 "
-        f"--distributed-backend gloo --distributed-init-method tcp://127.0.0.1:{port} "
-        "--distributed-no-spawn --ddp-backend legacy_ddp --distributed-rank"
+def test_the_fitted_schedule_keeps_back_updates_at_the_speed_so_far(monkeypatch):
+    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
+    monkeypatch.setattr(fitted, "time", clock)
+    schedule = fitted.FittedSchedule(fitted.FittedScheduleConfig(None, 1, [1.0], 0, 1.0, 100), None)
+    schedule.optimizer = SimpleNamespace(set_lr=lambda rate: None)
+    clock.now = 1620
+    assert schedule.step_update(450) == pytest.approx(0.5)  # 100 more updates take 0.1 hours
+    trainer = SimpleNamespace(lr_scheduler=schedule, get_num_updates=lambda: 6, cfg=Mock())
+    functions.lr_step_update(trainer)
+    assert trainer.cfg.optimization.stop_time_hours == 0.75
+
+
+def test_hydra_trains_the_example_with_sizes_left_out(tmp_path):
+    sizes = (f"+model.{name}" for name in ("encoder_embed_dim=16", "decoder_layers=2"))
+    done = spawn(
+        "fairseq-hydra-train",
+        *("--config-dir", ROOT / "examples", "--config-name transformer_align", *sizes),
+        f"task.data={DATA} task.source_lang=en task.target_lang=fr hydra.run.dir=.",
+        "optimization.max_update=1 optimization.update_freq=[1] dataset.num_workers=0",
+        cwd=tmp_path,
     )
-    gold = ("--gold", ENGLISH, FRENCH, GOLD)
-    with subprocess.Popen([program("fairseq-train"), *words([DATA, *gold, flags, "1"])]) as second:
-        try:
-            first = spawn("fairseq-train", DATA, *gold, flags, "0", cwd=tmp_path, timeout=300)
-        finally:
-            second.kill()
-    assert logged(first.out, "train_num_updates")[-1] == 4, first.err
-    assert logged(first.out, "train_lr")[-1] == 0 < logged(first.out, "valid_aer")[-1]
+    assert logged(done.out, "train_alignment_loss")[-1:] > [0], done.err
+    checkpoint = tmp_path / "checkpoints/checkpoint_last.pt"
+    links = cli("align", checkpoint, ENGLISH, FRENCH).lines
+    assert cli("export", checkpoint, "--out", tmp_path / "model").status == 0
+    assert cli("align", tmp_path / "model", ENGLISH, FRENCH).lines == links
+
+
+def test_a_torch_from_a_container_or_without_torchscript_serves(tmp_path):
+    code = (
+        "import torch; torch.__version__ = type(torch.__version__)('2.8.0a0+git5228986');"
+        "vars(torch.jit).pop('script', None); import fairseq_align;"
+        f"print(fairseq_align.load({str(MODEL)!r}).align('the cat', 'le chat').links[-1])"
+    )
+    assert python(code, cwd=tmp_path) == "1-1"
+
+
+def test_a_checkpoint_with_the_meters_of_an_old_fairseq_loads(tmp_path):
+    state = torch.load(CHECKPOINT)
+    kinds = meters.AverageMeter, meters.TimeMeter, meters.StopwatchMeter
+    state["extra_state"]["train_meters"] = {kind.__name__: kind() for kind in kinds}
+    torch.save(state, old := tmp_path / "old.pt", _use_new_zipfile_serialization=False)
+    old.write_bytes(old.read_bytes().replace(b"fairseq.logging.meters", b"fairseq.meters"))
+    assert len(cli("align", old, ENGLISH, FRENCH, "--data", DATA).lines) == 20
+
+
+def test_a_checkpoint_read_backwards_gets_a_warning():
+    def warning(*text):
+        return cli("align", CHECKPOINT, *text, "--direction reverse --data", DATA).err
+
+    assert f"nonsense unless {ENGLISH} is fr" in warning(ENGLISH, FRENCH)
+    assert "nonsense" not in warning(FRENCH, ENGLISH)
+
+
+def test_translate_warns_if_its_network_never_learned(tmp_path):
+    fairseq("train", DATA, NETWORK, "--arch transformer_align --max-update 1 --save-dir", tmp_path)
+    assert (
+        "never learned" in cli("translate --beam 1", tmp_path / "checkpoint_last.pt", ENGLISH).err
+    )
+    assert "never learned" not in cli("translate --beam 1", MODEL, ENGLISH).err
 
 
 def test_hydra_shows_the_error_that_stopped_it(capsys):
@@ -206,7 +249,7 @@ def test_a_failed_copy_leaves_the_last_checkpoint_whole(write, monkeypatch):
         write(destination, "ne")
         raise InputError("interrupted")
 
-    monkeypatch.setattr("fairseq_align.patches.functions._stock_copy", interrupted)
+    monkeypatch.setattr("fairseq_align.patches.checkpoints._stock_copy", interrupted)
     with pytest.raises(InputError):
         PathManager.copy(str(new), str(last), overwrite=True)
     assert last.read_text() == "old"

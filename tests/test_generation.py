@@ -221,3 +221,22 @@ def test_a_constraint_outside_the_vocabulary_is_dropped_with_a_warning(write, ca
     (sentence,) = interactive(text, WORDS, *SUBWORD_MODEL, "--constraints")
     assert "<unk>" not in sentence["H"][0] and "ici" in sentence["H"][0]
     assert "outside the target vocabulary" in caplog.text
+
+
+def test_the_hubs_attention_is_the_matrix_behind_its_links(hub):
+    for source in lines(ENGLISH):
+        ids = hub.encode(source)
+        best = hub.generate(ids, beam=2, print_alignment=True)[0]
+        text = hub.decode(best["tokens"])
+        scored = hub.score(source, targets=text, print_alignment=True, remove_bpe=None)
+        for found in (best, scored):
+            assert found["attention"].shape == (len(ids), len(found["tokens"]))
+            chosen = enumerate(found["attention"].argmax(0).tolist())
+            assert sorted((i, j) for j, i in chosen if i < len(ids) - 1) == found["alignment"]
+        assert hub.score(source, targets=text)["attention"].shape == scored["attention"].shape
+
+
+def test_replace_unk_works_on_binarised_data():
+    flags = "--unkpen -100 --max-len-b 2 --beam 1 --replace-unk --path"
+    for sentence in printed(fairseq("generate", DATA, flags, CHECKPOINT)):
+        assert set() < set(sentence["H"][0].split()) <= set(sentence["S"][0].split())

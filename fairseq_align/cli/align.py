@@ -56,7 +56,8 @@ def run(args: Namespace) -> None:
         deque(marked_pairs(text, text.names), maxlen=0)  # so that a fault shows before any work
     if args.encoder:  # before it is downloaded
         require_vote(args.method in (None, VOTE) and args.direction in (None, "both"))
-    model = model_options.open_model(args, paths, args.direction == "reverse", args.network_only)
+    reverse = args.direction == "reverse"
+    model = model_options.open_model(args, paths, reverse, args.network_only, text)
     model = model.with_encoder(args.encoder, args.device)
     if args.precision == "int8":
         model.use_int8()

@@ -1,5 +1,6 @@
 """Options of the commands that run a trained model."""
 
+import logging
 import os
 import zipfile
 from argparse import ArgumentParser, Namespace
@@ -11,10 +12,13 @@ from fairseq_align.errors import InputError, UsageError
 from fairseq_align.files.reading import TextFile
 from fairseq_align.links.choice import HeadChoice
 from fairseq_align.links.symmetrize import DEFAULT_METHOD
+from fairseq_align.pipeline.sources import language_names
+from fairseq_align.text.parallel import ParallelText
 
 if TYPE_CHECKING:
     from fairseq_align.pipeline.engine import Engine
 
+logger = logging.getLogger(__name__)
 
 ANY_MODEL = (
     "a model folder, or fairseq checkpoints joined by ':'. Those with the direction of the first "
@@ -31,6 +35,12 @@ def add_model(
     group.add_argument(
         "--data", type=Path, metavar="DIR", help="the data folder that they were trained on"
     )
+    for side in ("source", "target"):
+        group.add_argument(
+            f"--{side}-lang",
+            metavar="NAME",
+            help=f"the {side} language, for a multilingual one (default: by the files' suffixes)",
+        )
     subwords = group.add_mutually_exclusive_group()
     subwords.add_argument(
         "--sentencepiece-model", type=Path, metavar="FILE", help="default: the one in that folder"
@@ -63,20 +73,32 @@ def model_paths(args: Namespace) -> list[Path]:
             raise InputError(f"{path} is not a model folder or a checkpoint. MODEL comes first")
     if paths[0].is_dir() and (args.data or args.sentencepiece_model or args.bpe_codes or paths[1:]):
         raise UsageError(f"{paths[0]} is a folder, which takes no --data, subwords or companions")
+    if bool(args.source_lang) != bool(args.target_lang):
+        raise UsageError("--source-lang and --target-lang go together")
+    if paths[0].is_dir() and args.source_lang:
+        raise UsageError(f"{paths[0]} is a folder, which knows its languages. Drop --source-lang")
     return paths
 
 
 def open_model(
-    args: Namespace, paths: list[Path], reverse: bool, network_only: bool = False
+    args: Namespace,
+    paths: list[Path],
+    reverse: bool,
+    network_only: bool = False,
+    text: ParallelText | None = None,
 ) -> "Engine":
+    """`text` is what will be aligned, for the languages that its files are named by."""
     from fairseq_align.pipeline.loading import load_checkpoints, load_folder  # imports torch
+    from fairseq_align.pipeline.saved_task import Wanted
 
     choice = HeadChoice.of(args)
     if paths[0].is_dir():
         return load_folder(paths[0], args.device, args.tokenize, choice, network_only)
     codes = TextFile(args.bpe_codes) if args.bpe_codes else None
     direction = "reverse" if reverse else "forward"
-    return load_checkpoints(
+    named = (args.source_lang, args.target_lang) if args.source_lang else None
+    guessed = language_names(text, None, None) if text else None
+    engine = load_checkpoints(
         paths,
         args.data,
         args.sentencepiece_model,
@@ -85,4 +107,18 @@ def open_model(
         direction,
         choice,
         codes,
+        Wanted(named, guessed),
     )
+    is_backwards = "forward" not in engine.aligners and guessed != engine.languages
+    if (
+        text
+        and not named
+        and (is_backwards or guessed == engine.languages[::-1] != engine.languages)
+    ):
+        source, target = engine.languages
+        logger.warning(
+            f"{paths[0]} is read with {source} as the source and {target} as the target, so its "
+            f"links are nonsense unless {text.names[0]} is {source}. --direction reverse takes a "
+            "checkpoint that translates from the target language"
+        )
+    return engine

@@ -60,4 +60,5 @@ def projected_loss(
         weight: the projection, ``(vocabulary, dim)``.
         target: ``(tokens,)``, without padding.
     """
-    return _ProjectedLoss.apply(features, weight, target, smoothing, torch.is_grad_enabled())
+    learn = torch.is_grad_enabled() and (features.requires_grad or weight.requires_grad)
+    return _ProjectedLoss.apply(features, weight, target, smoothing, learn)

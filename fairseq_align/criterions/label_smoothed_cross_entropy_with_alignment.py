@@ -1,8 +1,6 @@
 """The translation loss, plus λ times the cross-entropy between links and attention."""
 
-import logging
 import math
-from functools import cache
 from typing import Any
 
 import torch
@@ -13,6 +11,7 @@ from torch import Tensor
 from fairseq_align.criterions.chunked import projected_loss
 from fairseq_align.errors import UsageError
 from fairseq_align.products import is_cpu_float
+from fairseq_align.served_tasks import require_served
 
 CRITERION_NAME = "label_smoothed_cross_entropy_with_alignment"
 
@@ -31,16 +30,23 @@ class LabelSmoothedCrossEntropyCriterionWithAlignment(LabelSmoothedCrossEntropyC
         super().__init__(task, sentence_avg, label_smoothing, ignore_prefix_size, report_accuracy)
         self.alignment_lambda = alignment_lambda
         self.eos = task.source_dictionary.eos()
+        # The ids in a target that belong to no word: its end, and any language tokens.
+        self.marks = torch.tensor(getattr(task, "target_marks", [self.eos]))
+
+    @classmethod
+    def build_criterion(cls, cfg: Any, task: Any) -> Any:
+        if cfg.alignment_lambda:
+            require_served(type(task), "load links that fit its batches")
+        return super().build_criterion(cfg, task)
 
     def forward(
         self, model: Any, sample: dict[str, Any], reduce: bool = True
     ) -> tuple[Tensor, int, dict[str, Any]]:
-        labelled = sample.get("alignments") is not None and len(sample["alignments"]) > 0
-        if "alignments" not in sample and self.training and self.alignment_lambda:
-            _warn_of_no_links()
+        # DDP needs a refiner in the graph of every batch, even one without links.
+        labelled = len(sample.get("alignments", ())) > 0 or getattr(model, "refiner", None)
         ours = hasattr(model, "link_log_probs")
         chunked = ours and reduce and self._can_chunk(model.decoder)
-        options = {"with_links": labelled, "features_only": chunked} if ours else {}
+        options = {"with_links": bool(labelled), "features_only": chunked} if ours else {}
         output = model(**sample["net_input"], **options)
         if chunked:
             counted = self._counted(sample["target"])
@@ -67,6 +73,8 @@ class LabelSmoothedCrossEntropyCriterionWithAlignment(LabelSmoothedCrossEntropyC
             null = getattr(model, "alignment_null", False)
             alignment_loss = self.compute_alignment_loss(sample, output, null)
             log["alignment_loss"] = alignment_loss.detach()
+            if (head := output[1].get("head_log_attn")) is not None:
+                alignment_loss = alignment_loss + self._cross_entropy(sample, head, null)
             loss = loss + self.alignment_lambda * alignment_loss
         return loss, sample_size, log
 
@@ -94,10 +102,12 @@ class LabelSmoothedCrossEntropyCriterionWithAlignment(LabelSmoothedCrossEntropyC
         padded target flattened to ``batch * target``. With `null`, the tokens that a labelled
         pair leaves unlinked are linked to the end of its source sentence.
         """
-        log_attention = _log_attention(net_output[1])
+        return self._cross_entropy(sample, _log_attention(net_output[1]), null)
+
+    def _cross_entropy(self, sample: dict[str, Any], log_attention: Tensor, null: bool) -> Tensor:
         target = sample["target"]
-        columns, rows = sample["alignments"].unbind(1)
-        counted = self._counted(target) & target.ne(self.eos)
+        columns, rows = sample.get("alignments", target.new_zeros(0, 2)).unbind(1)
+        counted = self._counted(target) & ~torch.isin(target, self.marks.to(target))
 
         # Counted afresh, since --fp16 has rounded the sample's weights.
         links_per_token = torch.bincount(rows, minlength=target.numel())
@@ -118,12 +128,6 @@ class LabelSmoothedCrossEntropyCriterionWithAlignment(LabelSmoothedCrossEntropyC
             for key in ("alignment_loss", "sample_size")
         )
         metrics.log_scalar("alignment_loss", total / size / math.log(2), size, round=3)
-
-
-@cache
-def _warn_of_no_links() -> None:
-    """Our own task refuses to start instead."""
-    logging.getLogger(__name__).warning("this task gave a batch without links to learn from")
 
 
 def _log_attention(extra: Any) -> Tensor:

@@ -1,5 +1,7 @@
 """Translating subwords with CTranslate2, from the networks that `export` has converted."""
 
+import ctypes
+import sys
 from collections.abc import Sequence
 from importlib import import_module
 from importlib.util import find_spec
@@ -20,6 +22,18 @@ def ctranslate2(feature: str) -> Any:
     if find_spec("ctranslate2") is None:
         raise missing_library(feature, "ctranslate2")
     return import_module("ctranslate2")
+
+
+def _require_cublas() -> None:
+    """CTranslate2 looks for it only once it is translating."""
+    try:
+        ctypes.CDLL("libcublas.so.12")
+    except OSError:
+        raise InputError(
+            "an exported model needs cuBLAS 12 on a GPU, which a torch built for CUDA 13 does not "
+            f"bring. Run `{sys.executable} -m pip install nvidia-cublas-cu12` and add its lib "
+            "folder to LD_LIBRARY_PATH, or pass --device cpu, or use the model from before `export`"
+        ) from None
 
 
 class ExportedSearch:
@@ -54,6 +68,8 @@ class ExportedSearch:
 
     def _open(self) -> Any:
         library, device = ctranslate2("translating with an exported model"), self._device
+        if device.type == "cuda" and sys.platform == "linux":
+            _require_cublas()
         # A batch for each core uses a CPU better than threads within one batch.
         threads = {"inter_threads": cores(), "intra_threads": 1} if device.type == "cpu" else {}
         try:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from fairseq_align.errors import UsageError
+from fairseq_align.generation.frame import Frame
 from fairseq_align.generation.heads import (
     has_null,
     is_usual,
@@ -74,18 +75,20 @@ def read_attention(
     targets: Sequence[Tensor],
     encoder_outs: Sequence[Any] | None = None,
     choice: HeadChoice = USUAL,
+    frame: Frame | None = None,
 ) -> list[Matrix]:
     """Force `targets` through an ensemble, and average its members' attention.
 
     Args:
-        source: ``(batch, source)`` ids, padded on either side; each sentence has its end token.
-        targets: each pair's target ids, without padding or an end token.
+        source: ``(batch, source)`` ids, in their `frame` and padded on either side.
+        targets: each pair's target ids, without padding or frame.
         encoder_outs: each member's encoding of `source`, if it is at hand.
+        frame: by default, only the end of each sentence.
 
     Returns:
         For each pair, the attention of a `Reading`.
     """
-    return read_choices(models, source, targets, [choice], encoder_outs)[0]
+    return read_choices(models, source, targets, [choice], encoder_outs, frame)[0]
 
 
 @torch.no_grad()
@@ -95,14 +98,17 @@ def read_choices(
     targets: Sequence[Tensor],
     choices: Sequence[HeadChoice],
     encoder_outs: Sequence[Any] | None = None,
+    frame: Frame | None = None,
 ) -> list[list[Matrix]]:
     """Give `read_attention` for each of `choices`, at the cost of one pass."""
     require_attention(models)
     dictionary = models[0].decoder.dictionary
     is_real = source.ne(dictionary.pad())
     lengths = is_real.sum(1)
-    padded = torch.nn.utils.rnn.pad_sequence(list(targets), True, dictionary.pad())
-    decoder_input = torch.nn.functional.pad(padded, (1, 0), value=dictionary.eos()).to(source)
+    frame = frame or Frame.plain(dictionary)
+    before, after = map(targets[0].new_tensor, (frame.before_target, frame.after_target))
+    framed = [torch.cat([before, target, after]) for target in targets]
+    decoder_input = torch.nn.utils.rnn.pad_sequence(framed, True, dictionary.pad()).to(source)
     if encoder_outs is None:
         encoder_outs = [_encode(model, source, lengths) for model in models]
     members = [
@@ -110,9 +116,13 @@ def read_choices(
         for model, encoded in zip(models, encoder_outs, strict=True)
     ]
     starts = is_real.int().argmax(1)
-    areas = list(zip(map(len, targets), starts.tolist(), (starts + lengths).tolist(), strict=True))
+    top, left, right = len(before) - 1, len(frame.before_source), len(frame.after_source) - 1
+    areas = [
+        np.s_[top : top + len(target), start + left : start + length - right]
+        for target, start, length in zip(targets, starts.tolist(), lengths.tolist(), strict=True)
+    ]
     return [
-        [pair[:rows, start:end] for pair, (rows, start, end) in zip(mean, areas, strict=True)]
+        [pair[area] for pair, area in zip(mean, areas, strict=True)]
         for mean in torch.stack(members).mean(0).cpu().numpy()
     ]
 

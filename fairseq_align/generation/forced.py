@@ -16,6 +16,7 @@ from fairseq_align.generation.extraction import (
     read_choices,
     uses_null,
 )
+from fairseq_align.generation.frame import Frame
 from fairseq_align.generation.heads import is_usual
 from fairseq_align.generation.windows import Window, read_in_windows
 from fairseq_align.links.choice import USUAL, HeadChoice
@@ -25,7 +26,7 @@ _BATCH_TOKENS = 3000
 _CPU_BATCH_TOKENS = 1500  # less padding, and it fits the cache
 _WINDOW = 32  # where the lengths of the training pairs are not known
 
-_IdPair = tuple[list[int], list[int]]  # without end tokens
+_IdPair = tuple[list[int], list[int]]  # without their frame
 
 
 class Reach(NamedTuple):
@@ -39,14 +40,21 @@ class ForcedAligner:
     """Reads the attention of one direction: one network, or an ensemble."""
 
     def __init__(
-        self, models: Sequence[Any], reach: Reach | None = None, choice: HeadChoice = USUAL
+        self,
+        models: Sequence[Any],
+        reach: Reach | None = None,
+        choice: HeadChoice = USUAL,
+        frame: Frame | None = None,
     ) -> None:
         self.models, self.choice = models, choice
         for model in models:
             is_usual(choice, model)  # refuses heads that the network lacks
         self.source_dictionary: Dictionary = models[0].encoder.dictionary
         self.target_dictionary: Dictionary = models[0].decoder.dictionary
-        self.max_tokens: int = int(min(min(model.max_positions()) for model in models)) - 1
+        self.frame = frame = frame or Frame.plain(self.target_dictionary)
+        marks = frame.before_source + frame.after_source, frame.before_target + frame.after_target
+        positions = int(min(min(model.max_positions()) for model in models))
+        self.max_tokens: int = positions - max(map(len, marks))
         reach = reach or Reach(self.max_tokens, _WINDOW)
         self.reach = Reach(*(min(tokens, self.max_tokens) for tokens in reach))
 
@@ -80,11 +88,11 @@ class ForcedAligner:
         return _ids(source.tokens, self.source_dictionary)
 
     def pad(self, sources: Sequence[list[int]]) -> Tensor:
-        """``(batch, source)``, on the networks' device. Each source gets its end token."""
-        pad, end = self.source_dictionary.pad(), self.source_dictionary.eos()
+        """``(batch, source)``, on the networks' device. Each source gets its frame."""
+        pad, frame = self.source_dictionary.pad(), self.frame
         side = "left" if getattr(self.models[0].encoder, "left_pad", True) else "right"
-        ended = [_tensor([*ids, end]) for ids in sources]
-        return pad_sequence(ended, True, pad, side).to(self.device)
+        framed = [_tensor([*frame.before_source, *ids, *frame.after_source]) for ids in sources]
+        return pad_sequence(framed, True, pad, side).to(self.device)
 
     def _read_whole(
         self, pairs: Sequence[_IdPair], choices: Sequence[HeadChoice]
@@ -94,7 +102,11 @@ class ForcedAligner:
         for batch in by_lengths([(len(s), len(t)) for s, t in pairs], budget):
             sources, targets = zip(*(pairs[n] for n in batch), strict=True)
             found = read_choices(
-                self.models, self.pad(sources), list(map(_tensor, targets)), choices
+                self.models,
+                self.pad(sources),
+                list(map(_tensor, targets)),
+                choices,
+                frame=self.frame,
             )
             attention.update(zip(batch, zip(*found, strict=True), strict=True))
         return [attention[n] for n in range(len(pairs))]

@@ -1,14 +1,16 @@
 """The generator behind ``--print-alignment``."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from fairseq.data import Dictionary
 from fairseq.sequence_generator import EnsembleModel
 from torch import Tensor
 
 from fairseq_align.generation.extraction import Matrix, Reading, read_attention, uses_null
+from fairseq_align.generation.frame import Frame
 from fairseq_align.generation.printed import PrintedLinks, printed_words
 from fairseq_align.links.choice import USUAL, HeadChoice
 from fairseq_align.models.transformer_align import TransformerAlignModel
@@ -29,6 +31,8 @@ class _RememberingEnsemble(EnsembleModel):
 class LinkingGenerator:
     """Adds links to the best hypotheses of fairseq's beam search, sampler or reference scorer.
 
+    Their ``attention`` becomes the matrix behind those links, ``(source + 1, target + 1)``.
+
     Args:
         search: what finds or scores the hypotheses.
         source_dictionary: may have grown past `source_size` entries, to keep the spelling of
@@ -36,6 +40,7 @@ class LinkingGenerator:
         remove_bpe: how the printed lines merge tokens into words.
         replacements: if given, each ``<unk>`` becomes the source it attends to most, or what this
             maps that to.
+        text_only: count no language tokens, even where fairseq's commands print them.
     """
 
     def __init__(
@@ -44,18 +49,20 @@ class LinkingGenerator:
         source_dictionary: Dictionary,
         source_size: int,
         target_dictionary: Dictionary,
+        frame: Frame,
         *,
         nbest: int,
         soft: bool,
         remove_bpe: str | None,
         replacements: dict[str, str] | None,
         choice: HeadChoice = USUAL,
+        text_only: bool = False,
     ) -> None:
-        self._search, self._choice = search, choice
+        self._search, self._frame, self._choice = search, frame, choice
         self._source_dictionary, self._source_size = source_dictionary, source_size
         self._target_dictionary = target_dictionary
         self._nbest, self._soft, self._remove_bpe = nbest, soft, remove_bpe
-        self._replacements = replacements
+        self._replacements, self._text_only = replacements, text_only
         self._ensemble = None
         ensemble: Any = getattr(search, "model", None)
         # Beam search changes the output of some other encoders in place.
@@ -78,32 +85,45 @@ class LinkingGenerator:
         if not printed:
             return hypotheses
         rows = torch.tensor([row for row, _ in printed], device=source.device)
-        targets = [hypothesis["tokens"][:-1] for _, hypothesis in printed]
+        frame = self._frame
+        places = [frame.target_text(hypothesis["tokens"].tolist()) for _, hypothesis in printed]
+        targets = [h["tokens"][place] for (_, h), place in zip(printed, places, strict=True)]
         encoder_outs = None
         if self._ensemble is not None:
             models = self._ensemble.models
             encoder_outs = self._ensemble.reorder_encoder_out(self._ensemble.encoder_outs, rows)
-        attentions = read_attention(models, source[rows], targets, encoder_outs, self._choice)
+        attentions = read_attention(
+            models, source[rows], targets, encoder_outs, self._choice, frame
+        )
         null = uses_null(models, self._choice)
 
         pad = self._source_dictionary.pad()
-        sources = [[i for i in ids if i != pad][:-1] for ids in spelled.tolist()]
-        source_words = [
-            printed_words(s, self._source_dictionary, self._remove_bpe) for s in sources
-        ]
-        for (row, hypothesis), attention in zip(printed, attentions, strict=True):
-            if self._replacements is not None and sources[row]:
-                self._replace_unknowns(hypothesis, attention, sources[row], source_words[row])
-            target = hypothesis["tokens"][:-1].tolist()
-            target_words = printed_words(target, self._target_dictionary, self._remove_bpe)
-            reading = Reading(attention, null, source_words[row], target_words)
+        sources = [[i for i in ids if i != pad] for ids in spelled.tolist()]
+        for (row, hypothesis), place, attention in zip(printed, places, attentions, strict=True):
+            text = frame.source_text(len(sources[row]))
+            words = self._words(sources[row], text, self._source_dictionary)
+            tokens = hypothesis["tokens"] = hypothesis["tokens"].clone()
+            if self._replacements is not None and words:
+                self._replace_unknowns(tokens[place], attention, sources[row][text], words)
+            stripped = getattr(self._search, "symbols_to_strip_from_output", ())
+            target_words = self._words(tokens.tolist(), place, self._target_dictionary, stripped)
+            reading = Reading(attention, null, words, target_words)
             hypothesis["alignment"] = PrintedLinks(reading, self._soft)
+            ends = np.eye(1, len(words) + 1, len(words), np.float32)  # one end attends to the other
+            hypothesis["attention"] = torch.tensor(np.vstack([attention, ends]).T).to(source.device)
         return hypotheses
 
+    def _words(
+        self, ids: list[int], text: slice, dictionary: Dictionary, stripped: Iterable[int] = ()
+    ) -> list[int]:
+        """Give the word of each token of the `text`."""
+        if self._text_only:
+            return printed_words(ids[text], dictionary, self._remove_bpe)
+        return printed_words(ids, dictionary, self._remove_bpe, stripped)[text]
+
     def _replace_unknowns(
-        self, hypothesis: dict[str, Any], attention: Matrix, source: list[int], words: list[int]
+        self, tokens: Tensor, attention: Matrix, source: list[int], words: list[int]
     ) -> None:
-        tokens = hypothesis["tokens"] = hypothesis["tokens"].clone()
         for position in tokens.eq(self._target_dictionary.unk()).nonzero().flatten().tolist():
             best = int(attention[position, :-1].argmax())
             if self._remove_bpe == "sentencepiece":  # its <unk> stands for letters, not for a word

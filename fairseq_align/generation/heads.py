@@ -76,7 +76,10 @@ def resolve(choice: HeadChoice, model: Any) -> Heads:
 
 
 def is_usual(choice: HeadChoice, model: Any) -> bool:
-    return choice == USUAL or resolve(choice, model) == resolve(USUAL, model)
+    """Whoever names heads gets their own attention, and not what a refiner makes of it."""
+    if choice == USUAL:
+        return True
+    return resolve(choice, model) == resolve(USUAL, model) and not getattr(model, "refiner", None)
 
 
 def has_null(choice: HeadChoice, model: Any) -> bool:

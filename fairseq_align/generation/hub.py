@@ -23,7 +23,7 @@ class LinkedText(str):
 
 
 class GeneratorHubInterface(hub_utils.GeneratorHubInterface):
-    """Differs from fairseq's only for the ``translation`` task."""
+    """Differs from fairseq's only for our tasks."""
 
     def __init__(self, cfg: Any, task: Any, models: Any) -> None:
         super().__init__(cfg, task, models)
@@ -39,7 +39,8 @@ class GeneratorHubInterface(hub_utils.GeneratorHubInterface):
 
     def generate(self, tokenized_sentences: Any, beam: int = 5, *args: Any, **options: Any) -> Any:
         if self._wants_links(options):
-            options.setdefault("nbest", beam)  # the whole beam is returned, so all need links
+            # The whole beam is returned, so all need links. The caller wrote no language tokens.
+            options = {"nbest": beam, "text_only": True, **options}
         return super().generate(tokenized_sentences, beam, *args, **options)
 
     def sample(self, sentences: Any, beam: int = 1, verbose: bool = False, **options: Any) -> Any:
@@ -49,7 +50,8 @@ class GeneratorHubInterface(hub_utils.GeneratorHubInterface):
         options = {"nbest": 1, "remove_bpe": _REMOVE_BPE.get(type(self.bpe)), **options}
         translations = []
         for best, *_ in self.generate(sources, beam, verbose, **options):
-            translations.append(LinkedText(self.decode(best["tokens"])))
+            text = self.task.frame.target_text(best["tokens"].tolist())
+            translations.append(LinkedText(self.decode(best["tokens"][text])))
             translations[-1].alignment = best["alignment"]
         return translations
 
@@ -66,17 +68,30 @@ class GeneratorHubInterface(hub_utils.GeneratorHubInterface):
 
         settings = {**self.cfg.generation, "remove_bpe": _REMOVE_BPE.get(type(self.bpe)), **options}
         scorer = self.task.build_generator(
-            self.models, Namespace(**{**settings, "score_reference": True})
+            self.models, Namespace(**{**settings, "score_reference": True, "text_only": True})
         )
         encode = self._encode_spelled if self._wants_links(options) else self.encode
         results = []
         for sentence, target in zip(sentences, targets, strict=True):
             source = encode(sentence)
             ids = self.tgt_dict.encode_line(self._split(target), add_if_not_exist=False).long()
-            pair = LanguagePairDataset([source], [len(source)], self.src_dict, [ids], [len(ids)])
+            pair = self._pair(source, ids)
             batch = utils.apply_to_sample(lambda t: t.to(self.device), pair.collater([pair[0]]))
-            results.append(self.task.inference_step(scorer, self.models, batch)[0][0])
+            ((result,),) = self.task.inference_step(scorer, self.models, batch)
+            if not self._wants_links(options) and result["attention"] is not None:
+                result["attention"] = result["attention"].T  # as `generate` has it
+            results.append(result)
         return results
+
+    def _pair(self, source: Tensor, target: Tensor) -> LanguagePairDataset:
+        """Both have their end token, which the task's frame replaces."""
+        frame = self.task.frame
+        start, *before = frame.before_target
+        source = source.new_tensor([*frame.before_source, *source[:-1], *frame.after_source])
+        target = target.new_tensor([*before, *target[:-1], *frame.after_target, start])
+        return LanguagePairDataset(
+            [source], [len(source)], self.src_dict, [target], [len(target)], eos=start
+        )
 
     def _split(self, sentence: str) -> str:
         return self.apply_bpe(self.tokenize(sentence))

@@ -1,7 +1,7 @@
 """Links as fairseq's commands print them: between the tokens of the ``S-`` and ``H-`` lines."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import accumulate
 from typing import Any
@@ -12,12 +12,14 @@ from fairseq.data.data_utils import post_process
 from fairseq_align.generation.extraction import Reading
 
 
-def printed_words(ids: Sequence[int], dictionary: Dictionary, remove_bpe: str | None) -> list[int]:
+def printed_words(
+    ids: Sequence[int], dictionary: Dictionary, remove_bpe: str | None, stripped: Iterable[int] = ()
+) -> list[int]:
     """Give each token's word in the line that fairseq prints, or -1 if it is not printed.
 
     Tokens are matched to words by counting characters, so this holds for every ``--remove-bpe``.
     """
-    hidden = (dictionary.bos(), dictionary.eos())
+    hidden = {dictionary.bos(), dictionary.eos(), *stripped}
     tokens = [None if index in hidden else dictionary[index] for index in ids]
     line = post_process(" ".join(filter(None, tokens)), remove_bpe)
     word_ends = list(accumulate(len(word) for word in line.split(" ") if word))

@@ -18,16 +18,20 @@ def best_translations(
 ) -> list[list[list[str]]]:
     """Give the tokens of each source's translations, best first. An empty source gets none."""
     dictionary = network.target_dictionary
+    hidden = {*range(dictionary.unk()), *network.frame.before_target}
+    start, *forced = network.frame.before_target
     translations: list[list[list[str]]] = [[] for _ in sources]
     for limit, group in by_length_limit(sources).items():
-        search = SequenceGenerator(network.models, dictionary, beam, max_len_b=limit)
+        search = SequenceGenerator(network.models, dictionary, beam, max_len_b=limit, eos=start)
         for batch in by_length([len(sources[n].tokens) for n in group], BEAM_TOKENS // beam):
             ids = network.pad([network.source_ids(sources[group[n]]) for n in batch])
             lengths = ids.ne(network.source_dictionary.pad()).sum(1)
             sample = {"net_input": {"src_tokens": ids, "src_lengths": lengths}}
-            for n, found in zip(batch, search.generate(network.models, sample), strict=True):
+            prefix = ids.new_tensor([forced] * len(ids)) if forced else None
+            beams = search.generate(network.models, sample, prefix_tokens=prefix)
+            for n, found in zip(batch, beams, strict=True):
                 translations[group[n]] = [
-                    [dictionary[i] for i in hypothesis["tokens"].tolist() if i >= dictionary.unk()]
+                    [dictionary[i] for i in hypothesis["tokens"].tolist() if i not in hidden]
                     for hypothesis in found
                 ]
     return translations

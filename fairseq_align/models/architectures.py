@@ -1,17 +1,63 @@
 """The named sizes of our networks. Each fills in the options that were not given."""
 
+import os
 from argparse import Namespace
+from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
+from fairseq import checkpoint_utils
 from fairseq.models.lstm import base_architecture as stock_lstm
-from fairseq.models.transformer import base_architecture, transformer_wmt_en_de_big
+from fairseq.models.transformer import (
+    TransformerConfig,
+    base_architecture,
+    transformer_wmt_en_de_big,
+)
+from omegaconf import OmegaConf, open_dict
 
+from fairseq_align.errors import UsageError
 from fairseq_align.links.choice import ALL
 
 MODEL_NAME = "transformer_align"
 LSTM_NAME = "lstm_align"
 
+# What a Transformer must have in common with the one that it is fine-tuned from.
+TRANSFORMER_SHAPE = [
+    *(
+        f"{half}_{option}"
+        for half in ("encoder", "decoder")
+        for option in ("layers", "embed_dim", "ffn_embed_dim", "attention_heads")
+        + ("normalize_before", "learned_pos")
+    ),
+    *("share_all_embeddings", "share_decoder_input_output_embed", "activation_fn"),
+    *("layernorm_embedding", "no_scale_embedding", "no_token_positional_embeddings"),
+]
 
+
+def as_namespace(args: Any) -> Namespace:
+    """``fairseq-hydra-train`` gives a config, in which every missing option reads as None."""
+    if not OmegaConf.is_config(args):
+        return args
+    options: Any = OmegaConf.to_container(args, resolve=True)
+    return Namespace(**{"arch": options.get("_name"), **options})
+
+
+def _architecture(fill: Callable[[Namespace], None]) -> Callable[[Any], None]:
+    """Let `fill` serve hydra's configs too."""
+
+    @wraps(fill)
+    def architecture(args: Any) -> None:
+        options = as_namespace(args)
+        fill(options)
+        if options is not args:
+            with open_dict(args):
+                # fairseq's trainer compares base_layers with 0, whatever the model.
+                args.merge_with({"base_layers": 0, **vars(options)})
+
+    return architecture
+
+
+@_architecture
 def base(args: Namespace) -> None:
     """The paper's base model."""
     base_architecture(args)
@@ -26,6 +72,8 @@ def base(args: Namespace) -> None:
         full_context_alignment=False,
         alignment_readout="output",
         alignment_null=False,
+        alignment_refiner=False,
+        freeze_translator=False,
     )
     if -layers <= args.alignment_layer < 0:
         args.alignment_layer += layers
@@ -33,12 +81,14 @@ def base(args: Namespace) -> None:
         args.alignment_heads = args.decoder_attention_heads
 
 
+@_architecture
 def big(args: Namespace) -> None:
     """The paper's big model."""
     transformer_wmt_en_de_big(args)
     base(args)
 
 
+@_architecture
 def small(args: Namespace) -> None:
     """A model that two CPU cores can train in under an hour."""
     _defaults(args, encoder_embed_dim=128)
@@ -46,12 +96,32 @@ def small(args: Namespace) -> None:
     _defaults(args, encoder_layers=3, encoder_attention_heads=4, encoder_normalize_before=True)
     _defaults(args, decoder_layers=3, decoder_attention_heads=4, decoder_normalize_before=True)
     base(args)
-    # Stock fairseq and CTranslate2 know this name, and every size is now spelled out.
-    args.arch = MODEL_NAME
-    if hasattr(args, "_name"):
-        args._name = MODEL_NAME
+    _save_as_base(args)
 
 
+@_architecture
+def from_pretrained(args: Namespace) -> None:
+    """The shape of the Transformer that ``--finetune-from-model`` names."""
+    path = getattr(args, "finetune_from_model", None)
+    if not (path and os.path.isfile(path)):
+        raise UsageError(
+            f"--arch {MODEL_NAME}_from_pretrained needs a checkpoint, as --finetune-from-model"
+        )
+    saved = TransformerConfig.from_namespace(
+        checkpoint_utils.load_checkpoint_to_cpu(path)["cfg"].model
+    )
+    others = ["decoder_input_dim", "decoder_output_dim", "cross_self_attention"]
+    for name in [*TRANSFORMER_SHAPE, *others]:
+        # fairseq's parser gives the switches a default of False.
+        if not getattr(args, name, None):
+            setattr(args, name, getattr(saved, name))
+    for name in ("max_source_positions", "max_target_positions"):  # learned ones have a table
+        setattr(args, name, getattr(saved, name))
+    base(args)
+    _save_as_base(args)
+
+
+@_architecture
 def lstm(args: Namespace) -> None:
     """Two layers on each side. The decoder's sizes follow the encoder's."""
     _defaults(args, encoder_embed_dim=512, encoder_layers=2, encoder_bidirectional=False)
@@ -73,10 +143,18 @@ ARCHITECTURES = {
         MODEL_NAME: base,
         "transformer_wmt_en_de_big_align": big,
         "transformer_align_small": small,
+        "transformer_align_from_pretrained": from_pretrained,
     },
     LSTM_NAME: {LSTM_NAME: lstm},
 }
 FAMILIES = {name: family for family, sizes in ARCHITECTURES.items() for name in sizes}
+
+
+def _save_as_base(args: Namespace) -> None:
+    """Stock fairseq and CTranslate2 know this name, and every size is now spelled out."""
+    args.arch = MODEL_NAME
+    if hasattr(args, "_name"):
+        args._name = MODEL_NAME
 
 
 def _defaults(args: Namespace, **values: Any) -> None:

@@ -12,17 +12,16 @@ EncoderOut = dict[str, list[Tensor]]
 MASKED = -1e30  # finite, or a row of nothing but padding would give NaN, in values or gradients
 
 
-def cross_attention(
+def query_states(
     decoder: TransformerDecoderBase,
     tokens: Tensor,
     encoder_out: EncoderOut,
     *,
     layer: int,
-    heads: int,
     full_context: bool,
     layer_input: Tensor | None = None,
 ) -> Tensor:
-    """Give the log-probabilities of the first `heads` heads of `layer`, before dropout.
+    """Give the input of `layer`'s cross-attention, ``(target, batch, dim)``.
 
     LayerDrop does not apply here: links are trained through the layers that they are read through.
 
@@ -30,9 +29,6 @@ def cross_attention(
         tokens: the decoder's input, ``(batch, target)``.
         full_context: let every position see the whole target sentence.
         layer_input: ``(target, batch, dim)``, if another pass has run the layers below.
-
-    Returns:
-        ``(batch, heads, target, source)`` in fp32, whatever the precision of the network.
     """
     source, source_padding = encoder_out["encoder_out"][0], encoder_out["encoder_padding_mask"][0]
     padding = tokens.eq(decoder.padding_idx)
@@ -43,16 +39,23 @@ def cross_attention(
             x = decoder.layers[below](
                 x, source, source_padding, self_attn_mask=future, self_attn_padding_mask=padding
             )[0]
+    return _attend_to_self(decoder.layers[layer], x, padding, future, source, source_padding)
 
-    top = decoder.layers[layer]
-    x = _attend_to_self(top, x, padding, future, source, source_padding)
-    attention = top.encoder_attn
 
-    def by_head(states: Tensor) -> Tensor:
-        return states.unflatten(-1, (attention.num_heads, -1))[:, :, :heads].float()
+def cross_attention(layer: Any, states: Tensor, encoder_out: EncoderOut, heads: int) -> Tensor:
+    """Give the log-probabilities of the first `heads` heads on `query_states`, before dropout.
 
-    queries, keys = by_head(attention.q_proj(x)), by_head(attention.k_proj(source))
-    with torch.autocast(x.device.type, enabled=False):
+    Returns:
+        ``(batch, heads, target, source)`` in fp32, whatever the precision of the network.
+    """
+    source, source_padding = encoder_out["encoder_out"][0], encoder_out["encoder_padding_mask"][0]
+    attention = layer.encoder_attn
+
+    def by_head(x: Tensor) -> Tensor:
+        return x.unflatten(-1, (attention.num_heads, -1))[:, :, :heads].float()
+
+    queries, keys = by_head(attention.q_proj(states)), by_head(attention.k_proj(source))
+    with torch.autocast(states.device.type, enabled=False):
         scores = torch.einsum("tbhd,sbhd->bhts", queries * attention.scaling, keys)
     return scores.masked_fill(source_padding[:, None, None], MASKED).log_softmax(-1)
 
@@ -68,15 +71,10 @@ def every_layer(
         "self_attn_padding_mask": tokens.eq(decoder.padding_idx),
     }
     for number, layer in enumerate(decoder.layers):
-        yield cross_attention(
-            decoder,
-            tokens,
-            encoder_out,
-            layer=number,
-            heads=layer.encoder_attn.num_heads,
-            full_context=full_context,
-            layer_input=x,
+        states = query_states(
+            decoder, tokens, encoder_out, layer=number, full_context=full_context, layer_input=x
         )
+        yield cross_attention(layer, states, encoder_out, layer.encoder_attn.num_heads)
         x = layer(x, source, source_padding, **masks)[0]
 
 

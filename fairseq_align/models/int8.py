@@ -1,5 +1,8 @@
 """Running a trained network's linear layers on 8-bit integers, for speed on a CPU."""
 
+from itertools import chain
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -22,8 +25,9 @@ class _Int8Linear(nn.Linear):
 
 
 @torch.no_grad()
-def use_int8(network: nn.Module) -> None:
-    for module in network.modules():
+def use_int8(network: Any) -> None:
+    # A refiner's products are too narrow to gain.
+    for module in chain(network.encoder.modules(), network.decoder.modules()):
         # Another subclass may do more than a product.
         if type(module) is nn.Linear or type(module) is QuickLinear:
             whole, scales = _rounded(module.weight)

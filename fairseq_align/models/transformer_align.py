@@ -5,27 +5,48 @@ import math
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from typing import Any
 
+from fairseq import tasks
 from fairseq.models import transformer_align as stock
-from fairseq.models.transformer import TransformerModel
+from fairseq.models.transformer import TransformerEncoder, TransformerModel
 from torch import Tensor
+from torch.nn.functional import pad as pad_ends
 
 from fairseq_align.errors import UsageError
 from fairseq_align.links.choice import ALL
 from fairseq_align.models import architectures
-from fairseq_align.models.decoder_pass import EncoderOut, cross_attention
+from fairseq_align.models.decoder_pass import EncoderOut, cross_attention, query_states
 from fairseq_align.models.kernels import speed_up
 from fairseq_align.models.link_options import add_link_args, at_step
+from fairseq_align.models.refiner import Refiner
+from fairseq_align.served_tasks import require_served
 
 logger = logging.getLogger(__name__)
 
+REFINER = "refiner"  # the name of the module, and so the prefix of its weights
+
+
+class _SourceKeepingEncoder(TransformerEncoder):
+    """The encoder's output has a place for its input, which fairseq leaves empty."""
+
+    def forward(self, src_tokens: Tensor, *args: Any, **options: Any) -> EncoderOut:
+        return {**super().forward(src_tokens, *args, **options), "src_tokens": [src_tokens]}
+
 
 class TransformerAlignModel(stock.TransformerAlignModel):
-    """Has the parameters of stock fairseq's model, so that checkpoints pass both ways."""
+    """Without a refiner it has the parameters of stock's model, so checkpoints pass both ways."""
 
     def __init__(self, encoder: Any, decoder: Any, args: Namespace) -> None:
         super().__init__(encoder, decoder, args)
         self.alignment_readout: str = args.alignment_readout
         self.alignment_null: bool = args.alignment_null
+        self.freeze_translator: bool = args.freeze_translator
+        self.refiner = None
+        if args.alignment_refiner:
+            symbols = encoder.dictionary.symbols, decoder.dictionary.symbols
+            self.refiner = Refiner(*symbols, args.encoder_embed_dim, args.decoder_embed_dim)
+            encoder.__class__ = _SourceKeepingEncoder
+        for half in (encoder, decoder) if self.freeze_translator else ():
+            half.requires_grad_(False)
 
     @staticmethod
     def add_args(parser: ArgumentParser) -> None:
@@ -48,10 +69,21 @@ class TransformerAlignModel(stock.TransformerAlignModel):
             help="take links from a second decoder pass that sees the whole target sentence",
         )
         add_link_args(parser)
+        parser.add_argument(
+            "--alignment-refiner",
+            action=BooleanOptionalAction,
+            help="improve the heads' attention with a lexicon and a small convolutional network",
+        )
+        parser.add_argument(
+            "--freeze-translator",
+            action=BooleanOptionalAction,
+            help="train only the refiner, so that the translations of --finetune-from-model stay",
+        )
 
     @classmethod
     def build_model(cls, args: Namespace, task: Any) -> "TransformerAlignModel":
         architectures.base(args)
+        args = architectures.as_namespace(args)
         _check_options(args)
         _follow_pruning(args)
         plain = TransformerModel.build_model(args, task)
@@ -59,13 +91,23 @@ class TransformerAlignModel(stock.TransformerAlignModel):
             speed_up(plain)
         return cls(plain.encoder, plain.decoder, args)
 
+    def upgrade_state_dict_named(self, state_dict: dict[str, Tensor], name: str) -> None:
+        """A checkpoint from before the refiner was added leaves it as it was initialised."""
+        super().upgrade_state_dict_named(state_dict, name)
+        prefix = f"{name}.{REFINER}.".lstrip(".")
+        if self.refiner and not any(key.startswith(prefix) for key in state_dict):
+            state_dict.update(self.refiner.state_dict(prefix=prefix))
+
+    def train(self, mode: bool = True) -> "TransformerAlignModel":
+        super().train(mode)
+        for half in (self.encoder, self.decoder) if self.freeze_translator else ():
+            half.eval()
+        return self
+
     def prepare_for_inference_(self, cfg: Any) -> None:
         super().prepare_for_inference_(cfg)
-        if cfg.generation.print_alignment and cfg.task._name != "translation":
-            logger.warning(
-                f"--task {cfg.task._name} prints stock fairseq's faulty links, unless it is a "
-                "subclass of the task that fairseq.tasks.get_task('translation') gives"
-            )
+        if cfg.generation.print_alignment:
+            require_served(tasks.get_task(cfg.task._name), "print the right links")
 
     def forward(
         self,
@@ -87,34 +129,56 @@ class TransformerAlignModel(stock.TransformerAlignModel):
         """Give logits ``(batch, target, vocabulary)``, and a dictionary of other outputs.
 
         With `with_links`, its ``log_attn`` is that of `link_log_probs`, and ``attn`` a list that
-        holds the same as probabilities.
+        holds the same as probabilities. A refiner adds ``head_log_attn``, which is its input.
         """
         # No layer is number -1, so the translation pass keeps no attention weights.
         logits, extra = self.decoder(prev_output_tokens, encoder_out, alignment_layer=-1, **options)
         if with_links and options.get("incremental_state") is None:
             states = extra["inner_states"]
             reusable = not self.full_context_alignment and len(states) > self.decoder.num_layers
-            extra["log_attn"] = self.link_log_probs(
-                prev_output_tokens, encoder_out, states[self.alignment_layer] if reusable else None
-            )
+            layer_input = states[self.alignment_layer] if reusable else None
+            head, extra["log_attn"] = self._stages(prev_output_tokens, encoder_out, layer_input)
             extra["attn"] = [extra["log_attn"].exp()]
+            if self.refiner and not self.freeze_translator:
+                extra["head_log_attn"] = head
         return logits, extra
 
-    def link_log_probs(
-        self, prev_output_tokens: Tensor, encoder_out: EncoderOut, layer_input: Tensor | None = None
-    ) -> Tensor:
+    def link_log_probs(self, prev_output_tokens: Tensor, encoder_out: EncoderOut) -> Tensor:
         """Give ``(batch, target, source)`` in fp32; row j belongs to target token j."""
-        by_head = cross_attention(
+        return self._stages(prev_output_tokens, encoder_out)[1]
+
+    def _stages(
+        self, decoder_input: Tensor, encoder_out: EncoderOut, layer_input: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """Give `link_log_probs` before and after any refiner."""
+        states = query_states(
             self.decoder,
-            prev_output_tokens,
+            decoder_input,
             encoder_out,
             layer=self.alignment_layer,
-            heads=self.alignment_heads,
             full_context=self.full_context_alignment,
             layer_input=layer_input,
         )
+        layer = self.decoder.layers[self.alignment_layer]
+        by_head = cross_attention(layer, states, encoder_out, self.alignment_heads)
         mean = by_head.logsumexp(1) - math.log(self.alignment_heads)
-        return at_step(mean, self.alignment_readout)
+        head = at_step(mean, self.alignment_readout)
+        if self.refiner is None:
+            return head, head
+
+        # Row j's token is the input of step j + 1, so the last row, for the end, has none.
+        pad = self.decoder.padding_idx
+        target = pad_ends(decoder_input[:, 1:], (0, 1), value=pad)
+        target = target.masked_fill(decoder_input.eq(pad), pad)
+        return head, self.refiner(
+            head,
+            encoder_out["src_tokens"][0],
+            encoder_out["encoder_out"][0].transpose(0, 1),
+            ~encoder_out["encoder_padding_mask"][0],
+            target,
+            at_step(states.transpose(0, 1), self.alignment_readout),
+            target.ne(pad),
+        )
 
 
 def _head_count(text: str) -> int | str:
@@ -133,6 +197,8 @@ def _check_options(args: Namespace) -> None:
             f"--alignment-heads {args.alignment_heads} does not fit a layer of {heads} heads. "
             f"Choose from 1 to {heads}"
         )
+    if args.freeze_translator and not args.alignment_refiner:
+        raise UsageError("--freeze-translator leaves nothing to train. Add --alignment-refiner")
     if args.no_cross_attention:
         raise UsageError("links are read from cross-attention, so drop --no-cross-attention")
 

@@ -9,7 +9,14 @@ from functools import cache
 @cache
 def install() -> None:
     """Put the plugin's classes under fairseq's names, and mend the functions around them."""
-    from fairseq_align.patches import functions, registries
+    from fairseq_align.patches import (
+        arguments,  # noqa: F401 (the start-up hook looks for it)
+        checkpoints,
+        distributed,
+        functions,
+        registries,
+    )
 
     registries.take_over()
-    functions.mend()
+    for module in (functions, checkpoints, distributed):
+        module.mend()

@@ -4,29 +4,23 @@ import ast
 import os
 import sys
 import warnings
-from argparse import ArgumentParser
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from types import TracebackType
 from typing import Any
 
 import torch
-from fairseq import options, utils
-from fairseq.file_io import PathManager
+from fairseq import utils
 from fairseq.trainer import Trainer
 
 from fairseq_align.errors import InputError
-from fairseq_align.files.writing import atomically
 from fairseq_align.generation.printed import PrintedLinks
 from fairseq_align.links.formats import parse_pharaoh
-from fairseq_align.tasks.translation import TASK_NAME
+from fairseq_align.schedules.fitted import FittedSchedule
 
 _stock_replace_unk = utils.replace_unk
 _stock_load_align_dict = utils.load_align_dict
-_stock_get_parser = options.get_parser
-_stock_copy = PathManager.copy
-_stock_load_checkpoint = Trainer.load_checkpoint
+_stock_lr_step_update = Trainer.lr_step_update
 _previous_excepthook = sys.excepthook
 
 
@@ -61,25 +55,12 @@ def literals_only() -> Iterator[None]:
         del utils.eval
 
 
-def get_parser(desc: str, default_task: str | None = TASK_NAME) -> ArgumentParser:
-    """``fairseq-validate`` has no default task, and raises KeyError."""
-    return _stock_get_parser(desc, default_task or TASK_NAME)
-
-
-def copy(src_path: str, dst_path: str, overwrite: bool = False) -> Any:
-    """A run that is killed while copying leaves half of ``checkpoint_last.pt``."""
-    if not (overwrite and os.path.isfile(src_path)):
-        return _stock_copy(src_path, dst_path, overwrite)
-    with atomically(Path(dst_path)) as draft:
-        return _stock_copy(src_path, str(draft), overwrite)
-
-
-def load_checkpoint(trainer: Trainer, *args: Any, reset_meters: bool = False, **kwargs: Any) -> Any:
-    """Fine-tuning counts the earlier model's hours towards ``--stop-time-hours``."""
-    state = _stock_load_checkpoint(trainer, *args, reset_meters=reset_meters, **kwargs)
-    if reset_meters:
-        trainer._previous_training_time = 0
-    return state
+def lr_step_update(trainer: Trainer) -> float:
+    """The training loop reads its time limit at every update, so the schedule can lower it."""
+    rate = _stock_lr_step_update(trainer)
+    if isinstance(trainer.lr_scheduler, FittedSchedule):
+        trainer.cfg.optimization.stop_time_hours = trainer.lr_scheduler.hours
+    return rate
 
 
 def excepthook(
@@ -96,9 +77,7 @@ def mend() -> None:
     utils.parse_alignment = parse_alignment
     utils.replace_unk = replace_unk
     utils.load_align_dict = load_align_dict
-    options.get_parser = get_parser
-    PathManager.copy = staticmethod(copy)
-    Trainer.load_checkpoint = load_checkpoint
+    Trainer.lr_step_update = lr_step_update
     sys.excepthook = excepthook
     # About how fairseq calls torch, which no user can change.
     warnings.filterwarnings("ignore", "Support for mismatched key_padding_mask and attn_mask")

@@ -12,7 +12,9 @@ from fairseq_align.models.architectures import ARCHITECTURES, LSTM_NAME, MODEL_N
 from fairseq_align.models.lstm_align import LSTMAlignModel
 from fairseq_align.models.transformer_align import TransformerAlignModel
 from fairseq_align.schedules.fitted import SCHEDULE_NAME, FittedSchedule, FittedScheduleConfig
-from fairseq_align.tasks.translation import TASK_NAME, TranslationTask
+from fairseq_align.served_tasks import MBART, MULTILINGUAL, TRANSLATION
+from fairseq_align.tasks.multilingual import MbartTask, MultilingualTask
+from fairseq_align.tasks.translation import TranslationTask
 
 
 def take_over() -> None:
@@ -28,7 +30,9 @@ def take_over() -> None:
     criterion = LabelSmoothedCrossEntropyCriterionWithAlignment
     setattr(criterion, "__dataclass", criterions.CRITERION_DATACLASS_REGISTRY[CRITERION_NAME])
     criterions.CRITERION_REGISTRY[CRITERION_NAME] = criterion
-    tasks.TASK_REGISTRY[TASK_NAME] = TranslationTask
+    tasks.TASK_REGISTRY.update(
+        {TRANSLATION: TranslationTask, MULTILINGUAL: MultilingualTask, MBART: MbartTask}
+    )
     hub_utils.GeneratorHubInterface = GeneratorHubInterface
 
     if SCHEDULE_NAME not in LR_SCHEDULER_REGISTRY:

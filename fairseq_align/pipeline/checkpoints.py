@@ -1,10 +1,12 @@
 """Loading fairseq checkpoints, and making one fit to share."""
 
 import io
+import math
 import os
 import pickle
 import re
 import zipfile
+from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,17 +14,17 @@ from typing import Any, NamedTuple
 
 import torch
 from fairseq import checkpoint_utils
-from fairseq.data import Dictionary
-from fairseq.data.data_utils import infer_language_pair
-from fairseq.tasks.translation import TranslationConfig
 
 from fairseq_align import patches
 from fairseq_align.errors import InputError
+from fairseq_align.generation.frame import Frame
 from fairseq_align.models.architectures import ARCHITECTURES, FAMILIES
+from fairseq_align.patches.checkpoints import set_refiner_apart
 from fairseq_align.patches.functions import literals_only
-from fairseq_align.pipeline.folder import dictionary_path
-from fairseq_align.tasks.translation import TranslationTask
+from fairseq_align.pipeline.saved_task import Languages, Wanted, restore_task
 
+# A network that knows only how common each token is has a loss of about 0.75 of a blind guess's.
+_UNLEARNED_LOSS = 0.7
 _AVERAGE_WITHIN = 0.015  # of the best validation score; checkpoints further behind would do harm
 # Options that name files on the machine that did the training.
 _PATH_OPTIONS = {
@@ -35,9 +37,12 @@ _PATH_OPTIONS = {
 
 
 class Network(NamedTuple):
+    """`frames` has each direction that it serves. `has_learned` is false if it cannot translate."""
+
     model: Any
-    languages: tuple[str, str]
+    frames: dict[Languages, Frame]
     data: Path
+    has_learned: bool
 
 
 @contextmanager
@@ -55,7 +60,13 @@ def _reading(path: Path, fault: str = "is not a fairseq checkpoint") -> Iterator
         raise InputError(f"{path} is damaged, or {fault} ({cause})") from None
 
 
-def load_network(path: Path, data: Path | None, device: str, ours_only: bool = False) -> Network:
+def load_network(
+    path: Path,
+    data: Path | None,
+    device: str,
+    ours_only: bool = False,
+    wanted: Wanted | None = None,
+) -> Network:
     """Load a checkpoint for inference.
 
     Args:
@@ -70,22 +81,25 @@ def load_network(path: Path, data: Path | None, device: str, ours_only: bool = F
             raise InputError(
                 f"{path} is not a {' or '.join(ARCHITECTURES)} network, as a model folder's must be"
             )
-        languages = cfg.task.source_lang, cfg.task.target_lang
         data = data or Path(cfg.task.data.split(os.pathsep)[0])
-    if None in languages and data.is_dir():  # it was trained without -s and -t
-        languages = infer_language_pair(data)
-    dictionaries = [dictionary_path(data, language or "*") for language in languages]
-    for file in dictionaries:
-        if not file.is_file():
-            remedy = "Copy the folder again" if ours_only else "Name its data folder with --data"
-            raise InputError(f"{path} needs {file}, which is missing. {remedy}")
+    remedy = "Copy the folder again" if ours_only else "Name its data folder with --data"
     with _reading(path, f"does not fit the dictionaries in {data}"), literals_only():
-        task = TranslationTask(
-            TranslationConfig(), *(Dictionary.load(str(f)) for f in dictionaries)
-        )
+        task, frames = restore_task(path, cfg.task, data, wanted or Wanted(), remedy)
         (model,), _ = checkpoint_utils.load_model_ensemble([str(path)], task=task, state=state)
     model.make_generation_fast_()
-    return Network(model.to(device), languages, data)
+    blind_guess = math.log2(len(task.target_dictionary))
+    return Network(model.to(device), frames, data, _loss(state) < _UNLEARNED_LOSS * blind_guess)
+
+
+def _loss(state: dict[str, Any]) -> float:
+    """In bits a token: at validation, or else on the last batch. It is 0 if neither was saved."""
+    extra, cfg = state["extra_state"], state["cfg"]
+    if cfg.optimization.sentence_avg:
+        return 0
+    if cfg.checkpoint.best_checkpoint_metric in ("loss", "nll_loss") and extra.get("val_loss"):
+        return float(extra["val_loss"])
+    meters = extra.get("metrics", {}).get("default", ())
+    return next((float(saved["val"] or 0) for _, name, _, saved in meters if name == "loss"), 0)
 
 
 def require_whole(folder: Path) -> None:
@@ -122,6 +136,9 @@ def save_average(
         raise InputError(f"{paths[0]} is from fairseq 0.10 or before. Train it on for one update")
     if languages:
         state["cfg"]["task"].update(source_lang=languages[0], target_lang=languages[1])
+    if isinstance(options := state["cfg"]["model"], dict):  # from fairseq-hydra-train
+        task = state["cfg"]["task"]  # CTranslate2 looks for it among the model's options
+        state["cfg"]["model"] = Namespace(**{**task, **options}, task=task["_name"])
     weights = state["model"]
     names = [name for name, tensor in weights.items() if tensor.is_floating_point()]
     sums = {name: weights[name].float().clone() for name in names}
@@ -132,6 +149,7 @@ def save_average(
     for name in names:
         weights[name].copy_(sums[name] / len(paths))  # in place, so shared embeddings stay shared
 
+    set_refiner_apart(state)
     state.pop("last_optimizer_state", None)
     for section in state["cfg"].values():
         options = section if isinstance(section, dict) else getattr(section, "__dict__", {})

@@ -14,7 +14,7 @@ from fairseq.tasks.translation import TranslationConfig, TranslationTask
 from fairseq_align import patches
 from fairseq_align.criterions.label_smoothed_cross_entropy_with_alignment import CRITERION_NAME
 from fairseq_align.errors import UsageError
-from fairseq_align.models.architectures import FAMILIES, LSTM_NAME, MODEL_NAME
+from fairseq_align.models.architectures import FAMILIES, LSTM_NAME, MODEL_NAME, TRANSFORMER_SHAPE
 from fairseq_align.pipeline.workspace import Workspace
 
 _SHARED = (
@@ -33,21 +33,15 @@ _NEW_NETWORK = {
 # With no labels to learn from, links are the paper's layer average.
 _PLAIN = "--no-alignment-null --alignment-readout output"
 _UNSUPERVISED = {
-    MODEL_NAME: f"{_PLAIN} --no-full-context-alignment --alignment-heads all",
+    MODEL_NAME: f"{_PLAIN} --alignment-heads all "
+    "--no-full-context-alignment --no-alignment-refiner",
     LSTM_NAME: _PLAIN,
 }
 # What a network must have in common with the one it is fine-tuned from.
 _TRANSFORMER_SHAPE = [
-    *(
-        f"{half}_{option}"
-        for half in ("encoder", "decoder")
-        for option in ("layers", "embed_dim", "ffn_embed_dim", "attention_heads")
-        + ("normalize_before", "learned_pos")
-    ),
-    *("share_all_embeddings", "share_decoder_input_output_embed", "activation_fn"),
-    *("layernorm_embedding", "no_scale_embedding", "no_token_positional_embeddings"),
+    *TRANSFORMER_SHAPE,
     *("alignment_layer", "alignment_heads", "alignment_readout", "alignment_null"),
-    "full_context_alignment",
+    *("full_context_alignment", "alignment_refiner"),
 ]
 _LSTM_SHAPE = [
     *(
@@ -59,7 +53,7 @@ _LSTM_SHAPE = [
     *("encoder_bidirectional", "decoder_attention", "alignment_readout", "alignment_null"),
 ]
 _SHAPE = {MODEL_NAME: _TRANSFORMER_SHAPE, LSTM_NAME: _LSTM_SHAPE}
-_SWITCHES = ("alignment_null", "full_context_alignment")  # these have a --no- form
+_SWITCHES = ("alignment_null", "full_context_alignment", "alignment_refiner")  # with a --no- form
 _RESERVED = shlex.split("-s -t --source-lang --target-lang --save-dir --no-save --log-format")
 
 
@@ -86,7 +80,10 @@ class Commands:
     def language_pair(self, direction: str) -> tuple[str, str]:
         return self.languages if direction == "forward" else self.languages[::-1]
 
-    def arguments(self, direction: str, seconds: float | None = None) -> list[str]:
+    def arguments(
+        self, direction: str, seconds: float | None = None, reserve: int = 0
+    ) -> list[str]:
+        """Of its `seconds`, it keeps back the time of `reserve` updates."""
         source, target = self.language_pair(direction)
         flags = [self.workspace.data, "-s", source, "-t", target, *shlex.split(_SHARED)]
         flags += ["--save-dir", self.workspace.checkpoints(direction), *self.preset_flags]
@@ -108,6 +105,9 @@ class Commands:
             flags += ["--best-checkpoint-metric", "aer"] * self.choose_by_gold
         if seconds is not None:
             flags += ["--lr-scheduler", "fitted", "--stop-time-hours", f"{seconds / 3600:.6f}"]
+            flags += ["--reserve-updates", reserve] * (
+                not _take(self.user_flags, "--lr-scheduler")[0]
+            )
         return [*map(str, flags), *self._device_flags(direction), *self.user_flags]
 
     def _device_flags(self, direction: str) -> list[str]:
@@ -163,7 +163,6 @@ def local_workers(args: Namespace, meeting_place: Path) -> list[list[str]]:
     if args.distributed_world_size == 1 or not args.cpu:
         return [[]]
     shared = ["--distributed-backend", "gloo", "--distributed-no-spawn"]
-    shared += ["--ddp-backend", "legacy_ddp"]
     if args.distributed_init_method:  # the others are on other machines
         return [shared]
     shared += ["--distributed-init-method", f"file://{meeting_place}"]

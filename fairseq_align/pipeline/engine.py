@@ -2,7 +2,7 @@
 
 import logging
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain, compress
@@ -48,7 +48,8 @@ class Side(NamedTuple):
 class Engine:
     """`aligners` has the networks of the "forward" direction, the "reverse" one, or both.
 
-    `searches` translate in their place, if the model was exported.
+    `searches` translate in their place, if the model was exported. The networks of the `unlearned`
+    directions had too little training to translate.
     """
 
     aligners: dict[str, ForcedAligner]
@@ -58,6 +59,7 @@ class Engine:
     method: str = DEFAULT_METHOD
     vote: Vote = field(default_factory=Vote)
     searches: dict[str, ExportedSearch] = field(default_factory=dict)
+    unlearned: Set[str] = frozenset()
 
     def align(
         self,

@@ -36,6 +36,7 @@ class NetworkEntry:
             "step": args.alignment_readout,
             "full_context": getattr(args, "full_context_alignment", False),
             "null": args.alignment_null,
+            "refiner": getattr(args, "alignment_refiner", False),
         }
         return cls(file, direction, readout)
 

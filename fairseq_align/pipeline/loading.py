@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from fairseq_align.devices import choose_device
-from fairseq_align.errors import InputError
+from fairseq_align.errors import InputError, UsageError
 from fairseq_align.files.reading import TextFile
 from fairseq_align.generation.exported import ExportedSearch
 from fairseq_align.generation.forced import ForcedAligner, Reach
@@ -16,9 +16,10 @@ from fairseq_align.pipeline.checkpoints import load_network
 from fairseq_align.pipeline.engine import Engine
 from fairseq_align.pipeline.folder import DIRECTIONS, EXPORTS, Manifest
 from fairseq_align.pipeline.model import Model
+from fairseq_align.pipeline.saved_task import Wanted
 from fairseq_align.text.merge_codes import MergeCodes
 from fairseq_align.text.preparation import text_settings
-from fairseq_align.text.subwords import FILE_NAME, Splitter, Subwords
+from fairseq_align.text.subwords import FILE_NAME, Subwords
 from fairseq_align.voting.vote import Vote
 
 logger = logging.getLogger(__name__)
@@ -54,14 +55,15 @@ def load_folder(
 ) -> Engine:
     manifest = Manifest.load(folder)
     device = choose_device(device)
-    aligners = {}
+    aligners, unlearned = {}, set()
     for direction in DIRECTIONS:
         files = [folder / entry.file for entry in manifest.networks if entry.direction == direction]
         if files:
-            models = [load_network(file, folder, device, ours_only=True).model for file in files]
-            aligners[direction] = ForcedAligner(
-                models, Reach(manifest.longest, manifest.window), choice
-            )
+            networks = [load_network(file, folder, device, ours_only=True) for file in files]
+            reach = Reach(manifest.longest, manifest.window)
+            aligners[direction] = ForcedAligner([n.model for n in networks], reach, choice)
+            if not any(network.has_learned for network in networks):
+                unlearned.add(direction)
     subwords = Subwords.load(folder / FILE_NAME)
     languages = manifest.source_lang, manifest.target_lang
     # Whoever chooses heads wants to see their links, and not those of other voices.
@@ -74,7 +76,7 @@ def load_folder(
         if manifest.exported
     }
     tokenize = tokenize or manifest.tokenize
-    return Engine(aligners, subwords, tokenize, languages, method, vote, searches)
+    return Engine(aligners, subwords, tokenize, languages, method, vote, searches, unlearned)
 
 
 def load_checkpoints(
@@ -86,23 +88,29 @@ def load_checkpoints(
     lone_direction: str = "forward",
     choice: HeadChoice = USUAL,
     codes: TextFile | None = None,
+    wanted: Wanted | None = None,
 ) -> Engine:
     """Checkpoints with the languages of the first form the forward ensemble; others, the reverse.
 
     Args:
         lone_direction: what the checkpoints are if they all have the same direction.
+        wanted: the languages of the text, as far as they are known.
     """
-    networks = [load_network(path, data, choose_device(device)) for path in paths]
-    languages = networks[0].languages
+    wanted, device = wanted or Wanted(), choose_device(device)
+    networks = [load_network(path, data, device, wanted=wanted) for path in paths]
+    languages = next(iter(networks[0].frames))
     for path, network in zip(paths, networks, strict=True):
-        if sorted(network.languages) != sorted(languages):
-            pairs = "-".join(network.languages), "-".join(languages)
+        if sorted(own := next(iter(network.frames))) != sorted(languages):
+            pairs = "-".join(own), "-".join(languages)
             raise InputError(f"{path} translates {pairs[0]}, but {paths[0]} translates {pairs[1]}")
-    forward = [network.model for network in networks if network.languages == languages]
-    reverse = [network.model for network in networks if network.languages != languages]
-    groups = {"forward": forward, "reverse": reverse} if reverse else {lone_direction: forward}
+    if not any(languages[::-1] in n.frames for n in networks) or languages == languages[::-1]:
+        is_reverse = lone_direction == "reverse" or wanted.named == languages[::-1]
+        directions = {"reverse" if is_reverse else "forward": languages}
+    else:
+        languages = wanted.named if wanted.named == languages[::-1] else languages
+        directions = {"forward": languages, "reverse": languages[::-1]}
+    groups = {name: [n for n in networks if pair in n.frames] for name, pair in directions.items()}
 
-    subwords: Splitter | None
     subwords, tokenized = text_settings(networks[0].data, sentencepiece_model)
     subwords = MergeCodes(codes) if codes else subwords
     if subwords is None:
@@ -111,7 +119,14 @@ def load_checkpoints(
             "dictionary. If the model has subwords, pass --sentencepiece-model or --bpe-codes"
         )
     aligners = {
-        direction: ForcedAligner(models, choice=choice) for direction, models in groups.items()
+        name: ForcedAligner(
+            [n.model for n in group], None, choice, group[0].frames[directions[name]]
+        )
+        for name, group in groups.items()
     }
+    unlearned = {name for name, group in groups.items() if not any(n.has_learned for n in group)}
     languages = languages if "forward" in groups else languages[::-1]
-    return Engine(aligners, subwords, tokenize or tokenized, languages)
+    if wanted.named not in (None, languages):
+        pairs = "-".join(languages), "-".join(wanted.named or ())
+        raise UsageError(f"{paths[0]} is read here as {pairs[0]}, so it cannot serve {pairs[1]}")
+    return Engine(aligners, subwords, tokenize or tokenized, languages, unlearned=unlearned)

@@ -60,6 +60,11 @@ class Translator:
         network = self.engine.aligners[self._direction]
         if self.beam < 1:
             raise UsageError(f"the beam must be 1 or more, not {self.beam}")
+        if self._direction in self.engine.unlearned:
+            logger.warning(
+                "this network never learned to translate, so its output will be nonsense. "
+                "Train it with more --minutes, or on more text"
+            )
         if self.glossary or self.copy_names or self.markup:
             require_attention(network.models)
         aligners = self.engine.aligners.items()

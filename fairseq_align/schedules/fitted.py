@@ -14,6 +14,7 @@ from fairseq_align.errors import UsageError
 
 SCHEDULE_NAME = "fitted"
 _LONGEST_WARMUP = 0.2  # as a share of the whole run
+_LARGEST_RESERVE = 0.25
 
 
 @dataclass
@@ -24,6 +25,13 @@ class FittedScheduleConfig(FairseqDataclass):
     lr: List[float] = II("optimization.lr")  # noqa: UP006 (omegaconf 2.0 cannot read list[...])
     max_update: int = II("optimization.max_update")
     stop_time_hours: float = II("optimization.stop_time_hours")
+    reserve_updates: int = field(
+        default=0,
+        metadata={
+            "help": "stop before --stop-time-hours by the time that N updates take at the speed so "
+            "far, or by a quarter of it if that is less"
+        },
+    )
 
 
 class FittedSchedule(FairseqLRScheduler):
@@ -36,6 +44,7 @@ class FittedSchedule(FairseqLRScheduler):
                 f"--lr-scheduler {SCHEDULE_NAME} needs --max-update or --stop-time-hours"
             )
         self._start = time.monotonic()
+        self._all_hours = self.hours = cfg.stop_time_hours  # `hours` is without the reserve
 
     def state_dict(self) -> dict[str, Any]:
         return {**super().state_dict(), "seconds": time.monotonic() - self._start}
@@ -47,8 +56,11 @@ class FittedSchedule(FairseqLRScheduler):
     def step_update(self, num_updates: int) -> float:
         cfg = self.cfg
         done = num_updates / cfg.max_update if cfg.max_update > 0 else 0.0
-        if cfg.stop_time_hours > 0:
-            done = max(done, self._seconds() / (3600 * cfg.stop_time_hours))
+        if self._all_hours > 0:
+            seconds = self._seconds()
+            reserve = cfg.reserve_updates * seconds / max(num_updates, 1) / 3600
+            self.hours = self._all_hours - min(reserve, _LARGEST_RESERVE * self._all_hours)
+            done = max(done, seconds / (3600 * self.hours))
         warmth = max((num_updates + 1) / max(cfg.warmup_updates, 1), done / _LONGEST_WARMUP)
         rate = cfg.lr[0] * min(warmth, 1) * max(1 - done, 0)
         self.optimizer.set_lr(rate)

@@ -1,1 +1,1 @@
-"""The translation task, for fairseq's registry: checked links, validation AER, our generator."""
+"""The translation tasks, for fairseq's registry: checked links, validation AER, our generator."""

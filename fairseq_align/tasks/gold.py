@@ -7,6 +7,7 @@ from typing import Any
 
 from fairseq_align.files.reading import TextFile
 from fairseq_align.generation.forced import ForcedAligner
+from fairseq_align.generation.frame import Frame
 from fairseq_align.links.link import PairLinks
 from fairseq_align.links.reader import LinkFile
 from fairseq_align.links.score import score
@@ -33,7 +34,8 @@ def add_gold_args(parser: ArgumentParser) -> None:
 class GoldSet:
     """Gold pairs, split as the training data was."""
 
-    def __init__(self, args: Namespace, data: str) -> None:
+    def __init__(self, args: Namespace, data: str, frame: Frame) -> None:
+        self._frame = frame
         source, target, links = map(TextFile, args.gold)
         given = getattr(args, "sentencepiece_model", None)
         subwords, tokenize = text_settings(Path(data.split(os.pathsep)[0]), given and Path(given))
@@ -48,6 +50,6 @@ class GoldSet:
 
     def aer(self, model: Any) -> float:
         was_training = model.training
-        readings = ForcedAligner([model.eval()]).read(self._pairs)
+        readings = ForcedAligner([model.eval()], frame=self._frame).read(self._pairs)
         model.train(was_training)
         return score(zip((PairLinks(r.links()) for r in readings), self._links, strict=True)).aer

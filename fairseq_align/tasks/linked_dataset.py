@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from fairseq.data import BaseWrapperDataset, LanguagePairDataset
 
+from fairseq_align.generation.frame import Frame
 from fairseq_align.tasks.supervision import Integers, LinkTable
 
 
@@ -17,13 +18,15 @@ class LinkedDataset(BaseWrapperDataset):
     Args:
         tables: the links of each shard of `dataset`.
         upsample: how many times `dataset` repeats the first shard.
+        frame: the tokens that `dataset` adds to the text, and that `tables` do not count.
     """
 
     def __init__(
-        self, dataset: LanguagePairDataset, tables: list[LinkTable], upsample: int
+        self, dataset: LanguagePairDataset, tables: list[LinkTable], upsample: int, frame: Frame
     ) -> None:
         super().__init__(dataset)
         self._tables = tables[:1] * upsample + tables[1:] if len(tables) > 1 else tables
+        self._frame = frame
         self._firsts = [0, *accumulate(map(len, self._tables))]
 
     def __getattr__(self, name: str) -> Any:
@@ -35,17 +38,30 @@ class LinkedDataset(BaseWrapperDataset):
     def filter_indices_by_size(self, indices: Integers, max_sizes: Any) -> Any:
         return self.dataset.filter_indices_by_size(indices, max_sizes)
 
-    def _links(self, pair: int) -> Integers:
+    def links(self, pair: int) -> Integers:
         shard = bisect_right(self._firsts, pair) - 1
         return self._tables[shard][pair - self._firsts[shard]]
 
+    def text(self, pair: int) -> tuple[list[int], list[int]]:
+        """The ids that `links` count."""
+        source, target = (self.dataset[pair][side].tolist() for side in ("source", "target"))
+        return source[self._frame.source_text(len(source))], target[self._frame.target_text(target)]
+
+    def __getitem__(self, pair: int) -> dict[str, Any]:
+        # Links go with their pair, since one collater serves all of a multilingual task's datasets.
+        shift = len(self._frame.before_source), len(self._frame.before_target) - 1
+        return {**self.dataset[pair], "links": self.links(pair).astype(np.int64) + shift}
+
     def collater(self, samples: list[dict[str, Any]], **options: Any) -> dict[str, Any]:
-        batch: dict[str, Any] = self.dataset.collater(samples, **options)
+        numbered = [{**sample, "id": n} for n, sample in enumerate(samples)]
+        batch: dict[str, Any] = self.dataset.collater(numbered, **options)
         if not batch:
             return batch
-        by_pair = [self._links(pair) for pair in batch["id"].tolist()]
+        samples = [samples[n] for n in batch["id"].tolist()]  # in the order of the batch
+        batch["id"] = torch.tensor([sample["id"] for sample in samples])
+        by_pair = [sample["links"] for sample in samples]
         pairs = torch.from_numpy(np.repeat(np.arange(len(by_pair)), list(map(len, by_pair))))
-        columns, rows = torch.from_numpy(np.concatenate(by_pair).astype(np.int64)).unbind(1)
+        columns, rows = torch.from_numpy(np.concatenate(by_pair)).unbind(1)
 
         pad = self.dataset.src_dict.pad()
         source, target = batch["net_input"]["src_tokens"].ne(pad), batch["target"].ne(pad)

@@ -4,27 +4,23 @@ from argparse import ArgumentParser
 from typing import Any
 
 from fairseq import metrics, utils
+from fairseq.tasks import translation as stock
 
-from fairseq_align.criterions.label_smoothed_cross_entropy_with_alignment import (
-    CRITERION_NAME,
-    LabelSmoothedCrossEntropyCriterionWithAlignment,
-)
-from fairseq_align.errors import InputError, UsageError
+from fairseq_align.errors import UsageError
+from fairseq_align.generation.frame import Frame
 from fairseq_align.tasks.gold import GoldSet, add_gold_args
 from fairseq_align.tasks.inference import InferenceTask
-from fairseq_align.tasks.linked_dataset import LinkedDataset
-from fairseq_align.tasks.supervision import Shard, load_links, shards
-
-TASK_NAME = "translation"
+from fairseq_align.tasks.supervision import load_links, shards
+from fairseq_align.tasks.training import TrainingTask
 
 
-class TranslationTask(InferenceTask):
-    """Adds no field to the task's saved config, which stock fairseq would refuse to load."""
+class SinglePairTask(TrainingTask, InferenceTask):
+    """For stock's ``translation`` task, and those of its subclasses that we serve."""
 
     def __init__(self, cfg: Any, src_dict: Any, tgt_dict: Any) -> None:
         super().__init__(cfg, src_dict, tgt_dict)
+        self.note_dictionaries()
         cfg.upsample_primary = max(cfg.upsample_primary, 1)  # shards crash on the default, -1
-        self._criterion: Any = None
         self._checked_all_folders = False
         self._gold: GoldSet | None = None
         self._aer: float | None = None
@@ -43,56 +39,38 @@ class TranslationTask(InferenceTask):
                 help=f"pad the {side} on the left (default: {default})",
             )
         super().add_args(parser)
+        cls.add_inference_args(parser)
         if parser.get_default("max_update") is not None:  # only fairseq-train has this
             add_gold_args(parser)
 
-    def build_criterion(self, cfg: Any) -> Any:
-        self._criterion = super().build_criterion(cfg)
-        return self._criterion
+    @property
+    def target_marks(self) -> list[int]:
+        return [*self.frame.before_target, *self.frame.after_target]
 
     def load_dataset(
         self, split: str, epoch: int = 1, combine: bool = False, **kwargs: Any
     ) -> None:
         cfg = self.cfg
-        wants_links, cfg.load_alignments = cfg.load_alignments, False
-        try:
+        with self.without_stock_links():
             super().load_dataset(split, epoch, combine, **kwargs)
-        finally:
-            cfg.load_alignments = wants_links
 
         folders = utils.split_paths(cfg.data)
-        folder = folders[(epoch - 1) % len(folders) if split == cfg.train_subset else 0]
-        parts = list(shards(folder, split, cfg.source_lang, cfg.target_lang))
-        parts = parts if combine else parts[:1]
-        # fairseq-validate passes task_cfg, and fairseq-generate builds no criterion.
-        training = split == cfg.train_subset and self._criterion and "task_cfg" not in kwargs
+        is_train = split == getattr(cfg, "train_subset", None)
+        folder = folders[(epoch - 1) % len(folders) if is_train else 0]
+        training = self.is_training(split) and "task_cfg" not in kwargs  # as fairseq-validate has
+        languages = cfg.source_lang, cfg.target_lang
+        self.datasets[split] = self.with_links(
+            self.datasets[split], split, folder, languages, self.frame, combine, training
+        )
         if training:
-            self._check_criterion(parts[0])
             self._load_gold()
-        if training and wants_links:
+        if training and cfg.load_alignments:
             self._check_other_folders(split, [other for other in folders if other != folder])
-        if wants_links and self.datasets[split].tgt is not None:
-            tables = [load_links(part, required=bool(training)) for part in parts]
-            if training and not any(len(table.links) for table in tables):
-                raise InputError(
-                    f"{parts[0].path('align.')} has no link for any pair. "
-                    "Make links with `fairseq-align prepare`"
-                )
-            self.datasets[split] = LinkedDataset(self.datasets[split], tables, cfg.upsample_primary)
 
-    def _check_criterion(self, shard: Shard) -> None:
-        criterion, path = self._criterion, shard.path("align.")
-        if isinstance(criterion, LabelSmoothedCrossEntropyCriterionWithAlignment):
-            if criterion.alignment_lambda and not self.cfg.load_alignments:
-                raise UsageError(
-                    f"{path} is not loaded, so no pair has links. Add --load-alignments"
-                )
-        # A criterion from another plugin may well read links.
-        elif self.cfg.load_alignments and type(criterion).__module__.startswith("fairseq."):
-            raise UsageError(
-                f"{path} would be ignored for every pair by this criterion. "
-                f"Use --criterion {CRITERION_NAME}, or drop --load-alignments"
-            )
+    def build_dataset_for_inference(self, *args: Any, **options: Any) -> Any:
+        dataset = super().build_dataset_for_inference(*args, **options)
+        dataset.left_pad_source = self.cfg.left_pad_source
+        return dataset
 
     def _check_other_folders(self, split: str, folders: list[str]) -> None:
         """Each epoch reads one folder of ``a:b``. Find a fault in the others now."""
@@ -105,7 +83,7 @@ class TranslationTask(InferenceTask):
     def _load_gold(self) -> None:
         args = self._option("model")  # where fairseq keeps options that belong to no dataclass
         if self._gold is None and getattr(args, "gold", None):
-            self._gold = GoldSet(args, self.cfg.data)
+            self._gold = GoldSet(args, self.cfg.data, self.frame)
         if self._gold is None and self._option("checkpoint.best_checkpoint_metric") == "aer":
             raise UsageError("--best-checkpoint-metric aer needs --gold SRC TGT LINKS")
 
@@ -123,6 +101,12 @@ class TranslationTask(InferenceTask):
         super().reduce_metrics(logging_outputs, criterion)
         if any("_has_aer" in log for log in logging_outputs):
             metrics.log_scalar("aer", self._aer, round=2)
+
+
+class TranslationTask(SinglePairTask, stock.TranslationTask):
+    @property
+    def frame(self) -> Frame:
+        return Frame.plain(self.target_dictionary)
 
 
 def _boolean(text: str) -> bool:

@@ -1,0 +1,88 @@
+"""Refusing a ``--finetune-from-model`` whose weights would load, but mean something else."""
+
+import hashlib
+import logging
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from fairseq.data import Dictionary
+from fairseq.data.data_utils import infer_language_pair
+from fairseq.models.transformer import TransformerConfig
+
+from fairseq_align.errors import UsageError
+from fairseq_align.models.architectures import TRANSFORMER_SHAPE
+from fairseq_align.models.transformer_align import TransformerAlignModel
+
+logger = logging.getLogger(__name__)
+
+DIGESTS = "dictionary_digests"  # a key of a checkpoint's task_state
+_SIDES = ("source", "target")
+
+
+def dictionary_digests(task: Any) -> list[str]:
+    return [_digest(symbols) for symbols in _symbols(task)]
+
+
+def check_parent(path: str, state: dict[str, Any], task: Any, model: Any) -> None:
+    """`state` is the checkpoint at `path`, which `model` is about to start from."""
+    _check_dictionaries(Path(path), state, task)
+    saved = state["cfg"].model
+    if isinstance(model, TransformerAlignModel) and _is_transformer(state["model"]):
+        parent = TransformerConfig.from_namespace(saved)
+        # Sharing embeddings or not is a choice; the rest decides what the weights compute.
+        for name in (name for name in TRANSFORMER_SHAPE if not name.startswith("share")):
+            if (before := getattr(parent, name)) != (now := getattr(model.args, name)):
+                raise UsageError(
+                    f"{path} has --{name.replace('_', '-')} {before}, and this network {now}. "
+                    "--arch transformer_align_from_pretrained takes its shape from the checkpoint"
+                )
+
+
+def _is_transformer(weights: dict[str, Any]) -> bool:
+    return "decoder.layers.0.encoder_attn_layer_norm.weight" in weights
+
+
+def _check_dictionaries(path: Path, state: dict[str, Any], task: Any) -> None:
+    ours = _symbols(task)
+    if digests := state.get("task_state", {}).get(DIGESTS):
+        same = [_digest(symbols) == digest for symbols, digest in zip(ours, digests, strict=True)]
+        origin = "the one that it was trained with"
+    elif files := _dictionary_files(path, state["cfg"].task):
+        theirs = [Dictionary.load(str(file)).symbols for file in files]
+        # A task may add language tokens at the end. A change of size is caught on loading.
+        same = [a[: len(b)] == b for a, b in zip(ours, theirs, strict=True)]
+        origin = f"its own, in {files[0].parent}"
+    else:
+        logger.warning(
+            f"cannot check that {path} was trained with these dictionaries. Put its own beside it"
+        )
+        return
+    if not all(same):
+        raise UsageError(
+            f"{path} cannot be fine-tuned on this data, whose {_SIDES[same.index(False)]} "
+            f"dictionary differs from {origin}. Make the data with `fairseq-align prepare "
+            "--srcdict FILE --tgtdict FILE`, and that model's --sentencepiece-model or --bpe-codes"
+        )
+
+
+def _dictionary_files(checkpoint: Path, saved: Any) -> list[Path]:
+    """Stock's checkpoints do not hold their dictionaries, but are published beside them."""
+    languages = [getattr(saved, f"{side}_lang", None) for side in _SIDES]
+    data = str(getattr(saved, "data", None)).split(os.pathsep)[0]
+    for folder in (checkpoint.parent, Path(data)):
+        unnamed = None in languages and folder.is_dir()  # it was trained without -s and -t
+        names = infer_language_pair(folder) if unnamed else languages
+        files = [folder / f"dict.{language}.txt" for language in names]
+        if all(map(os.path.isfile, files)):
+            return files
+    return []
+
+
+def _symbols(task: Any) -> list[list[str]]:
+    return [task.source_dictionary.symbols, task.target_dictionary.symbols]
+
+
+def _digest(symbols: Sequence[str]) -> str:
+    return hashlib.sha256("\n".join(symbols).encode()).hexdigest()

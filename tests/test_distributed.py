@@ -1,0 +1,92 @@
+"""Several workers on gloo, precisions and devices."""
+
+import shutil
+import subprocess
+from types import SimpleNamespace
+
+import pytest
+import torch
+from fairseq.trainer import Trainer
+from support.commands import (
+    TINY_NETWORK,
+    TRAINING,
+    WITH_LINKS,
+    cli,
+    fairseq,
+    logged,
+    program,
+    spawn,
+    words,
+)
+from support.networks import parse
+from support.paths import CHECKPOINT, DATA, ENGLISH, FRENCH, GOLD
+
+from fairseq_align import devices, patches
+from fairseq_align.errors import InputError
+from fairseq_align.generation import exported
+from fairseq_align.patches import distributed
+
+
+def test_two_workers_resume_a_released_checkpoint_and_share_the_fitted_schedule(tmp_path):
+    """The default --ddp-backend stops at the second update if it waits for unused weights."""
+    before = torch.load(shutil.copy(CHECKPOINT, tmp_path / "checkpoint_last.pt"))
+    end = before["optimizer_history"][-1]["num_updates"] + 4
+    flags = (
+        DATA,
+        "--user-dir fairseq_align --arch transformer_align_small --encoder-embed-dim 32 "
+        "--encoder-ffn-embed-dim 64 --encoder-layers 2 --decoder-layers 2 "
+        "--share-all-embeddings --full-context-alignment "
+        f"{WITH_LINKS} {TRAINING} --max-tokens 200 --no-epoch-checkpoints --reset-dataloader "
+        f"--lr-scheduler fitted --max-update {end} --stop-time-hours 1 --cpu "
+        "--distributed-world-size 2 --distributed-backend gloo --distributed-no-spawn",
+        *("--distributed-init-method", f"file://{tmp_path}/meeting", "--save-dir", tmp_path),
+        *("--gold", ENGLISH, FRENCH, GOLD, "--distributed-rank"),
+    )
+    with subprocess.Popen([program("fairseq-train"), *words([*flags, "1"])]) as second:
+        try:
+            first = spawn("fairseq-train", *flags, "0", cwd=tmp_path, timeout=300)
+        finally:
+            second.kill()
+    assert logged(first.out, "train_num_updates")[-1:] == [end], first.err
+    assert logged(first.out, "train_lr")[-1] == 0 < logged(first.out, "valid_aer")[-1]
+    after = torch.load(tmp_path / "checkpoint_last.pt")["last_optimizer_state"]["state"]
+    steps = {n: state["step"] for n, state in before["last_optimizer_state"]["state"].items()}
+    assert {n: state["step"] - 4 for n, state in after.items()} == steps
+
+
+def test_bf16_trains_without_a_tpu(tmp_path):
+    network = f"--arch transformer_align {TINY_NETWORK} --alignment-refiner {WITH_LINKS} {TRAINING}"
+    fairseq("train", DATA, network, "--bf16 --cpu --max-update 2 --save-dir", tmp_path)
+    weights = torch.load(tmp_path / "checkpoint_last.pt")["model"]
+    weight = weights["decoder.layers.0.fc1.weight"]  # saved as float32
+    assert torch.equal(weight, weight.bfloat16().float())
+    assert all(weight.isfinite().all() for weight in weights.values())
+    assert len(cli("align", tmp_path / "checkpoint_last.pt", ENGLISH, FRENCH).lines) == 20
+    assert parse("--bf16 --tpu").tpu
+
+
+@pytest.mark.parametrize(("cpu", "expected"), [(False, [1]), (True, [])])
+def test_a_lone_worker_takes_the_gpu_that_it_is_given(cpu, expected, monkeypatch):
+    patches.install()
+    chosen = []
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "set_device", chosen.append)
+    monkeypatch.setattr(distributed, "_stock_trainer_init", lambda *_: None)
+    common, workers = SimpleNamespace(cpu=cpu, tpu=False), SimpleNamespace(device_id="1")
+    Trainer(SimpleNamespace(common=common, distributed_training=workers))
+    assert chosen == expected
+
+
+def test_train_refuses_a_device_that_fairseq_cannot_use(tmp_path, monkeypatch):
+    monkeypatch.setattr(devices, "choose_device", str)
+    result = cli("train", ENGLISH, FRENCH, "--device mps --out", tmp_path / "model")
+    assert result.refused("cannot train on mps", status=2)
+
+
+def test_an_exported_model_asks_for_cublas_before_it_fails(tmp_path, monkeypatch):
+    def missing(name):
+        raise OSError(name)
+
+    monkeypatch.setattr(exported, "ctypes", SimpleNamespace(CDLL=missing))
+    with pytest.raises(InputError, match="needs cuBLAS 12"):
+        exported.ExportedSearch(tmp_path, torch.device("cuda"), 100).best_translations([], 1)
