@@ -167,9 +167,12 @@ def test_the_default_preset_follows_the_corpus_and_the_hardware():
 
 
 def test_training_leaves_time_for_the_steps_after_it():
-    assert training_seconds(10, spent=60, startup=5, aligning=100, pairs=100_000) == pytest.approx(
-        423
-    )
+    assert training_seconds(10, spent=60, startup=5, labelling=100) == 426
+
+
+def test_the_networks_get_half_of_the_minutes_however_slow_the_rest(caplog):
+    assert training_seconds(14, spent=600, startup=20, labelling=500) == 7 * 60
+    assert "about 26.1 minutes" in caplog.text
 
 
 def test_only_checkpoints_near_the_best_are_averaged(tmp_path):

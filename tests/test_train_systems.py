@@ -22,8 +22,15 @@ def test_self_training_learns_from_the_layer_average_of_a_plain_model(tmp_path):
     flags = f"{BRIEF} --no-full-context-alignment --alignment-lambda 0.05 --alignment-layer 1"
     assert cli("train", ENGLISH, FRENCH, "--labels self --out", model, flags).status == 0
     plain = {"layer": 0, "heads": 4, "step": "output", "full_context": False, "null": False}
-    assert readout(work / "teacher") == plain
-    assert readout(model) == {**plain, "layer": 1, "heads": 1, "step": "input", "null": True}
+    assert readout(work / "teacher") == {**plain, "refiner": False}
+    assert readout(model) == {
+        **plain,
+        "layer": 1,
+        "heads": 1,
+        "step": "input",
+        "null": True,
+        "refiner": True,
+    }
     assert '"train_alignment_loss": "0"' in (work / "teacher.work/forward.log").read_text()
     assert '"train_alignment_loss": "0"' not in (work / "forward.log").read_text()
 
@@ -37,7 +44,7 @@ def test_self_training_learns_from_the_layer_average_of_a_plain_model(tmp_path):
     tuning = ("--from", work / "teacher", "--labels", GOLD, "--out", tmp_path / "tuned")
     assert cli("train", ENGLISH, FRENCH, *tuning, "-- --max-update 1").status == 0
     quick = {"layer": 0, "heads": 1, "step": "input", "full_context": True, "null": True}
-    assert readout(tmp_path / "tuned") == quick
+    assert readout(tmp_path / "tuned") == {**quick, "refiner": False}
 
 
 def test_a_fine_tuned_model_learns_from_its_own_links(tmp_path, write):

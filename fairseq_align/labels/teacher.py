@@ -3,7 +3,7 @@
 import logging
 from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import islice, starmap
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +17,7 @@ from fairseq_align.links.link import Link
 from fairseq_align.links.symmetrize import Links
 from fairseq_align.text.gold import GoldPair
 from fairseq_align.text.parallel import Corpus
-from fairseq_align.text.words import word_pair
+from fairseq_align.text.words import Sentence, word_pair
 from fairseq_align.voting.fitting import fit
 from fairseq_align.voting.judge import Judge
 from fairseq_align.voting.vote import ENCODER, HMM, HMM_FILE, JUDGE_FILE, Voice, Vote
@@ -81,6 +81,16 @@ class Teacher:
             for pair in batch:
                 yield np.zeros((2, 0, 0), np.float32) if pair is _NOTHING else next(voted), pair
             deque(voted, maxlen=0)  # so that `own` passes any empty pairs at the batch's end
+
+    def read(self, text: Iterable[tuple[Sentence, Sentence]]) -> Iterator[tuple[Floats, WordPair]]:
+        """Give the same for text that it did not learn from."""
+        model = self._trainer.model if self._trainer and self._hmm_votes else None
+        for pair in starmap(word_pair, text):
+            if _fits(pair) and all(pair):
+                given = {HMM: model.read([pair])} if model else {}
+                yield next(self._vote.readings([pair], given)), pair
+            else:
+                yield np.zeros((2, 0, 0), np.float32), _NOTHING
 
     def _pairs(self, warn: bool) -> Iterator[WordPair]:
         """The gold first. Were its pairs counted twice, each would vouch for its twin."""

@@ -1,4 +1,4 @@
-"""Writing fairseq's memory-mapped datasets and dictionaries, without importing torch."""
+"""Writing fairseq's memory-mapped datasets, without importing torch."""
 
 import struct
 from array import array
@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-
-from fairseq_align.text.subwords import SPECIAL_IDS, Subwords
 
 _MAGIC, _VERSION = b"MMIDIDX\0\0", 1
 _TYPE_CODES = {"<u2": 8, "<i4": 4}
@@ -35,9 +33,3 @@ class DatasetWriter:
         offsets = (sizes.cumsum(dtype="<i8") - sizes) * np.dtype(self._type).itemsize
         header = _MAGIC + struct.pack("<QBQ", _VERSION, _TYPE_CODES[self._type], len(sizes))
         Path(f"{self._prefix}.idx").write_bytes(header + sizes.tobytes() + offsets.tobytes())
-
-
-def write_dictionary(subwords: Subwords, path: Path) -> None:
-    """fairseq adds the special symbols itself, and needs a count that it does not use."""
-    lines = (f"{piece} 1\n" for piece in subwords.vocabulary[len(SPECIAL_IDS) :])
-    path.write_text("".join(lines), encoding="utf-8", newline="\n")

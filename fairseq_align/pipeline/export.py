@@ -9,12 +9,13 @@ from typing import Any
 from fairseq_align.errors import UsageError
 from fairseq_align.files.writing import atomically, require_vacant
 from fairseq_align.generation.exported import ctranslate2
+from fairseq_align.generation.frame import Frame
 from fairseq_align.models.architectures import FAMILIES, MODEL_NAME
 from fairseq_align.patches.functions import literals_only
 from fairseq_align.pipeline.checkpoints import save_average
 from fairseq_align.pipeline.engine import Engine
 from fairseq_align.pipeline.folder import EXPORTS, Manifest, NetworkEntry, dictionary_path
-from fairseq_align.text.subwords import FILE_NAME, Subwords
+from fairseq_align.text.subwords import Subwords
 from fairseq_align.voting.vote import copy_vote
 
 _CHECKPOINTS_PRESET = "small"  # only `train --from` reads it
@@ -25,11 +26,13 @@ def export(engine: Engine, paths: list[Path], out: Path, precision: str) -> None
     library = ctranslate2("export")
     require_vacant(out)
     networks = {direction: _only(aligner.models) for direction, aligner in engine.aligners.items()}
+    if any(a.frame != Frame.plain(a.target_dictionary) for a in engine.aligners.values()):
+        raise UsageError(f"a model folder has no language tokens. Use {paths[0]} as it is")
     if not isinstance(engine.subwords, Subwords):
         raise UsageError("a model folder needs its subwords. Pass --sentencepiece-model")
     with atomically(out) as draft:
         draft.mkdir()
-        (draft / FILE_NAME).write_bytes(engine.subwords.model)
+        engine.subwords.save(draft)
         forward = networks["forward"] if "forward" in networks else networks["reverse"]
         dictionaries = forward.encoder.dictionary, forward.decoder.dictionary
         for language, dictionary in zip(

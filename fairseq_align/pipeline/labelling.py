@@ -4,16 +4,19 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
-from itertools import chain, repeat, starmap
+from itertools import chain, islice, repeat, starmap
 from pathlib import Path
 
 from fairseq_align.errors import UsageError
 from fairseq_align.labels import BY_HMM, PROGRAMS, joined, load_encoder
 from fairseq_align.links.confidence import DEFAULT_THRESHOLD, VOTE
 from fairseq_align.links.link import Link
+from fairseq_align.links.reader import LinkFile
 from fairseq_align.links.symmetrize import DEFAULT_METHOD, Links
 from fairseq_align.pipeline.sources import NO_LABELS, OWN_LABELS, Sources
 from fairseq_align.text.parallel import Corpus, open_corpus
+
+Labels = Iterator[Iterable[Link]]
 
 
 def label(
@@ -48,12 +51,15 @@ def label(
 
 def labels_of(
     sources: Sources, folder: Path, parent: Path | None, stack: ExitStack
-) -> Iterator[Iterable[Link]]:
-    """Do the labeller's work, or check the file of labels, and give each pair's links.
+) -> tuple[Labels, Labels]:
+    """Do the labeller's work, or check the files of labels.
 
     Args:
         folder: where to save the statistical model, if one is learned.
         parent: a model folder with a statistical model to go on from.
+
+    Returns:
+        The links of each training pair, and those of each validation pair, to be read in turn.
     """
     corpus, labels = sources.train, sources.labels
     if labels == OWN_LABELS:
@@ -61,19 +67,20 @@ def labels_of(
             f"--labels {OWN_LABELS} needs a trained model. Use `fairseq-align train`, or give the "
             "links of `fairseq-align align` as a file"
         )
+    given = _checked(sources.valid_labels, sources.valid) if sources.valid_labels else None
     if labels == NO_LABELS:
-        return repeat(())
+        return repeat(()), given or repeat(())
     if not isinstance(labels, str):
-        labels = replace(labels, text=corpus)
-        if not labels.file.is_stream:
-            deque(labels, maxlen=0)
-        return (links.all for links in labels)
-    if sources.terms:  # a labeller learns from a word list as from more pairs
-        both = chain(corpus.texts(), sources.terms.terms)
+        return _checked(labels, corpus), given or repeat(())
+    # A labeller learns from a word list as from more pairs. A program labels no others.
+    terms = sources.terms.terms if sources.terms else []
+    valid = list(sources.valid.texts()) if sources.valid and not given else []
+    if more := [*valid, *terms] if labels in PROGRAMS else terms:
+        both = chain(corpus.texts(), more)
         corpus = stack.enter_context(open_corpus(both, corpus.tokenize, copy_of=corpus.name))
     if labels in PROGRAMS:
         found = starmap(joined, PROGRAMS[labels](corpus))
-        return chain([next(found)], found)
+        return chain([next(found)], islice(found, sources.train.size - 1)), given or found
 
     from fairseq_align.labels.teacher import Teacher  # imports numba
 
@@ -81,4 +88,15 @@ def labels_of(
     teacher = Teacher(corpus, encoder, sources.gold.values(), parent)
     teacher.learn(votes=labels == BY_HMM)
     teacher.save(folder)
-    return (teacher.judge.confidences(*voted, DEFAULT_THRESHOLD) for voted in teacher.readings())
+    learned, new = (
+        (teacher.judge.confidences(*voted, DEFAULT_THRESHOLD) for voted in readings)
+        for readings in (teacher.readings(), teacher.read(sources.valid or ()))
+    )
+    return learned, given or new
+
+
+def _checked(file: LinkFile, text: Corpus | None) -> Labels:
+    file = replace(file, text=text)
+    if not file.file.is_stream:
+        deque(file, maxlen=0)
+    return (links.all for links in file)

@@ -2,7 +2,8 @@
 
 import logging
 import random
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
 from itertools import chain
 from pathlib import Path
@@ -13,13 +14,12 @@ from fairseq_align.errors import InputError
 from fairseq_align.files.progress import progress
 from fairseq_align.files.writing import atomically, require_vacant
 from fairseq_align.links.link import Link, flip, to_subwords
-from fairseq_align.pipeline.binarize import DatasetWriter, write_dictionary
-from fairseq_align.pipeline.folder import dictionary_path
+from fairseq_align.pipeline.binarize import DatasetWriter
 from fairseq_align.pipeline.labelling import labels_of
 from fairseq_align.pipeline.sources import NO_LABELS, Sources
-from fairseq_align.text.parallel import Corpus
+from fairseq_align.pipeline.vocabulary import UNKNOWN, Vocabulary
 from fairseq_align.text.preparation import Preparation
-from fairseq_align.text.subwords import FILE_NAME, SPECIAL_IDS, Pieces, Subwords
+from fairseq_align.text.subwords import SPECIAL_IDS, Pieces, Subwords
 from fairseq_align.text.words import Sentence, split_words, word_pair
 from fairseq_align.uses.word_list import WordList
 
@@ -27,17 +27,23 @@ logger = logging.getLogger(__name__)
 
 DEFAULT_VOCABULARY = 8000
 MAX_TRAINING_SUBWORDS = 511  # with the end of the sentence, any pair fits a batch of 512 tokens
-HELD_OUT_SHARE, HELD_OUT_MOST = 0.05, 1000
+_HELD_OUT_SHARE, _HELD_OUT_MOST = 0.05, 1000
+_MOST_UNKNOWN = 0.05
 _GOLD_COPIES = 3  # so that each epoch has a gold pair this often
 
 
 def prepare(
-    sources: Sources, folder: Path, vocabulary: int | Subwords, parent: Path | None = None
+    sources: Sources,
+    folder: Path,
+    vocabulary: int | Vocabulary,
+    parent: Path | None = None,
+    timed: Callable[[float], None] | None = None,
 ) -> Preparation:
     """Write `folder`, with the given subwords, or with a number of them to learn.
 
     Args:
         parent: a model folder with a statistical model to go on from.
+        timed: is told the seconds that the pass which labels and splits the corpus took.
     """
     require_vacant(folder)
     corpus = sources.train
@@ -45,48 +51,58 @@ def prepare(
     with atomically(folder) as draft:
         draft.mkdir()
         with ExitStack() as stack:
-            labels = labels_of(sources, draft, parent, stack)
+            labels, valid_labels = labels_of(sources, draft, parent, stack)
             if isinstance(vocabulary, int):
                 logger.info("Learning subwords")
-                vocabulary = Subwords.learn(_sentences(sources), vocabulary)
+                vocabulary = Vocabulary.joint(Subwords.learn(_sentences(sources), vocabulary))
             train, valid, test = (
                 _Split(draft, name, sources.languages, vocabulary, stack)
                 for name in ("train", "valid", "test")
             )
             word_list = WordList(sources.terms, corpus.tokenize) if sources.terms else None
             gold = _gold_words(sources)
+            start = time.monotonic()
             pairs = enumerate(zip(labels, corpus, strict=False))
             for index, (links, (source, target)) in progress(pairs, "Binarising", corpus.size):
                 if gold and word_pair(source, target) in gold and index not in held_out:
                     continue
-                pair = vocabulary.split(source), vocabulary.split(target)
+                pair = vocabulary.split(source, target)
                 if _fits(pair, corpus, index):
                     if word_list and index not in held_out:
                         links = word_list.guide(source, target, links)
                     (valid if index in held_out else train).add(*pair, links)
+            if timed:
+                timed(time.monotonic() - start)
             labelled = train.labelled or sources.gold
             for source, target, links in word_list.pairs() if word_list else ():
-                pair = vocabulary.split(source), vocabulary.split(target)
+                pair = vocabulary.split(source, target)
                 if max(len(side.tokens) for side in pair) <= MAX_TRAINING_SUBWORDS:
                     train.add(*pair, links)
             for index, (source, target, given) in sources.gold.items():
-                pair = vocabulary.split(source), vocabulary.split(target)
+                pair = vocabulary.split(source, target)
                 for _ in range(_GOLD_COPIES if _fits(pair, "--train-gold", index) else 0):
                     train.add(*pair, given.sure)
-            for index, pair in enumerate(_pieces(sources.valid, vocabulary)):
-                if _fits(pair, sources.valid, index):
-                    valid.add(*pair)
-            for pair in _pieces(sources.test, vocabulary):
-                test.add(*pair)  # every line, so that fairseq-generate's numbers match the file's
+            for index, (sides, links) in enumerate(
+                zip(sources.valid or (), valid_labels, strict=False)
+            ):
+                if _fits(pair := vocabulary.split(*sides), sources.valid, index):
+                    valid.add(*pair, links)
+            for sides in (
+                sources.test or ()
+            ):  # all, so that fairseq-generate's numbers are its lines
+                test.add(*vocabulary.split(*sides))
         for split, origin in ((train, corpus), (valid, sources.valid or corpus)):
             if not split.lengths:
                 raise InputError(f"{origin} leaves no usable pair for the {split.name} set")
         if not labelled and sources.labels != NO_LABELS:
             raise InputError(f"the labels ({sources.labels}) give no link for any training pair")
 
-        (draft / FILE_NAME).write_bytes(vocabulary.model)
-        for language in sources.languages:
-            write_dictionary(vocabulary, dictionary_path(draft, language))
+        if train.unknown > _MOST_UNKNOWN * train.tokens:
+            logger.warning(
+                f"{train.unknown / train.tokens:.0%} of the tokens of {corpus} are not in the "
+                "dictionaries. Check that they belong with these subwords and languages"
+            )
+        vocabulary.save(draft, sources.languages)
         record = Preparation(
             *sources.languages,
             tokenize=corpus.tokenize,
@@ -98,7 +114,7 @@ def prepare(
         record.save(draft)
     logger.info(
         f"Prepared {record.pairs:,} pairs for training and {len(valid.lengths):,} for validation, "
-        f"with {len(vocabulary.vocabulary):,} subwords, in {folder}"
+        f"with {max(map(len, vocabulary.dictionaries)):,} subwords, in {folder}"
     )
     return record
 
@@ -120,7 +136,7 @@ def _held_out(sources: Sources) -> set[int]:
     if gold:
         is_gold = [word_pair(*pair) in gold for pair in corpus]
         candidates = [index for index in candidates if not is_gold[index]] or candidates
-    count = min(max(int(HELD_OUT_SHARE * len(candidates)), 1), HELD_OUT_MOST)
+    count = min(max(int(_HELD_OUT_SHARE * len(candidates)), 1), _HELD_OUT_MOST)
     return set(random.Random(0).sample(candidates, count))
 
 
@@ -133,10 +149,6 @@ def _sentences(sources: Sources) -> Iterator[Sentence]:
     yield from chain.from_iterable(corpus)
     yield from (split_words(side, corpus.tokenize) for term in terms for side in term)
     yield from (side for pair in sources.gold.values() for side in (pair.source, pair.target))
-
-
-def _pieces(corpus: Corpus | None, subwords: Subwords) -> Iterator[tuple[Pieces, Pieces]]:
-    return ((subwords.split(source), subwords.split(target)) for source, target in corpus or ())
 
 
 def _fits(pair: tuple[Pieces, Pieces], name: object, index: int) -> bool:
@@ -157,25 +169,30 @@ class _Split:
         folder: Path,
         name: str,
         languages: tuple[str, str],
-        subwords: Subwords,
+        vocabulary: Vocabulary,
         files: ExitStack,
     ) -> None:
         def writer(file: str, limit: int) -> DatasetWriter:
             return files.enter_context(closing(DatasetWriter(folder / f"{name}.{file}", limit)))
 
         source, target = languages
-        size = len(subwords.vocabulary)
+        size = max(map(len, vocabulary.dictionaries))
         self._texts = [writer(f"{source}-{target}.{side}", size) for side in languages]
         self._forward = writer(f"align.{source}-{target}", MAX_TRAINING_SUBWORDS)
         self._reverse = writer(f"align.{target}-{source}", MAX_TRAINING_SUBWORDS)
-        self._subwords = subwords
+        self._dictionaries = vocabulary.dictionaries
         self.name = name
         self.lengths: list[int] = []
-        self.labelled = 0
+        self.labelled = self.tokens = self.unknown = 0
 
     def add(self, source: Pieces, target: Pieces, word_links: Iterable[Link] = ()) -> None:
-        for writer, side in zip(self._texts, (source, target), strict=True):
-            writer.add([*self._subwords.ids(side.tokens), SPECIAL_IDS["eos_id"]])
+        for writer, symbols, side in zip(
+            self._texts, self._dictionaries, (source, target), strict=True
+        ):
+            ids = symbols.ids(side.tokens)
+            writer.add([*ids, SPECIAL_IDS["eos_id"]])
+            self.tokens += len(ids)
+            self.unknown += ids.count(UNKNOWN)
         links = to_subwords(word_links, source.words, target.words)
         self._forward.add(list(chain.from_iterable(links)))
         self._reverse.add(list(chain.from_iterable(sorted(flip(links)))))

@@ -14,6 +14,7 @@ _QUICK = (
     "--alignment-readout input --alignment-null --alignment-lambda 2 "
     "--lr-scheduler fitted --clip-norm 1"
 )
+_SMALL = "--arch transformer_align_small --alignment-refiner"
 # An LSTM has one attention, which must serve translation too.
 _RECURRENT = "--alignment-readout output --alignment-lambda 0.5"
 _PAPER = "--alignment-lambda 0.05 --lr-scheduler inverse_sqrt --warmup-updates 4000"
@@ -59,8 +60,7 @@ class Preset:
 PRESETS = {
     "tiny": Preset(
         vocabulary=4000,
-        network="--arch transformer_align_small --encoder-embed-dim 96 "
-        "--encoder-layers 2 --decoder-layers 2",
+        network=f"{_SMALL} --encoder-embed-dim 96 --encoder-layers 2 --decoder-layers 2",
         recurrent="--encoder-embed-dim 96 --encoder-hidden-size 64",
         training=f"{_QUICK} --warmup-updates 200 --dropout 0.1",
         learning_rate=4e-3,
@@ -70,7 +70,7 @@ PRESETS = {
     ),
     "small": Preset(
         vocabulary=8000,
-        network="--arch transformer_align_small",
+        network=_SMALL,
         recurrent="--encoder-embed-dim 128 --encoder-hidden-size 128",
         training=f"{_QUICK} --warmup-updates 400 --dropout 0.1",
         learning_rate=3e-3,
@@ -80,8 +80,7 @@ PRESETS = {
     ),
     "medium": Preset(
         vocabulary=16_000,
-        network="--arch transformer_align_small --encoder-embed-dim 256 "
-        "--encoder-layers 4 --decoder-layers 4",
+        network=f"{_SMALL} --encoder-embed-dim 256 --encoder-layers 4 --decoder-layers 4",
         recurrent="--encoder-embed-dim 256 --encoder-hidden-size 256",
         training=f"{_QUICK} --warmup-updates 2000 --dropout 0.1",
         learning_rate=1.5e-3,

@@ -24,6 +24,7 @@ class Sources:
     Args:
         labels: the name of a labeller, `NO_LABELS`, or word links for `train`.
         valid: without it, some of `train` is held out.
+        valid_labels: word links for `valid`, in place of the labeller's.
         terms: a word list to learn along with `train`.
         gold: pairs whose links count for more than labels, by their place in their files. They
             may be in `train`.
@@ -39,6 +40,7 @@ class Sources:
     gold: Mapping[int, GoldPair] = field(default_factory=dict)
     encoder: str | None = None
     device: str | None = None
+    valid_labels: LinkFile | None = None
 
 
 def language_names(text: ParallelText, source: str | None, target: str | None) -> tuple[str, str]:

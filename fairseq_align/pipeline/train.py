@@ -7,9 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from fairseq import tasks
-
-from fairseq_align.devices import choose_device
+from fairseq_align.devices import training_device
 from fairseq_align.errors import InputError, UsageError
 from fairseq_align.files.progress import progress
 from fairseq_align.files.reading import TextFile
@@ -42,10 +40,11 @@ from fairseq_align.pipeline.presets import PRESETS, default_preset
 from fairseq_align.pipeline.runner import Job, run_jobs
 from fairseq_align.pipeline.sources import NO_LABELS, OWN_LABELS
 from fairseq_align.pipeline.trust import trust_in_networks
+from fairseq_align.pipeline.vocabulary import Vocabulary
 from fairseq_align.pipeline.workspace import Workspace
 from fairseq_align.text.preparation import Preparation
 from fairseq_align.text.subwords import FILE_NAME, Subwords
-from fairseq_align.voting.vote import Vote, copy_vote
+from fairseq_align.voting.vote import copy_vote
 
 logger = logging.getLogger(__name__)
 
@@ -66,7 +65,8 @@ class _Run:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self.workspace = Workspace(plan.out)
-        self.device = choose_device(plan.device)
+        self.device = training_device(plan.device)
+        self._labelling: list[float] = []  # the seconds of prepare's last pass, if it ran
         self.parent = Manifest.load(plan.parent) if plan.parent else None
         self.starts = self._starting_networks()
         default = default_preset(plan.sources.train.size, self.device != "cpu")
@@ -148,12 +148,12 @@ class _Run:
         if workspace.data.exists():
             logger.info(f"Resuming from {workspace.folder}")
             return Preparation.load(workspace.data)
-        inherited = plan.parent and Subwords.load(plan.parent / FILE_NAME)
+        inherited = plan.parent and Vocabulary.joint(Subwords.load(plan.parent / FILE_NAME))
         size = plan.vocabulary or PRESETS[self.preset].vocabulary
         labels = self._own_labels() if self.labels == OWN_LABELS else self.labels
         parent = plan.parent if self.parent and self.parent.hmm else None
         sources = replace(plan.sources, labels=labels)
-        return prepare(sources, workspace.data, inherited or size, parent)
+        return prepare(sources, workspace.data, inherited or size, parent, self._labelling.append)
 
     def _own_labels(self) -> LinkFile:
         """The links of the model being fine-tuned, or else of a first one that only translates."""
@@ -180,15 +180,18 @@ class _Run:
             if not workspace.checkpoints(direction).exists():
                 workspace.trained(direction).unlink(missing_ok=True)
             require_whole(workspace.checkpoints(direction))
-        seconds = self._allowance(args, prepared)
+        seconds = self._allowance()
         # Several workers take all the hardware for one direction, and then for the other.
         in_turn = args.distributed_world_size > 1
         seconds = seconds / len(DIRECTIONS) if seconds and in_turn else seconds
+        batch = (args.max_tokens or 0) * args.update_freq[0] * args.distributed_world_size
+        aligns = self.has_attention and batch
+        reserve = round(budget.EPOCHS_TO_ALIGN * prepared.subwords / batch) if aligns else 0
         with TemporaryDirectory(prefix="fairseq-align-") as meeting:
             jobs = [
                 Job(
                     "-".join(lines.language_pair(direction)),
-                    lines.arguments(direction, seconds),
+                    lines.arguments(direction, seconds, reserve),
                     commands.local_workers(args, Path(meeting, direction)),
                     workspace.log(direction),
                     workspace.trained(direction),
@@ -201,24 +204,17 @@ class _Run:
             for together in [[job] for job in jobs] if in_turn else [jobs]:
                 run_jobs(together)
 
-    def _allowance(self, args: Namespace, prepared: Preparation) -> float | None:
+    def _allowance(self) -> float | None:
         """The seconds for training. A resumed run keeps them, and goes on along its schedule."""
         plan, path = self.plan, self.workspace.allowance
         if plan.minutes is None:
             return None
         if not path.exists():
-            corpus, aligning = plan.sources.train, 0.0
-            if self.has_attention:
-                subwords = Subwords.load(self.workspace.data / FILE_NAME)
-                network = tasks.setup_task(args).build_model(args).to(self.device)
-                vote = Vote.load(self._vote_folder) if self._vote_folder else None
-                aligning = budget.seconds_to_align(network, corpus, subwords, prepared, vote)
             spent = time.monotonic() - plan.started
             if self.workspace.teacher.exists():  # it had its half, if perhaps in an earlier run
                 spent = max(spent, 60 * plan.minutes / 2)
-            seconds = budget.training_seconds(
-                plan.minutes, spent, self.startup, aligning, corpus.size
-            )
+            labelling = sum(self._labelling) if self.has_attention else 0
+            seconds = budget.training_seconds(plan.minutes, spent, self.startup, labelling)
             write_lines([f"{seconds:.1f}"], path)
         return float(path.read_text())
 

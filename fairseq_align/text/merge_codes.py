@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterable
+from pathlib import Path
 
 from subword_nmt.apply_bpe import BPE
 
@@ -10,6 +11,7 @@ from fairseq_align.files.reading import TextFile, is_blank
 from fairseq_align.text.subwords import Pieces
 from fairseq_align.text.words import Sentence, split_words
 
+FILE_NAME = "bpecodes"  # the name that fairseq's from_pretrained looks for
 _HEADER = "#version:"
 
 
@@ -28,7 +30,11 @@ class MergeCodes:
                 raise file.error(number, "expected two subwords to merge, as in `t h`")
         if not merges:
             raise InputError(f"{file} has no merges")
-        self._bpe = BPE(io.StringIO("\n".join([f"{_HEADER} {version}", *merges])))
+        self._text = "".join(f"{line}\n" for line in [f"{_HEADER} {version}", *merges])
+        self._bpe = BPE(io.StringIO(self._text))
+
+    def save(self, folder: Path) -> None:
+        (folder / FILE_NAME).write_text(self._text, encoding="utf-8", newline="\n")
 
     def split(self, sentence: Sentence) -> Pieces:
         words = [self._bpe.segment_tokens([word]) for word in sentence.words]

@@ -5,7 +5,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from fairseq_align.errors import InputError
-from fairseq_align.text import subwords
+from fairseq_align.files.reading import TextFile
+from fairseq_align.text import merge_codes, subwords
 
 FILE_NAME = "prepared.json"
 FORMAT_VERSION = 1
@@ -45,9 +46,11 @@ class Preparation:
         raise InputError(f"{path} is from a later version. Upgrade fairseq-align")
 
 
-def text_settings(data: Path, model: Path | None = None) -> tuple[subwords.Subwords | None, bool]:
+def text_settings(data: Path, model: Path | None = None) -> tuple[subwords.Splitter | None, bool]:
     """Give a data folder's subword model, unless `model` names one, and whether it tokenises."""
-    if model is None and (data / subwords.FILE_NAME).exists():
-        model = data / subwords.FILE_NAME
     tokenize = (data / FILE_NAME).exists() and Preparation.load(data).tokenize
-    return subwords.Subwords.load(model) if model else None, tokenize
+    if model or (data / subwords.FILE_NAME).exists():
+        return subwords.Subwords.load(model or data / subwords.FILE_NAME), tokenize
+    if (codes := data / merge_codes.FILE_NAME).exists():
+        return merge_codes.MergeCodes(TextFile(str(codes))), tokenize
+    return None, tokenize

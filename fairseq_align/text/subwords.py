@@ -39,6 +39,8 @@ class Splitter(Protocol):
 
     def join(self, tokens: Iterable[str]) -> str: ...
 
+    def save(self, folder: Path) -> None: ...
+
 
 class Subwords:
     """A sentencepiece model, applied word by word."""
@@ -103,8 +105,8 @@ class Subwords:
     def join(self, tokens: Iterable[str]) -> str:
         return " ".join(filter(None, "".join(tokens).split("\u2581")))
 
-    def ids(self, tokens: list[str]) -> list[int]:
-        return self._processor.piece_to_id(tokens)
+    def save(self, folder: Path) -> None:
+        (folder / FILE_NAME).write_bytes(self.model)
 
 
 def split_pieces(sentence: Sentence, subwords: Splitter | None) -> Pieces:
