@@ -71,6 +71,7 @@ setup(
             "pytest",
             "pytest-xdist",
             "ruff",
+            "sacremoses",
             "selenium",
             "setuptools>=64",
             "transformers>=4.45",

@@ -3,10 +3,7 @@
 #
 #   examples/paper/de-en.sh DATA [WORK] [-- FLAGS OF fairseq-train]
 #
-# DATA holds {train,valid,test}.{de,en}, tokenised and lowercased, and test.gold with 0-based de-en links.
-# The training text is Europarl, and the gold links are RWTH Aachen's.
-# https://github.com/lilt/alignment-scripts prepares both. Hold out the validation pairs yourself;
-# `fairseq-align convert` turns the links into test.gold.
+# DATA is the de-en folder that fetch.py makes: Europarl, and RWTH Aachen's gold links.
 set -euo pipefail
 
 data=${1:?usage: $0 DATA [WORK] [-- FLAGS]}

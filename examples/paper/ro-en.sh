@@ -3,9 +3,7 @@
 #
 #   examples/paper/ro-en.sh DATA [WORK] [-- FLAGS OF fairseq-train]
 #
-# DATA holds {train,valid,test}.{ro,en}, tokenised and lowercased, and test.gold with 0-based ro-en links.
-# https://github.com/lilt/alignment-scripts prepares the text and the gold links. Hold out
-# the validation pairs yourself; `fairseq-align convert` turns the links into test.gold.
+# DATA is the ro-en folder that fetch.py makes: Europarl, and the 2003 shared task's text and links.
 set -euo pipefail
 
 data=${1:?usage: $0 DATA [WORK] [-- FLAGS]}
