@@ -36,11 +36,17 @@ class _Formatter(logging.Formatter):
         return prefix + record.getMessage()
 
 
+def _skip_last_collection() -> None:
+    # triton, which torch may import, prints a page of warnings if its objects are not freed.
+    if "triton" not in sys.modules:
+        gc.freeze()
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:  # the process is ours
         # Searching torch's and fairseq's objects for garbage takes a third of a short run.
         gc.set_threshold(50_000)
-        atexit.register(gc.freeze)
+        atexit.register(_skip_last_collection)
     argv = list(sys.argv[1:] if argv is None else argv)
     listing = "\n".join(f"  {name:<12}{summary}" for name, summary in COMMANDS.items())
     top = ArgumentParser(
