@@ -11,7 +11,7 @@
 # The text is the Canadian Hansards, sentence-aligned by Ulrich Germann. The gold links are by Franz
 # Och and Hermann Ney. Both are published, for research, with the 2003 shared task of Rada Mihalcea
 # and Ted Pedersen: https://web.eecs.umich.edu/~mihalcea/wpt/
-# `fairseq-align convert` turns that task's links into test.gold.
+# `python examples/paper/fetch.py OUT en-fr --pairs 100000 --max-words 30` makes such a folder.
 set -euo pipefail
 
 data=${1:?usage: $0 DATA [WORK]}
