@@ -80,11 +80,13 @@ def data(args: Namespace, size: str) -> Path:
 def binarize(paths: list[Path], model: Path, folder: Path) -> None:
     from fairseq_align.pipeline.prepare import prepare
     from fairseq_align.pipeline.sources import Sources
+    from fairseq_align.pipeline.vocabulary import Vocabulary
     from fairseq_align.text.parallel import ParallelText, open_corpus
     from fairseq_align.text.subwords import FILE_NAME, Subwords
 
+    vocabulary = Vocabulary.joint(Subwords.load(model / FILE_NAME))
     with open_corpus(ParallelText(*(TextFile(str(path)) for path in paths))) as both:
-        prepare(Sources(both, ("en", "fr"), test=both), folder, Subwords.load(model / FILE_NAME))
+        prepare(Sources(both, ("en", "fr"), test=both), folder, vocabulary)
 
 
 def generate(folder: Path, checkpoint: Path, *flags: object) -> str:

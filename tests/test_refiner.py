@@ -1,16 +1,21 @@
 """``--alignment-refiner``, and adding links to a translator that exists."""
 
 import json
+import shutil
+from dataclasses import replace
 
 import pytest
 import torch
+from fairseq import tasks
+from fairseq.models.transformer_align import TransformerAlignModel as StockModel
 from support.commands import TINY_NETWORK, TRAINING, WITH_LINKS, cli, fairseq, printed
 from support.networks import batch_of, build, training_data
-from support.paths import DATA, ENGLISH, FRENCH, GOLD
+from support.paths import DATA, ENGLISH, FRENCH, GOLD, REFINED_MODEL, lines
 
 from fairseq_align.errors import UsageError
 from fairseq_align.generation.extraction import read_attention
 from fairseq_align.links.choice import HeadChoice
+from fairseq_align.pipeline.presets import PRESETS
 from fairseq_align.text.word_marks import WordMarks
 
 SPECIAL = ["<s>", "<pad>", "</s>", "<unk>"]
@@ -137,3 +142,38 @@ def test_fine_tuning_refuses_another_dictionary(from_stock, translator, data, tm
     flags = f"--arch transformer_align_from_pretrained {WITH_LINKS} {TRAINING} --max-update 1"
     with pytest.raises(UsageError, match="target dictionary differs"):
         fairseq("train", data, flags, "--finetune-from-model", parent, "--save-dir", tmp_path)
+
+
+def test_the_released_model_gives_the_links_that_it_gave():
+    found = cli("align --network-only --format jsonl", REFINED_MODEL, ENGLISH, FRENCH).lines
+    expected = lines(REFINED_MODEL.parent / "expected-networks.jsonl")
+    for now, then in zip(map(json.loads, found), map(json.loads, expected), strict=True):
+        assert now["links"] == then["links"]
+        assert now["confidences"] == pytest.approx(then["confidences"], abs=1e-3)
+
+
+def test_a_folders_translator_loads_in_stock_and_exports(tmp_path):
+    state = torch.load(REFINED_MODEL / "forward.pt")
+    args = state["cfg"]["model"]
+    args.data = str(REFINED_MODEL)
+    StockModel.build_model(args, tasks.setup_task(args)).load_state_dict(state["model"])
+    assert cli("export", REFINED_MODEL, "--out", tmp_path / "fast").status == 0
+    before, after = (
+        cli("align --network-only --format jsonl", model, ENGLISH, FRENCH).lines
+        for model in (REFINED_MODEL, tmp_path / "fast")
+    )
+    assert before == after
+
+
+def test_a_run_that_began_without_a_refiner_resumes_without(tmp_path, monkeypatch):
+    command = "train", ENGLISH, FRENCH, "--labels", GOLD, "--out", tmp_path / "model"
+    flags = "-- --encoder-embed-dim 16 --max-update 1"
+    with monkeypatch.context() as earlier:
+        network = PRESETS["tiny"].network.replace("--alignment-refiner", "")
+        earlier.setitem(PRESETS, "tiny", replace(PRESETS["tiny"], network=network))
+        assert cli(*command, flags).status == 0
+    shutil.rmtree(tmp_path / "model")
+    (tmp_path / "model.work/reverse.done").unlink()
+    resumed = cli(*command, flags)
+    assert resumed.status == 0, resumed.err
+    assert "refiner" not in torch.load(tmp_path / "model/reverse.pt")

@@ -16,7 +16,7 @@ from support.commands import (
     spawn,
     words,
 )
-from support.paths import DATA, ENGLISH, FRENCH, GOLD, VOTING_MODEL, lines
+from support.paths import DATA, ENGLISH, FRENCH, GOLD, REFINED_MODEL, VOTING_MODEL, lines
 
 NETWORK = (
     f"--arch transformer_align {TINY_NETWORK} {WITH_LINKS} {TRAINING} --full-context-alignment"
@@ -46,7 +46,7 @@ def test_two_workers_learn_what_one_does_though_a_batch_has_no_labels(write, tmp
     shared = (
         *(*flags, tmp_path / "two", "--user-dir fairseq_align --distributed-world-size 2"),
         f"--distributed-backend gloo --distributed-init-method file://{tmp_path}/meeting",
-        "--distributed-no-spawn --ddp-backend legacy_ddp --distributed-rank",
+        "--distributed-no-spawn --distributed-rank",
     )
     with subprocess.Popen([program("fairseq-train"), *words([*shared, "1"])]) as second:
         try:
@@ -61,8 +61,11 @@ def test_two_workers_learn_what_one_does_though_a_batch_has_no_labels(write, tmp
 
 
 def test_train_gives_each_direction_to_all_its_workers(tmp_path):
-    flags = "-- --encoder-embed-dim 16 --max-tokens 60 --max-update 2 --distributed-world-size 2"
-    result = cli("train", ENGLISH, FRENCH, "--labels", GOLD, "--out", tmp_path / "model", flags)
+    """Without labels, the loss has no use for the refiner, but DDP must still see it."""
+    flags = "--labels none -- --max-tokens 60 --max-update 2 --distributed-world-size 2"
+    result = cli(
+        "train", ENGLISH, FRENCH, "--from", REFINED_MODEL, "--out", tmp_path / "model", flags
+    )
     assert result.status == 0, result.err
     for direction in ("forward", "reverse"):
         assert "training on 2 devices" in (tmp_path / f"model.work/{direction}.log").read_text()

@@ -109,6 +109,12 @@ def require_whole(folder: Path) -> None:
             raise InputError(f"{path} is damaged. Remove {folder} to train that direction again")
 
 
+def lacks_refiner(folder: Path) -> bool:
+    """Whether training in `folder` has begun without one."""
+    last = folder / "checkpoint_last.pt"
+    return last.exists() and not getattr(_load(last)["cfg"]["model"], "alignment_refiner", False)
+
+
 def best_checkpoints(folder: Path, maximize: bool) -> list[Path]:
     """Those kept by ``--keep-best-checkpoints`` that are nearly as good as the best, best first."""
     scores = {

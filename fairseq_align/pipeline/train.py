@@ -16,11 +16,12 @@ from fairseq_align.files.writing import atomically, write_lines
 from fairseq_align.labels import DEFAULT_LABELLER, VOTERS
 from fairseq_align.links.confidence import VOTE
 from fairseq_align.links.reader import LinkFile
-from fairseq_align.models.architectures import LSTM_NAME
+from fairseq_align.models.architectures import LSTM_NAME, MODEL_NAME
 from fairseq_align.models.lstm_align import HAS_NO_LINKS, NO_ATTENTION
 from fairseq_align.pipeline import budget, commands
 from fairseq_align.pipeline.checkpoints import (
     best_checkpoints,
+    lacks_refiner,
     load_network,
     require_whole,
     save_average,
@@ -32,6 +33,7 @@ from fairseq_align.pipeline.folder import (
     Manifest,
     NetworkEntry,
     copy_vocabulary,
+    dictionary_path,
 )
 from fairseq_align.pipeline.loading import load_folder
 from fairseq_align.pipeline.plan import Plan, fingerprint
@@ -40,7 +42,7 @@ from fairseq_align.pipeline.presets import PRESETS, default_preset
 from fairseq_align.pipeline.runner import Job, run_jobs
 from fairseq_align.pipeline.sources import NO_LABELS, OWN_LABELS
 from fairseq_align.pipeline.trust import trust_in_networks
-from fairseq_align.pipeline.vocabulary import Vocabulary
+from fairseq_align.pipeline.vocabulary import Symbols, Vocabulary
 from fairseq_align.pipeline.workspace import Workspace
 from fairseq_align.text.preparation import Preparation
 from fairseq_align.text.subwords import FILE_NAME, Subwords
@@ -59,6 +61,15 @@ def train(plan: Plan) -> Workspace:
         if run.has_attention and not run.workspace.links.exists():
             run.write_links(run.workspace.model, run.workspace.links)
     return run.workspace
+
+
+def _vocabulary_of(folder: Path) -> Vocabulary:
+    manifest = Manifest.load(folder)
+    source, target = (
+        Symbols.read(TextFile(str(dictionary_path(folder, language))))
+        for language in (manifest.source_lang, manifest.target_lang)
+    )
+    return Vocabulary(Subwords.load(folder / FILE_NAME), (source, target))
 
 
 class _Run:
@@ -148,7 +159,7 @@ class _Run:
         if workspace.data.exists():
             logger.info(f"Resuming from {workspace.folder}")
             return Preparation.load(workspace.data)
-        inherited = plan.parent and Vocabulary.joint(Subwords.load(plan.parent / FILE_NAME))
+        inherited = plan.parent and _vocabulary_of(plan.parent)
         size = plan.vocabulary or PRESETS[self.preset].vocabulary
         labels = self._own_labels() if self.labels == OWN_LABELS else self.labels
         parent = plan.parent if self.parent and self.parent.hmm else None
@@ -180,6 +191,11 @@ class _Run:
             if not workspace.checkpoints(direction).exists():
                 workspace.trained(direction).unlink(missing_ok=True)
             require_whole(workspace.checkpoints(direction))
+        if self.family == MODEL_NAME and any(
+            map(lacks_refiner, map(workspace.checkpoints, DIRECTIONS))
+        ):
+            # A run that began before the presets had one resumes as it began.
+            lines = replace(lines, preset_flags=[*lines.preset_flags, "--no-alignment-refiner"])
         seconds = self._allowance()
         # Several workers take all the hardware for one direction, and then for the other.
         in_turn = args.distributed_world_size > 1

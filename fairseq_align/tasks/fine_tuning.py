@@ -31,8 +31,10 @@ def check_parent(path: str, state: dict[str, Any], task: Any, model: Any) -> Non
     saved = state["cfg"].model
     if isinstance(model, TransformerAlignModel) and _is_transformer(state["model"]):
         parent = TransformerConfig.from_namespace(saved)
-        # Sharing embeddings or not is a choice; the rest decides what the weights compute.
-        for name in (name for name in TRANSFORMER_SHAPE if not name.startswith("share")):
+        for name in TRANSFORMER_SHAPE:
+            # Sharing embeddings is a choice, and so is pruning layers.
+            if name.startswith("share") or getattr(model.args, f"{name}_to_keep", None):
+                continue
             if (before := getattr(parent, name)) != (now := getattr(model.args, name)):
                 raise UsageError(
                     f"{path} has --{name.replace('_', '-')} {before}, and this network {now}. "

@@ -8,6 +8,7 @@ MODEL, DATA, CHECKPOINT = FORMAT_1 / "model", FORMAT_1 / "data-bin", FORMAT_1 / 
 ENGLISH, FRENCH, GOLD = (FORMAT_1 / f"text.{suffix}" for suffix in ("en", "fr", "gold"))
 FORMAT_2 = ROOT / "tests/fixtures/format-2"
 VOTING_MODEL = FORMAT_2 / "model"
+REFINED_MODEL = ROOT / "tests/fixtures/refiner/model"
 
 CORPORA = ROOT.parent / "shared/data"
 needs_corpora = pytest.mark.skipif(not CORPORA.is_dir(), reason="the research corpora are absent")
