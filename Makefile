@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP_INSTALL := $(BIN)/python -m pip install --disable-pip-version-check
 
-.PHONY: install demo test test-wheel lint
+.PHONY: install demo test test-quick test-wheel lint
 
 install: .venv/installed
 
@@ -11,6 +11,9 @@ demo: .venv/installed
 
 test: .venv/installed-dev
 	$(BIN)/python -m pytest -n 2 --dist loadfile
+
+test-quick: .venv/installed-dev
+	$(BIN)/python -m pytest -m 'not slow'
 
 test-wheel:
 	PYTHON="$(PYTHON)" scripts/check_wheel.sh

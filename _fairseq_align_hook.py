@@ -1,7 +1,7 @@
 """Make fairseq 0.12.2 import and run on today's Python, torch and numpy.
 
-fairseq's commands import fairseq before they read ``--user-dir``, so these mends cannot wait for
-the plugin. A .pth file calls `install` in every Python process; each mend then runs when the
+fairseq's commands import fairseq before they read ``--user-dir``, so these patches cannot wait for
+the plugin. A .pth file calls `install` in every Python process; each patch then runs when the
 module that needs it is imported, and never otherwise.
 """
 
@@ -189,7 +189,7 @@ def _findable_plugin(module: Any, execute: Execute) -> None:
     module.import_user_module = import_user_module
 
 
-_MENDS = {
+_PATCHES = {
     "antlr4": _typing_io,
     "hydra.conf": _hashable_configs,
     "hydra._internal.utils": _printable_errors,
@@ -207,7 +207,7 @@ _MENDS = {
 }
 
 
-class _MendingLoader:
+class _PatchingLoader:
     def __init__(self, loader: Any) -> None:
         self._loader = loader
 
@@ -216,26 +216,27 @@ class _MendingLoader:
 
     def exec_module(self, module: Any) -> None:
         module.__loader__ = module.__spec__.loader = self._loader
-        _MENDS[module.__name__](module, self._loader.exec_module)
+        _PATCHES[module.__name__](module, self._loader.exec_module)
 
 
-class _MendingFinder:
+class _PatchingFinder:
     @classmethod
     def find_spec(
         cls, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        # pytest puts a finder in front, which would load hydra unmended.
+        # pytest puts a finder in front, which would load hydra unpatched.
         if sys.meta_path[0] is not cls:
             sys.meta_path[:] = [cls, *(finder for finder in sys.meta_path if finder is not cls)]
-        if name in _MENDS:
+        if name in _PATCHES:
             for finder in sys.meta_path[1:]:
                 spec: Any = hasattr(finder, "find_spec") and finder.find_spec(name, path, target)
                 if spec:
-                    spec.loader = _MendingLoader(spec.loader)
+                    spec.loader = _PatchingLoader(spec.loader)
                     return spec
         return None
 
 
 def install() -> None:
-    if _MendingFinder not in sys.meta_path:
-        sys.meta_path.insert(0, _MendingFinder)
+    """Watch for the modules that need a patch. A second call changes nothing."""
+    if _PatchingFinder not in sys.meta_path:
+        sys.meta_path.insert(0, _PatchingFinder)

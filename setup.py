@@ -9,7 +9,14 @@ from wheel.wheelfile import WheelFile
 
 # Python reads .pth files in name order, and an editable install's "__editable__" must come first.
 PTH_NAME = "fairseq_align_hook.pth"
-PTH_TEXT = "import _fairseq_align_hook; _fairseq_align_hook.install()\n"
+# The module is gone once an editable clone has moved, and Python would say so at every start.
+_PTH_CODE = (
+    "try: import _fairseq_align_hook as h\nexcept ModuleNotFoundError: pass\nelse: h.install()"
+)
+PTH_TEXT = f"import sys; exec({_PTH_CODE!r}, {{}})\n"  # it runs only a line that begins so
+
+# eflomal needs a compiler with OpenMP. sil-thot has wheels for all but Linux on Arm.
+EFLOMAL, SIL_THOT = "eflomal>=2.0", "sil-thot>=3.5"
 
 
 class BuildWithHook(build_py):
@@ -35,30 +42,35 @@ class EditableWithHook(editable_wheel):
 setup(
     name="fairseq-align",
     version="0.1.0",
-    description="Train one fairseq model to translate and to align words",
+    description="Word alignment, and a fairseq plugin whose models translate and align",
     long_description=Path("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
     python_requires=">=3.10",
     packages=find_packages(include=["fairseq_align", "fairseq_align.*"]),
     py_modules=["_fairseq_align_hook"],
-    package_data={"fairseq_align": ["py.typed", "view/page.*"]},
+    package_data={"fairseq_align": ["py.typed", "aligners/fitted.json", "view/page.*"]},
     install_requires=[
-        "eflomal>=2.0",
+        f"{EFLOMAL}; sys_platform == 'linux'",
         "fairseq==0.12.2",
         "filelock",
         "icu4py>=1.1",
+        "loky>=3.5",
         "numba>=0.61",
         "numpy",
         "regex",
         "sacrebleu>=2.0",
         "sentencepiece>=0.2.3",
-        "sil-thot>=3.5; sys_platform != 'linux' or platform_machine == 'x86_64'",  # it has wheels
+        f"{SIL_THOT}; sys_platform != 'linux' or platform_machine == 'x86_64'",
         "subword-nmt",
         "torch>=2.6,<2.17",  # up to the newest that scripts/check_wheel.sh has passed with
+        # fairseq asks for it. Of its releases, only 2.11.0 would leave any torch as it is.
+        "torchaudio<=2.11.0",
         "tqdm",
         "xopen>=2.0",
     ],
     extras_require={
+        "eflomal": [EFLOMAL],
+        "ibm4": [SIL_THOT],
         "export": ["ctranslate2>=4.5"],
         "encoder": ["transformers>=4.45"],
         "plots": ["matplotlib>=3.6"],

@@ -36,14 +36,14 @@ big)
 small)
     settings=(--arch transformer_align_small --dropout 0 --clip-norm 1 --lr-scheduler fitted
         --max-tokens 1200 --num-workers 0 --distributed-world-size 1) vocabulary=4000 updates=800
-    until_flat=(--lr 3e-3 --warmup-updates 400 --max-update "${PLAIN_UPDATES:-4000}"
+    until_flat=(--lr 3e-3 --warmup-updates 400 --max-update "${PLAIN_UPDATES:-3000}"
         --save-interval-updates 500 --validate-interval-updates 500)
     continuing=(--lr 1.5e-3 --warmup-updates 50 --max-tokens 600 --required-batch-size-multiple 1
         --save-interval-updates 200 --validate-interval-updates 100 --max-valid-steps 10)
     ;;
 *) echo "SIZE must be small, base or big, not $size" >&2 && exit 2 ;;
 esac
-vocabulary=${VOCABULARY:-$vocabulary} updates=${UPDATES:-$updates} lambdas=${LAMBDAS-0.05 2}
+vocabulary=${VOCABULARY:-$vocabulary} updates=${UPDATES:-$updates} lambdas=${LAMBDAS-0.05 1 4}
 bleu=$data/bleu
 [ -f "$bleu.$src" ] || bleu=$data/test
 gold_sets="dev test"
@@ -119,7 +119,7 @@ ibm4() { # It learns and aligns in one run, so the gold sets' text is appended t
         for part in train $gold_sets; do files+=("$data/$part.$language"); done
         keep "$work/both.$language" awk 1 "${files[@]}"
     done
-    keep "$work/ibm4.links" fairseq-align label "$work"/both.{"$src","$tgt"} --method ibm4 \
+    keep "$work/ibm4.links" fairseq-align label "$work"/both.{"$src","$tgt"} --aligner ibm4 \
         --forward-out "$work/ibm4.forward" --reverse-out "$work/ibm4.reverse"
 }
 
@@ -150,7 +150,7 @@ supervised() { # SYSTEM LAMBDA
     train "$1-$2" $labels --load-alignments --alignment-lambda "$2" "${options[@]}"
 }
 
-dev_scores() { # The joined links of the full-context system, at each λ.
+dev_scores() { # The symmetrized links of the full-context system, at each λ.
     local lambda
     for lambda in $lambdas; do
         supervised full-context "$lambda"
@@ -235,7 +235,7 @@ for lambda in $( (echo $paper_lambda && { [ ! -f "$work/dev-scores" ] || chosen;
     done
     for name in ibm4-labels input-null refined; do steps+=("$name-$lambda ibm4"); done
 done
-echo "| System | $src→$tgt P | R | AER | $tgt→$src P | R | AER | Joined P | R | AER | $src→$tgt BLEU |"
+echo "| System | $src→$tgt P | R | AER | $tgt→$src P | R | AER | Symmetrized P | R | AER | $src→$tgt BLEU |"
 echo "|---|---|---|---|---|---|---|---|---|---|---|"
 for name in "${rows[@]}" ibm4; do [ ! -f "$work/rows/$name" ] || cat "$work/rows/$name"; done
 for step in "${steps[@]}"; do

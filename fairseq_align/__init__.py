@@ -1,23 +1,27 @@
-"""Translate, and say which source word each target word came from.
+"""Word alignment, by models that can translate too.
 
->>> model = fairseq_align.load("model/")
+>>> model = fairseq_align.train(pairs, out="model", networks=False)  # or load("model")
 >>> model.align("the blue house", "la maison bleue").links
->>> model.translate(["the blue house"])[0].text
 """
 
-import logging
 import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+import _fairseq_align_hook
+from fairseq_align.importing import heavy_imports
+
 if TYPE_CHECKING:
     from fairseq_align.errors import InputError, UsageError
+    from fairseq_align.inference.loading import load
+    from fairseq_align.inference.model import Model
     from fairseq_align.links.link import Link
-    from fairseq_align.pipeline.loading import load
-    from fairseq_align.pipeline.model import Model
+    from fairseq_align.links.score import Score
     from fairseq_align.text.results import Alignment, Translation
+    from fairseq_align.training.api import train
     from fairseq_align.uses.dictionary import Entry, lexicon
     from fairseq_align.uses.projection import LabelProjection, Projection, project, project_labels
+    from fairseq_align.uses.scoring import score, symmetrize
     from fairseq_align.view.output import write_view
 
 __all__ = [
@@ -28,30 +32,38 @@ __all__ = [
     "Link",
     "Model",
     "Projection",
+    "Score",
     "Translation",
     "UsageError",
     "lexicon",
     "load",
     "project",
     "project_labels",
+    "score",
+    "symmetrize",
+    "train",
     "write_view",
 ]
 
-# Imported on first use, so that commands without a model never pay for torch.
+# Imported on first use, so that each command pays only for the libraries that it needs.
 _HOMES = {
     "Alignment": "text.results",
     "Entry": "uses.dictionary",
     "InputError": "errors",
     "LabelProjection": "uses.projection",
     "Link": "links.link",
-    "Model": "pipeline.model",
+    "Model": "inference.model",
     "Projection": "uses.projection",
+    "Score": "links.score",
     "Translation": "text.results",
     "UsageError": "errors",
     "lexicon": "uses.dictionary",
-    "load": "pipeline.loading",
+    "load": "inference.loading",
     "project": "uses.projection",
     "project_labels": "uses.projection",
+    "score": "uses.scoring",
+    "symmetrize": "uses.scoring",
+    "train": "training.api",
     "write_view": "view.output",
 }
 
@@ -59,14 +71,15 @@ _HOMES = {
 def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    # Importing fairseq would set up the caller's logging, unless that has a handler already.
-    placeholder = logging.NullHandler()
-    logging.root.addHandler(placeholder)
-    try:
+    with heavy_imports():
         return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-    finally:
-        logging.root.removeHandler(placeholder)
 
 
+def __dir__() -> list[str]:
+    return __all__
+
+
+# Python has not read our .pth file after `%pip install`, with `--target`, or by PYTHONPATH.
+_fairseq_align_hook.install()
 if "fairseq" in sys.modules:  # as when fairseq imports a --user-dir
     import_module(f"{__name__}.patches").install()

@@ -3,9 +3,13 @@
 import torch
 
 from fairseq_align.errors import UsageError
+from fairseq_align.files.streaming import cores
 
 
 def choose_device(device: str | None) -> str:
+    """Check `device`, or take a GPU if there is one."""
+    if torch.get_num_threads() > cores():  # torch counts cores that a container may not use
+        torch.set_num_threads(cores())
     if device is None:
         return "cuda" if torch.cuda.is_available() else "cpu"
     try:
@@ -16,6 +20,7 @@ def choose_device(device: str | None) -> str:
 
 
 def training_device(device: str | None) -> str:
+    """Like `choose_device`, but refuse one that fairseq cannot train on."""
     device = choose_device(device)
     if torch.device(device).type not in ("cpu", "cuda"):
         raise UsageError(f"fairseq cannot train on {device}. Pass --device cpu, or a cuda device")

@@ -12,4 +12,5 @@ class UsageError(InputError):
 
 
 def missing_library(feature: str, package: str) -> InputError:
+    """Make the error that says how to install `package`."""
     return InputError(f"{feature} needs {package}. Run: {sys.executable} -m pip install {package}")

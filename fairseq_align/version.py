@@ -2,6 +2,7 @@
 
 
 def version() -> str:
+    """Give the installed package's."""
     from importlib import metadata  # slow to import
 
     return metadata.version("fairseq-align")

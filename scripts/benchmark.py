@@ -6,7 +6,6 @@ Nothing else should run meanwhile.
 
 import json
 import shlex
-import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -19,7 +18,7 @@ from programs import line, measure, run, save
 
 from fairseq_align.files.reading import TextFile
 
-PAIRS = {"small": 10_000, "base": 2000, "corpus": 100_000, "translate": 2000, "links": 447}
+PAIRS = {"small": 10_000, "base": 2000, "corpus": 100_000, "translate": 2000}
 UPDATES = {"small": 60, "base": 9}
 NETWORKS = {
     "small": "--encoder-embed-dim 128 --decoder-embed-dim 128 --encoder-ffn-embed-dim 512 "
@@ -78,9 +77,9 @@ def data(args: Namespace, size: str) -> Path:
 
 
 def binarize(paths: list[Path], model: Path, folder: Path) -> None:
-    from fairseq_align.pipeline.prepare import prepare
-    from fairseq_align.pipeline.sources import Sources
-    from fairseq_align.pipeline.vocabulary import Vocabulary
+    from fairseq_align.data.prepare import prepare
+    from fairseq_align.data.sources import Sources
+    from fairseq_align.data.vocabulary import Vocabulary
     from fairseq_align.text.parallel import ParallelText, open_corpus
     from fairseq_align.text.subwords import FILE_NAME, Subwords
 
@@ -146,15 +145,6 @@ def exported(args: Namespace) -> Iterator[Race]:
     yield Race(ours, generate(data(args, "small"), args.model / "forward.pt"))
 
 
-def starting(args: Namespace) -> Iterator[Race]:
-    links = save(args.work / "links", run("fairseq-align", "label", *text(args, "links")))
-    ours = {
-        f"`{command}`: importing torch": line("fairseq-align", command, links, links)
-        for command in ("score", "symmetrize")
-    }
-    yield Race(ours, line(Path(sys.executable).name, "-c 'import torch'"))
-
-
 def report(race: Race, args: Namespace) -> None:
     log = args.work / "last.log"
     turns = [
@@ -177,7 +167,7 @@ def report(race: Race, args: Namespace) -> None:
 
 if __name__ == "__main__":
     every: list[Callable[[Namespace], Iterator[Race]]]
-    every = [training, aligning, corpus, translating, exported, starting]
+    every = [training, aligning, corpus, translating, exported]
     parts = {part.__name__: part for part in every}
     parser = ArgumentParser(description=__doc__)
     for name in ("data", "model", "work"):

@@ -30,7 +30,7 @@ class Corpus(NamedTuple):
 
 
 CORPORA = {
-    "hansards": Corpus("hansards-enfr", ("en", "fr"), 60),
-    "swedish": Corpus("europarl-ensv", ("en", "sv"), 20),
-    "greek": Corpus("bible-grcen", ("grc", "en"), 20),
+    "hansards": Corpus("hansards-enfr", ("en", "fr"), 30),
+    "swedish": Corpus("europarl-ensv", ("en", "sv"), 7),
+    "greek": Corpus("bible-grcen", ("grc", "en"), 7),
 }

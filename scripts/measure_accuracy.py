@@ -11,22 +11,23 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain, islice, pairwise
 from pathlib import Path
+from typing import Any
 
 from corpora import CORPORA, Corpus
 from programs import run, save, translate
 from sacrebleu import BLEU
 
+from fairseq_align.aligners import DEFAULT_ENCODER, NETWORKS
 from fairseq_align.files.reading import TextFile
-from fairseq_align.labels import DEFAULT_ENCODER
+from fairseq_align.inference.engine import Engine
+from fairseq_align.inference.loading import load_folder
 from fairseq_align.links.confidence import DEFAULT_THRESHOLD
 from fairseq_align.links.link import Link, PairLinks
 from fairseq_align.links.reader import LinkFile
 from fairseq_align.links.score import Score, score
-from fairseq_align.links.symmetrize import DEFAULT_METHOD, METHODS
-from fairseq_align.pipeline.engine import Engine
-from fairseq_align.pipeline.loading import load_folder
-from fairseq_align.pipeline.presets import PRESETS
+from fairseq_align.links.symmetrize import DEFAULT_METHOD, DIRECTIONS, METHODS
 from fairseq_align.text.gold import GoldPair
+from fairseq_align.training.presets import PRESETS
 
 GOLD_PAIRS, BLEU_UPDATES = 1000, 1200
 THRESHOLDS = [step / 20 for step in range(2, 19)]
@@ -39,13 +40,14 @@ def trained(args: Namespace, name: str, corpus: Corpus, *flags: object) -> Path:
     model, start = args.work / name, time.monotonic()
     if not model.exists():
         text = corpus.text(args.data, "train")
-        run("fairseq-align", "train", *text, "--out", model, "--minutes", corpus.minutes, *flags)
+        flags = flags or ("--minutes", corpus.minutes)
+        run("fairseq-align", "train", *text, "--out", model, *flags)
         print(f"`train` took {(time.monotonic() - start) / 60:.1f} minutes\n")
     return model
 
 
 def eflomal(args: Namespace, name: str, gold: list[GoldPair]) -> tuple[str, Score]:
-    """The program itself, with the scored text appended, joined in the way that is best there."""
+    """The program itself, with the scored text appended, symmetrized as is best there."""
     corpus = CORPORA[name]
     files = [args.work / f"{name}.{args.split}.eflomal.{part}" for part in "stfr"]
     if not files[-1].exists():
@@ -58,15 +60,15 @@ def eflomal(args: Namespace, name: str, gold: list[GoldPair]) -> tuple[str, Scor
     forward, reverse = (list(LinkFile(TextFile(str(f)), base=0))[-len(gold) :] for f in files[2:])
     both = list(zip(forward, reverse, gold, strict=True))
     scores = {
-        method: score((PairLinks(join(f.all, r.all)), pair.links) for f, r, pair in both)
-        for method, join in METHODS.items()
+        method: score((PairLinks(heuristic(f.all, r.all)), pair.links) for f, r, pair in both)
+        for method, heuristic in METHODS.items()
     }
     return min(scores.items(), key=lambda item: item[1].aer)
 
 
-def rated(engine: Engine, gold: list[GoldPair], method: str | None = None) -> Rated:
-    pairs = [(pair.source.text, pair.target.text) for pair in gold]
-    found = engine.align([pairs], method=method, threshold=None if method else THRESHOLDS[0])
+def rated(engine: Engine, gold: list[GoldPair], **how: Any) -> Rated:
+    pairs = [(pair.source, pair.target) for pair in gold]
+    found = engine.align([pairs], **(how or {"threshold": THRESHOLDS[0]}))
     return [dict(zip(pair.links, pair.confidences, strict=True)) for pair in found]
 
 
@@ -79,20 +81,20 @@ def cell(result: Score) -> str:
     return f"{result.precision:.1f} / {result.recall:.1f} / **{result.aer:.1f}**"
 
 
-def vote_row(name: str, engine: Engine, dev: list[GoldPair], gold: list[GoldPair]) -> None:
+def ensemble_row(name: str, engine: Engine, dev: list[GoldPair], gold: list[GoldPair]) -> None:
     on_dev, found = rated(engine, dev), rated(engine, gold)
     best = min(THRESHOLDS, key=lambda threshold: scored(on_dev, dev, threshold).aer)
     usual, tuned = (cell(scored(found, gold, t)) for t in (DEFAULT_THRESHOLD, best))
     print(f"| {name} | {usual} | {best}: {tuned} | {scored(on_dev, dev, 0.9).precision:.1f} |")
 
 
-def voters(model: Path, encoder: str | None) -> Iterator[tuple[str, Engine]]:
+def ensembles(model: Path, encoder: str | None) -> Iterator[tuple[str, Engine]]:
     whole = load_folder(model, "cpu")
     yield "`--network-only`", load_folder(model, "cpu", network_only=True)
-    yield "the HMM alone", replace(whole, vote=replace(whole.vote, trust=0))
+    yield "the HMM alone", replace(whole, ensemble=whole.ensemble.without(NETWORKS))
     yield "the default", whole
     if encoder:
-        yield "`--encoder`", whole.with_encoder(encoder, "cpu")
+        yield "`--encoder`", load_folder(model, "cpu", encoder=encoder)
 
 
 def head() -> None:
@@ -108,10 +110,13 @@ def accuracy(name: str, args: Namespace) -> None:
     engine = load_folder(model, "cpu")
     head()
     print(f"| eflomal, by `{method}` | {cell(peer)} | | |")
-    hard = scored(rated(engine, gold, DEFAULT_METHOD), gold, 0)
+    for direction in DIRECTIONS:
+        alone = scored(rated(engine, gold, direction=direction), gold, 0)
+        print(f"| the {direction} network | {cell(alone)} | | |")
+    hard = scored(rated(engine, gold, method=DEFAULT_METHOD), gold, 0)
     print(f"| the networks, by `{DEFAULT_METHOD}` | {cell(hard)} | | |")
-    for row, voter in voters(model, args.encoder):
-        vote_row(row, voter, dev, gold)
+    for row, ensemble in ensembles(model, args.encoder):
+        ensemble_row(row, ensemble, dev, gold)
 
     print("\n| Confidence | Links | In the dev set's gold |\n|---|---|---|")
     found = rated(engine, dev)
@@ -127,10 +132,10 @@ def with_gold(args: Namespace) -> None:
         save(args.work / f"given{path.suffix}", islice(TextFile(str(path)), GOLD_PAIRS))
         for path in (*corpus.text(args.data, "train"), corpus.links(args.data, "train"))
     ]
-    model = trained(args, "greek-gold", corpus, "--train-gold", *given)
+    model = trained(args, "greek-gold", corpus, "--no-networks", "--train-gold", *given)
     head()
-    for row, voter in voters(model, None):
-        vote_row(row, voter, *(corpus.gold(args.data, split) for split in ("dev", args.split)))
+    golds = (corpus.gold(args.data, split) for split in ("dev", args.split))
+    ensemble_row("the HMM alone", load_folder(model, "cpu"), *golds)
 
 
 def bleu(args: Namespace) -> None:

@@ -22,13 +22,13 @@ from fairseq_align.files.reading import TextFile
 from fairseq_align.links.link import flip
 from fairseq_align.links.reader import LinkFile
 from fairseq_align.links.symmetrize import METHODS
-from fairseq_align.pipeline.presets import PRESETS
 from fairseq_align.text.gold import GoldPair, read_gold
 from fairseq_align.text.parallel import ParallelText
+from fairseq_align.training.presets import PRESETS
 from fairseq_align.uses.spans import partners
 
 SMALL_CORPUS, SUBWORDS, UPDATES, RARE = 10_000, 2000, 1600, 2
-EFLOMAL = "--method", "eflomal"
+EFLOMAL = "--aligner", "eflomal"
 
 
 def text_of(args: Namespace, split: str, language: str) -> list[str]:
@@ -132,7 +132,7 @@ def exact_share(args: Namespace, gold: list[GoldPair], links: list[str]) -> floa
 
 
 def tags(args: Namespace) -> None:
-    """Each aligner's directions are joined in the way that is best on the development set."""
+    """Each aligner's directions are symmetrized in the way that is best on the development set."""
     golds = {split: gold_of(args, split) for split in ("dev", args.split)}
     sizes = [len(text_of(args, split, "en")) for split in ("dev", "test")]
     eflomal = [args.work / f"eflomal.{direction}" for direction in ("forward", "reverse")]
@@ -169,14 +169,14 @@ def tags(args: Namespace) -> None:
 
     gold = golds[args.split]
     print(f"{sum(1 for pair in gold for _ in sure_spans(pair))} spans\n")
-    print("| Links | Joined by | Exact spans |\n|---|---|---|")
+    print("| Links | Symmetrized by | Exact spans |\n|---|---|---|")
     for system in directions:
         best = max(METHODS, key=lambda method: share(system, "dev", method))
         for method in dict.fromkeys(["grow-diagonal", best]):
             print(f"| {system} | `{method}` | {share(system, args.split, method):.1%} |")
     text = [args.data / f"{args.split}.{end}" for end in ("en", "fr")]
-    voted = run("fairseq-align", "align", *args.open, *text, "--method", "vote")
-    print(f"| ours | `vote` | {exact_share(args, gold, voted):.1%} |")
+    together = run("fairseq-align", "align", *args.open, *text, "--symmetrize", "ensemble")
+    print(f"| ours | `ensemble` | {exact_share(args, gold, together):.1%} |")
 
     draw = random.Random(0)
     spans = [(pair, list(sure_spans(pair))) for pair in gold]

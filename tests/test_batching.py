@@ -7,18 +7,18 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from support.paths import ENGLISH, FRENCH, VOTING_MODEL, lines
+from support.paths import ENGLISH, FORMAT_2_MODEL, FRENCH, lines
 
 import fairseq_align
-from fairseq_align import products
+from fairseq_align import matmul
+from fairseq_align.aligners import networks
 from fairseq_align.files.streaming import by_lengths, runs
 from fairseq_align.generation import forced
-from fairseq_align.pipeline import engine
 
 
 @pytest.fixture(scope="module")
 def model():
-    return fairseq_align.load(VOTING_MODEL, device="cpu")
+    return fairseq_align.load(FORMAT_2_MODEL, device="cpu")
 
 
 def paragraphs(*sizes):
@@ -27,7 +27,9 @@ def paragraphs(*sizes):
 
 def record(monkeypatch, owner, name):
     calls, original = [], getattr(owner, name)
-    monkeypatch.setattr(owner, name, lambda *args: calls.append(args) or original(*args))
+    monkeypatch.setattr(
+        owner, name, lambda *args, **more: calls.append(args) or original(*args, **more)
+    )
     return calls
 
 
@@ -65,10 +67,10 @@ def test_long_pairs_share_batches_and_keep_their_own_links(model, monkeypatch):
 def test_a_batch_of_paragraphs_is_read_a_few_at_a_time(model, monkeypatch):
     pairs = [*paragraphs(9, 10), ("", "x"), *paragraphs(11, 12)]
     expected = list(map(str, model.align_all(pairs)))
-    monkeypatch.setattr(engine, "_CELLS_AT_ONCE", 1000)
-    readings = record(monkeypatch, forced.ForcedAligner, "read_each")
+    monkeypatch.setattr(networks, "_CELLS_AT_ONCE", 1000)
+    calls = record(monkeypatch, forced.ForcedAligner, "read_each")
     assert list(map(str, model.align_all(pairs))) == expected
-    assert {len(held) for _, held, _ in readings} == {1}
+    assert {len(held) for _, held, _ in calls} == {1}
 
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="torch has no oneDNN here")
@@ -76,5 +78,5 @@ def test_onednn_is_given_few_shapes(monkeypatch):
     compiled = record(monkeypatch, torch.ops.mkldnn, "_linear_pointwise")
     with torch.no_grad():
         for rows in range(1, 1500):
-            products.linear(torch.ones(rows, 2), torch.ones(2, 2))
+            matmul.linear(torch.ones(rows, 2), torch.ones(2, 2))
     assert 0 < len(compiled) < 100

@@ -26,6 +26,8 @@ from fairseq_align.errors import InputError
 from fairseq_align.generation import exported
 from fairseq_align.patches import distributed
 
+pytestmark = pytest.mark.slow
+
 
 def test_two_workers_resume_a_released_checkpoint_and_share_the_fitted_schedule(tmp_path):
     """The default --ddp-backend stops at the second update if it waits for unused weights."""

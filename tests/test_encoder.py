@@ -1,14 +1,18 @@
 """Encoders, with a tiny one whose words have the same vectors as their translations."""
 
 import json
+import os
+import shutil
 import sys
 
 import pytest
 import torch
-from support.commands import cli
-from support.paths import ENGLISH, FRENCH, MODEL, VOTING_MODEL
+from support.commands import cli, spawn
+from support.paths import ENGLISH, FORMAT_2_MODEL, FRENCH, HMM_MODEL, MODEL, manifest
 
 import fairseq_align
+
+pytestmark = pytest.mark.slow
 
 transformers = pytest.importorskip("transformers")
 
@@ -47,8 +51,8 @@ def test_an_encoder_labels_without_a_corpus_and_no_index_moves(encoder, write):
     assert found[4] == "0-0"
 
 
-@pytest.mark.parametrize("model", [MODEL, VOTING_MODEL])
-def test_an_encoder_has_a_say_on_words_that_the_model_never_saw(encoder, write, model):
+@pytest.mark.parametrize("model", [MODEL, FORMAT_2_MODEL, HMM_MODEL])
+def test_an_encoder_helps_with_words_that_the_model_never_saw(encoder, write, model):
     pair = "sun moon star sea", "mar estrella luna sol"
     flags = "align --threshold 0 --format jsonl", model, write("pair", " ||| ".join(pair))
     without, helped = (json.loads(cli(*flags, *more).out) for more in ((), ("--encoder", encoder)))
@@ -60,10 +64,12 @@ def test_an_encoder_has_a_say_on_words_that_the_model_never_saw(encoder, write, 
     assert belief(helped) > belief(without) + 0.5
     in_python = fairseq_align.load(model, encoder=encoder).align(*pair, threshold=0)
     assert in_python.confidences == helped["confidences"]
-    assert cli(*flags, "--method union --encoder", encoder).refused("joined by vote", status=2)
+    assert cli(*flags, "--method union --encoder", encoder).refused(
+        "symmetrized by ensemble", status=2
+    )
 
 
-def test_an_encoder_has_a_say_in_the_labels_to_train_on(encoder, tmp_path):
+def test_an_encoder_changes_the_labels_to_train_on(encoder, tmp_path):
     def labels(name, *flags):
         assert cli("prepare", ENGLISH, FRENCH, "--out", tmp_path / name, *flags).status == 0
         assert (tmp_path / name / "hmm.npz").exists()
@@ -71,6 +77,67 @@ def test_an_encoder_has_a_say_in_the_labels_to_train_on(encoder, tmp_path):
 
     helped = labels("helped", "--encoder", encoder)
     assert labels("plain") != helped
+
+
+@pytest.mark.parametrize(
+    ("flags", "components"),
+    [
+        ("--no-networks", ["hmm", "encoder"]),
+        ("--no-networks --labels encoder", ["encoder"]),
+        ("-- --encoder-embed-dim 16 --max-update 1", ["hmm", "networks", "encoder"]),
+    ],
+)
+def test_a_model_keeps_its_encoder(encoder, write, tmp_path, flags, components):
+    own, model = shutil.copytree(encoder, tmp_path / "own"), tmp_path / "model"
+    assert cli("train", ENGLISH, FRENCH, "--encoder", own, "--out", model, flags).status == 0
+    assert list(manifest(model)["components"]) == components
+    assert manifest(model)["components"]["encoder"] == {
+        "name": str(own),
+        "revision": None,
+        "layer": 2,
+    }
+
+    command = "align --format jsonl --threshold 0", model, write("pair", "sun sea ||| mar sol")
+    found, without = cli(*command).lines, cli(*command, "--no-encoder")
+    assert (
+        found != without.lines if "hmm" in components else without.refused("no component", status=2)
+    )
+    shutil.rmtree(own)
+    assert cli(*command, "--encoder", encoder).lines == found
+    lost = cli(*command)
+    if "networks" in components:
+        assert lost.lines == without.lines and "goes without its encoder" in lost.err
+    else:
+        assert lost.refused(own, "--no-encoder")
+
+
+def test_the_layer_is_the_manifests(encoder, write, tmp_path):
+    command = "train --no-networks --labels encoder", ENGLISH, FRENCH, "--encoder", encoder
+    assert cli(*command, "--out", tmp_path / "model").status == 0
+    file, pair = tmp_path / "model/manifest.json", write("pair", "sun sea star ||| mar sol luna")
+
+    def aligned(layer):
+        record = manifest(tmp_path / "model")
+        record["components"]["encoder"]["layer"] = layer
+        file.write_text(json.dumps(record))
+        return cli("align --format jsonl --threshold 0", tmp_path / "model", pair)
+
+    assert aligned(1).lines != aligned(3).lines
+    assert aligned(4).refused("no layer 4") and aligned(0).refused("a layer from 1")
+
+
+def test_a_hub_encoder_is_pinned_to_its_revision(encoder, tmp_path, monkeypatch):
+    cached, commit = tmp_path / "hub/models--someone--tiny", "ab" * 20
+    shutil.copytree(encoder, cached / "snapshots" / commit)
+    (cached / "refs").mkdir()
+    (cached / "refs/main").write_text(commit)
+    offline = {**os.environ, "HF_HUB_CACHE": str(tmp_path / "hub"), "HF_HUB_OFFLINE": "1"}
+    flags = "--encoder someone/tiny --out", tmp_path / "model"
+    done = spawn("fairseq-align", "train --no-networks", ENGLISH, FRENCH, *flags, env=offline)
+    assert done.status == 0, done.err
+    assert manifest(tmp_path / "model")["components"]["encoder"]["revision"] == commit
+    (cached / "refs/main").write_text("cd" * 20)  # as when its makers publish another
+    assert spawn("fairseq-align", "align", tmp_path / "model", ENGLISH, FRENCH, env=offline).lines
 
 
 def test_what_is_no_encoder_gets_one_message(encoder, tmp_path, monkeypatch):

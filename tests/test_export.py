@@ -6,11 +6,13 @@ import sys
 import pytest
 import torch
 from support.commands import cli
-from support.paths import CHECKPOINT, DATA, ENGLISH, FRENCH, MODEL, VOTING_MODEL, lines
+from support.paths import CHECKPOINT, DATA, ENGLISH, FORMAT_2_MODEL, FRENCH, MODEL, lines
 
 import fairseq_align
 from fairseq_align.text.subwords import FILE_NAME, Subwords
 from fairseq_align.text.words import split_words
+
+pytestmark = pytest.mark.slow
 
 ctranslate2 = pytest.importorskip("ctranslate2")
 
@@ -18,13 +20,13 @@ ctranslate2 = pytest.importorskip("ctranslate2")
 @pytest.fixture(scope="module")
 def exported(tmp_path_factory):
     folder = tmp_path_factory.mktemp("export")
-    assert cli("export", VOTING_MODEL, "--out", folder / "made").status == 0
+    assert cli("export", FORMAT_2_MODEL, "--out", folder / "made").status == 0
     return (folder / "made").rename(folder / "moved")
 
 
 @pytest.mark.parametrize("arguments", [(ENGLISH, "--beam 1"), (FRENCH, "--reverse")])
 def test_it_gives_the_models_translations_and_links(exported, arguments, monkeypatch):
-    expected = cli("translate", VOTING_MODEL, *arguments).lines
+    expected = cli("translate", FORMAT_2_MODEL, *arguments).lines
     monkeypatch.setattr("fairseq_align.generation.search.SequenceGenerator", None)
     assert cli("translate", exported, *arguments).lines == expected
 

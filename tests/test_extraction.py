@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from fairseq.data import Dictionary
 
-from fairseq_align.generation.extraction import Reading
+from fairseq_align.generation.extraction import PairAttention
 from fairseq_align.generation.printed import printed_words
 from fairseq_align.generation.windows import read_in_windows
 
@@ -14,18 +14,18 @@ ATTENTION = np.array([[0.1, 0.6, 0.2, 0.1], [0.2, 0.1, 0.5, 0.2], [0.1, 0.0, 0.2
     ("null", "links"), [(False, {(0, 0), (1, 0), (1, 1)}), (True, {(0, 0), (1, 0)})]
 )
 def test_words_are_linked_if_any_subwords_are(null, links):
-    assert Reading(ATTENTION, null, [0, 0, 1], [0, 0, 1]).links() == links
+    assert PairAttention(ATTENTION, null, [0, 0, 1], [0, 0, 1]).links() == links
 
 
 def test_word_attention_sums_sources_and_averages_targets():
-    found = Reading(ATTENTION, True, [0, 0, 1], [0, 0, 1]).word_attention()
+    found = PairAttention(ATTENTION, True, [0, 0, 1], [0, 0, 1]).word_attention()
     np.testing.assert_allclose(found, [[0.5, 0.35], [0.1, 0.2]], rtol=1e-6)
 
 
 def test_tokens_that_are_not_printed_get_no_links():
-    reading = Reading(ATTENTION, False, [0, 0, 1], [0, -1, 1])
-    assert reading.links() == {(0, 0), (1, 1)}
-    np.testing.assert_allclose(reading.word_attention(), [[0.7, 0.2], [0.1, 0.2]], rtol=1e-6)
+    attention = PairAttention(ATTENTION, False, [0, 0, 1], [0, -1, 1])
+    assert attention.links() == {(0, 0), (1, 1)}
+    np.testing.assert_allclose(attention.word_attention(), [[0.7, 0.2], [0.1, 0.2]], rtol=1e-6)
 
 
 @pytest.mark.parametrize(

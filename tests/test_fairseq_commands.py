@@ -32,6 +32,8 @@ from fairseq_align.errors import InputError, UsageError
 from fairseq_align.patches import functions
 from fairseq_align.schedules import fitted
 
+pytestmark = pytest.mark.slow
+
 NETWORK = f"{TINY_NETWORK} {WITH_LINKS} {TRAINING} --no-epoch-checkpoints"
 
 

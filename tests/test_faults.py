@@ -7,7 +7,9 @@ import subprocess
 
 import pytest
 from support.commands import cli, program, spawn, words
-from support.paths import ENGLISH, FRENCH, GOLD, VOTING_MODEL, lines
+from support.paths import ENGLISH, FORMAT_2_MODEL, FRENCH, GOLD, lines
+
+pytestmark = pytest.mark.slow
 
 TEXT = ENGLISH, FRENCH
 BRIEF = "-- --encoder-embed-dim 16 --max-update 20 --save-interval-updates 10"
@@ -120,12 +122,12 @@ def test_a_10_mb_line_costs_only_its_own_links(write, tmp_path, line):
     [
         ("label", None, FRENCH),
         ("prepare --out x", *TEXT, "--train-gold", *TEXT, None),
-        ("align", VOTING_MODEL, ENGLISH, None),
-        ("translate", VOTING_MODEL, None),
+        ("align", FORMAT_2_MODEL, ENGLISH, None),
+        ("translate", FORMAT_2_MODEL, None),
         ("score", None, GOLD),
         ("lexicon", *TEXT, None),
     ],
 )
 def test_a_binary_file_is_named(command):
-    binary = VOTING_MODEL / "hmm.npz"
+    binary = FORMAT_2_MODEL / "hmm.npz"
     assert cli(*(part or binary for part in command)).refused(binary, "line 1")

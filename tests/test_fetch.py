@@ -11,6 +11,8 @@ from threading import Thread
 import pytest
 from support.paths import ROOT, lines
 
+pytestmark = pytest.mark.slow
+
 
 def numbered(word):
     return "".join(f"{word} {n} .\n" for n in range(20))

@@ -6,16 +6,18 @@ import signal
 import subprocess
 import sys
 import time
+from unittest import mock
 
 import pytest
 from support.commands import cli
-from support.paths import ENGLISH, FRENCH, VOTING_MODEL
+from support.paths import ENGLISH, FORMAT_2_MODEL, FRENCH, HMM_MODEL
 
+from fairseq_align.aligners.hmm.model import Hmm
 from fairseq_align.errors import InputError
+from fairseq_align.files import streaming
 from fairseq_align.files.forking import in_forks
 from fairseq_align.files.streaming import cores
-from fairseq_align.hmm.model import Hmm
-from fairseq_align.pipeline import engine
+from fairseq_align.inference import engine
 
 pytestmark = pytest.mark.skipif(
     sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2, reason="it never forks here"
@@ -36,35 +38,48 @@ def check_forks(monkeypatch, *command):
     assert not multiprocessing.active_children()
 
 
-@pytest.mark.parametrize("flags", ["", "--markup --shard 2/2"])
-def test_forks_give_the_links_of_one_process(flags, monkeypatch):
-    check_forks(monkeypatch, "align", VOTING_MODEL, ENGLISH, FRENCH, flags)
+@pytest.mark.parametrize(
+    ("model", "flags"),
+    [(FORMAT_2_MODEL, ""), (FORMAT_2_MODEL, "--markup --shard 2/2"), (HMM_MODEL, "")],
+)
+def test_forks_give_the_links_of_one_process(model, flags, monkeypatch):
+    check_forks(monkeypatch, "align", model, ENGLISH, FRENCH, flags)
 
 
 def test_forks_give_the_translations_of_one_process(write, monkeypatch):
     terms = "--terms", write("terms.tsv", "cat\tmatou\n")
-    check_forks(monkeypatch, "translate", VOTING_MODEL, ENGLISH, *terms)
+    check_forks(monkeypatch, "translate", FORMAT_2_MODEL, ENGLISH, *terms)
 
 
+@pytest.mark.slow
 def test_forks_open_an_exported_model_or_say_why_not(tmp_path, monkeypatch):
     pytest.importorskip("ctranslate2")
-    assert cli("export", VOTING_MODEL, "--out", tmp_path).status == 0
+    assert cli("export", FORMAT_2_MODEL, "--out", tmp_path).status == 0
     check_forks(monkeypatch, "translate", tmp_path, ENGLISH)
     (tmp_path / "model.bin").write_bytes(b"")
     assert cli("translate", tmp_path, ENGLISH).refused(tmp_path, "Export")
 
 
-@pytest.mark.parametrize(("flags", "votes"), [("", True), ("--direction forward", False)])
-def test_the_vote_is_loaded_before_forking_only_if_it_is_used(flags, votes, monkeypatch):
-    heard, read = [], Hmm.read
-    monkeypatch.setattr(Hmm, "read", lambda *args: heard.append(1) or read(*args))
+@pytest.mark.parametrize(("flags", "is_used"), [("", True), ("--direction forward", False)])
+def test_the_hmm_is_loaded_before_forking_only_if_it_is_used(flags, is_used, monkeypatch):
+    calls, matrices = [], Hmm.matrices
+    monkeypatch.setattr(Hmm, "matrices", lambda *args: calls.append(1) or matrices(*args))
     monkeypatch.setattr(engine, "BATCH_LINES", 2)
-    assert cli("align", VOTING_MODEL, ENGLISH, FRENCH, flags).lines
-    assert bool(heard) == votes  # what the forks hear stays in them
+    assert cli("align", FORMAT_2_MODEL, ENGLISH, FRENCH, flags).lines
+    assert bool(calls) == is_used  # the forks' calls stay in them
 
 
 def test_a_fork_counts_one_core():
     assert list(in_forks(lambda _: cores(), [0])) == [1] and cores() == 2
+
+
+def test_the_cores_are_those_of_a_containers_quota(monkeypatch):
+    quota = mock.mock_open(read_data="100000 100000")
+    assert cores() == 2
+    monkeypatch.setattr("os.path.exists", lambda path: path == "/sys/fs/cgroup/cpu.max")
+    monkeypatch.setattr("loky.backend.context.open", quota, raising=False)
+    monkeypatch.setattr(streaming, "_allowed_cores", streaming._allowed_cores.__wrapped__)
+    assert cores() == 1
 
 
 def test_results_keep_their_order_and_little_is_read_ahead():

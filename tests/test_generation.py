@@ -15,6 +15,8 @@ from support.paths import CHECKPOINT, DATA, ENGLISH, FRENCH, GOLD, MODEL, lines
 from fairseq_align import patches
 from fairseq_align.errors import UsageError
 
+pytestmark = pytest.mark.slow
+
 WORDS = "--remove-bpe sentencepiece"
 SUBWORD_MODEL = ("--bpe sentencepiece --sentencepiece-model", MODEL / "sentencepiece.bpe.model")
 

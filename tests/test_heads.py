@@ -17,6 +17,8 @@ from fairseq_align.links.choice import HeadChoice
 from fairseq_align.text.merge_codes import MergeCodes
 from fairseq_align.text.words import split_words
 
+pytestmark = pytest.mark.slow
+
 PLAIN = f"--arch transformer {TINY_NETWORK} --decoder-layers 3"
 
 

@@ -1,4 +1,4 @@
-"""The statistical model: its sums against brute force, what it learns, and its file."""
+"""The HMM: its sums against brute force, what it learns, and its file."""
 
 from itertools import product
 
@@ -8,12 +8,12 @@ from support.paths import lines
 from toy_corpus import write_corpus
 
 from fairseq_align import InputError
-from fairseq_align.hmm import training
-from fairseq_align.hmm.lattice import JUMPS, KIND_OF_JUMP, KINDS, REACH, posteriors
-from fairseq_align.hmm.model import Hmm
-from fairseq_align.hmm.pair_table import PairTable
-from fairseq_align.hmm.spelling import spell
-from fairseq_align.hmm.training import Trainer
+from fairseq_align.aligners.hmm import training
+from fairseq_align.aligners.hmm.lattice import JUMPS, KIND_OF_JUMP, KINDS, REACH, posteriors
+from fairseq_align.aligners.hmm.model import Hmm
+from fairseq_align.aligners.hmm.pair_table import PairTable
+from fairseq_align.aligners.hmm.spelling import spell
+from fairseq_align.aligners.hmm.training import Trainer
 
 
 @pytest.fixture(scope="module")
@@ -37,8 +37,8 @@ def model(pairs):
 
 def partners(model, source, target):
     """For each target word, the source word that both directions favour."""
-    (reading,) = model.read([(source.split(), target.split())])
-    return reading.mean(0).argmax(0).tolist()
+    (found,) = model.matrices([(source.split(), target.split())])
+    return found.mean(0).argmax(0).tolist()
 
 
 @pytest.mark.parametrize(("steps", "size"), [(1, 1), (4, 3), (3, 13)])  # 13 allows far jumps
@@ -116,8 +116,8 @@ def test_any_word_order_is_learned(pairs):
 def test_a_long_pair_keeps_to_its_diagonal(model, pairs):
     source, target = ([word for pair in pairs[:60] for word in pair[side]] for side in (0, 1))
     owners = [[n for n, pair in enumerate(pairs[:60]) for _ in pair[side]] for side in (0, 1)]
-    (reading,) = model.read([(source, target)])
-    links = np.argwhere(reading.mean(0) > 0.5)
+    (found,) = model.matrices([(source, target)])
+    links = np.argwhere(found.mean(0) > 0.5)
     assert len(links) > 0.7 * len(source)
     assert np.mean([owners[0][i] == owners[1][j] for i, j in links]) > 0.9
 
@@ -125,15 +125,15 @@ def test_a_long_pair_keeps_to_its_diagonal(model, pairs):
 def test_a_pair_is_labelled_without_its_own_counts(pairs):
     lone = ["xq", "zv", "wk"], ["jj", "yy", "gg"]
     trainer = trained([*pairs, lone])
-    *_, labelled = trainer.readings()
-    (own,), (unseen,) = (trainer.model.read([p]) for p in (lone, (list("123"), list("456"))))
+    *_, labelled = trainer.matrices()
+    (own,), (unseen,) = (trainer.model.matrices([p]) for p in (lone, (list("123"), list("456"))))
     assert abs(labelled - unseen).sum() < abs(own - unseen).sum() / 2
 
 
 def test_batches_and_threads_change_nothing(model, pairs, monkeypatch):
     monkeypatch.setattr(training, "_BATCH_CELLS", 2000)
     monkeypatch.delenv("OMP_NUM_THREADS")
-    (one,), (other,) = (m.read(pairs[:1]) for m in (model, trained(pairs).model))
+    (one,), (other,) = (m.matrices(pairs[:1]) for m in (model, trained(pairs).model))
     assert one == pytest.approx(other, abs=1e-3)
 
 
@@ -150,7 +150,9 @@ def test_training_goes_on_from_a_parent(model):
 
 def test_the_file_keeps_the_model_and_none_of_its_words(model, pairs, tmp_path):
     model.save(tmp_path / "hmm.npz")
-    assert np.array_equal(Hmm.load(tmp_path / "hmm.npz").read(pairs)[0], model.read(pairs)[0])
+    assert np.array_equal(
+        Hmm.load(tmp_path / "hmm.npz").matrices(pairs)[0], model.matrices(pairs)[0]
+    )
     assert not any(b"maison" in array.tobytes() for array in np.load(tmp_path / "hmm.npz").values())
 
 
@@ -171,7 +173,7 @@ def test_a_file_that_does_not_fit_is_refused(model, tmp_path, change):
 
 
 def test_a_full_table_forgets_its_least_likely_pairs(monkeypatch):
-    monkeypatch.setattr("fairseq_align.hmm.pair_table._MOST_PAIRS", 50)
+    monkeypatch.setattr("fairseq_align.aligners.hmm.pair_table._MOST_PAIRS", 50)
     table, keys = PairTable(), np.random.default_rng(0).permutation(1000)
     for some in np.split(keys, 100):
         table.add(some, np.stack([some + 1, some], axis=1))

@@ -2,19 +2,20 @@
 
 import copy
 import json
+from types import SimpleNamespace
 
 import pytest
 import torch
 from support.commands import TINY_NETWORK, cli
 from support.networks import batch_of, build, training_data
-from support.paths import ENGLISH, FRENCH, VOTING_MODEL
+from support.paths import ENGLISH, FORMAT_2_MODEL, FRENCH
 
+from fairseq_align.aligners import networks
 from fairseq_align.generation.extraction import read_attention
+from fairseq_align.matmul import int8_product
 from fairseq_align.models.int8 import use_int8
-from fairseq_align.pipeline import engine
-from fairseq_align.products import int8_product
 
-COMMAND = "align", VOTING_MODEL, ENGLISH, FRENCH, "--network-only --format jsonl --device cpu"
+COMMAND = "align", FORMAT_2_MODEL, ENGLISH, FRENCH, "--network-only --format jsonl --device cpu"
 
 
 @pytest.mark.parametrize("bias", [True, False])
@@ -22,7 +23,7 @@ def test_each_token_is_rounded_on_its_own_scale(bias):
     torch.manual_seed(0)
     exact = torch.nn.Linear(64, 32, bias).requires_grad_(False)
     rounded = copy.deepcopy(exact)
-    use_int8(rounded)
+    use_int8(SimpleNamespace(encoder=rounded, decoder=torch.nn.Identity()))
     sizes = torch.tensor([0, 1e-3, 1, 1e3])[:, None, None]
     x = sizes * torch.randn(4, 5, 64)
     assert ((rounded(x) - exact(x)).abs() <= 0.03 * sizes + 1e-7).all()
@@ -55,7 +56,7 @@ def test_other_networks_take_it_too(network, bound):
 
 
 def test_it_moves_confidences_a_little(monkeypatch):
-    monkeypatch.setattr(engine, "has_quick_int8", lambda: True)
+    monkeypatch.setattr(networks, "has_quick_int8", lambda: True)
     exact, rounded = (
         {
             (line, *link): confidence
@@ -70,6 +71,6 @@ def test_it_moves_confidences_a_little(monkeypatch):
 
 
 def test_a_cpu_that_would_be_slower_keeps_floats_and_says_so(monkeypatch):
-    monkeypatch.setattr(engine, "has_quick_int8", lambda: False)
+    monkeypatch.setattr(networks, "has_quick_int8", lambda: False)
     result = cli(*COMMAND, "--precision int8")
     assert result.lines == cli(*COMMAND).lines and "changes nothing" in result.err

@@ -22,8 +22,8 @@ from fairseq_align.models import kernels, transformer_align
     ],
 )
 def test_losses_and_gradients_are_those_of_fairseqs_modules(flags, monkeypatch):
-    monkeypatch.setattr("fairseq_align.products._FEWEST_ROWS", 2)
-    monkeypatch.setattr("fairseq_align.products._ROWS_STEP", 1)
+    monkeypatch.setattr("fairseq_align.matmul._FEWEST_ROWS", 2)
+    monkeypatch.setattr("fairseq_align.matmul._ROWS_STEP", 1)
     task, quick, criterion = build(flags)
     monkeypatch.setattr(transformer_align, "speed_up", id)
     _, plain, _ = build(flags)

@@ -15,6 +15,8 @@ from fairseq_align.generation.forced import ForcedAligner
 from fairseq_align.models.attention_scores import SCORES
 from fairseq_align.text.subwords import Pieces
 
+pytestmark = pytest.mark.slow
+
 LSTM = "--arch lstm_align --encoder-embed-dim 8"
 STOCK = "--arch lstm --encoder-embed-dim 8 --decoder-embed-dim 8 --decoder-out-embed-dim 8"
 S = torch.tensor([[[1.0, 2.0]]])

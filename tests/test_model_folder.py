@@ -129,6 +129,7 @@ def test_no_index_is_out_of_range_for_any_text(model, source, target):
 
 
 @pytest.mark.parametrize("command", ["align", "translate"])
+@pytest.mark.slow
 def test_a_pipe_is_answered_line_by_line(command):
     questions = [" ||| ".join(pair) if command == "align" else pair[0] for pair in PAIRS[:2]]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
@@ -144,6 +145,7 @@ def test_a_pipe_is_answered_line_by_line(command):
     assert answers == cli(command, MODEL, *text).lines[:2]
 
 
+@pytest.mark.slow
 def test_commands_without_a_model_never_import_torch(tmp_path):
     commands = [
         ["score", GOLD, GOLD],
@@ -160,6 +162,7 @@ def test_commands_without_a_model_never_import_torch(tmp_path):
     assert subprocess.run([sys.executable, "-c", code], capture_output=True).returncode == 0
 
 
+@pytest.mark.slow
 def test_the_api_prints_nothing_and_leaves_logging_alone():
     code = (
         f"import logging, fairseq_align; fairseq_align.load({str(MODEL)!r}).translate('a cat')\n"
@@ -183,8 +186,8 @@ def edit_network(folder, **changes):
 @pytest.mark.parametrize(
     ("damage", "phrase"),
     [
-        (lambda f: edit_manifest(f, format_version=3, networks=None), "Upgrade"),
-        (lambda f: edit_manifest(f, join=[]), "join must be one of"),
+        (lambda f: edit_manifest(f, format_version=4, networks=None), "Upgrade"),
+        (lambda f: edit_manifest(f, join=[]), "join: there is no method"),
         (lambda f: edit_manifest(f, longest="x"), "whole numbers"),
         (lambda f: edit_manifest(f, networks=[]), "must list networks"),
         (lambda f: (f / "manifest.json").write_text("{"), "manifest.json is damaged"),

@@ -15,6 +15,8 @@ from support.paths import DATA, ENGLISH, FRENCH, GOLD, lines
 from fairseq_align import patches
 from fairseq_align.errors import UsageError
 
+pytestmark = pytest.mark.slow
+
 MULTILINGUAL = "--task translation_multi_simple_epoch --lang-pairs en-fr,fr-en"
 TASKS = {
     "both tokens": f"{MULTILINGUAL} --encoder-langtok src --decoder-langtok",

@@ -12,6 +12,8 @@ from support.commands import TINY_NETWORK, cli, words
 from support.paths import CHECKPOINT, DATA, ROOT
 from toy_corpus import write_corpus
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def run(tmp_path):

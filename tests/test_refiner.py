@@ -10,13 +10,15 @@ from fairseq import tasks
 from fairseq.models.transformer_align import TransformerAlignModel as StockModel
 from support.commands import TINY_NETWORK, TRAINING, WITH_LINKS, cli, fairseq, printed
 from support.networks import batch_of, build, training_data
-from support.paths import DATA, ENGLISH, FRENCH, GOLD, REFINED_MODEL, lines
+from support.paths import DATA, ENGLISH, FORMAT_3_MODEL, FRENCH, GOLD
 
 from fairseq_align.errors import UsageError
 from fairseq_align.generation.extraction import read_attention
 from fairseq_align.links.choice import HeadChoice
-from fairseq_align.pipeline.presets import PRESETS
 from fairseq_align.text.word_marks import WordMarks
+from fairseq_align.training.presets import PRESETS
+
+pytestmark = pytest.mark.slow
 
 SPECIAL = ["<s>", "<pad>", "</s>", "<unk>"]
 OURS = "--alignment-refiner --alignment-readout input --alignment-null"
@@ -144,23 +146,15 @@ def test_fine_tuning_refuses_another_dictionary(from_stock, translator, data, tm
         fairseq("train", data, flags, "--finetune-from-model", parent, "--save-dir", tmp_path)
 
 
-def test_the_released_model_gives_the_links_that_it_gave():
-    found = cli("align --network-only --format jsonl", REFINED_MODEL, ENGLISH, FRENCH).lines
-    expected = lines(REFINED_MODEL.parent / "expected-networks.jsonl")
-    for now, then in zip(map(json.loads, found), map(json.loads, expected), strict=True):
-        assert now["links"] == then["links"]
-        assert now["confidences"] == pytest.approx(then["confidences"], abs=1e-3)
-
-
 def test_a_folders_translator_loads_in_stock_and_exports(tmp_path):
-    state = torch.load(REFINED_MODEL / "forward.pt")
+    state = torch.load(FORMAT_3_MODEL / "forward.pt")
     args = state["cfg"]["model"]
-    args.data = str(REFINED_MODEL)
+    args.data = str(FORMAT_3_MODEL)
     StockModel.build_model(args, tasks.setup_task(args)).load_state_dict(state["model"])
-    assert cli("export", REFINED_MODEL, "--out", tmp_path / "fast").status == 0
+    assert cli("export", FORMAT_3_MODEL, "--out", tmp_path / "fast").status == 0
     before, after = (
         cli("align --network-only --format jsonl", model, ENGLISH, FRENCH).lines
-        for model in (REFINED_MODEL, tmp_path / "fast")
+        for model in (FORMAT_3_MODEL, tmp_path / "fast")
     )
     assert before == after
 

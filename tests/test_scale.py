@@ -16,7 +16,9 @@ from support.commands import (
     spawn,
     words,
 )
-from support.paths import DATA, ENGLISH, FRENCH, GOLD, REFINED_MODEL, VOTING_MODEL, lines
+from support.paths import DATA, ENGLISH, FORMAT_2_MODEL, FORMAT_3_MODEL, FRENCH, GOLD, lines
+
+pytestmark = pytest.mark.slow
 
 NETWORK = (
     f"--arch transformer_align {TINY_NETWORK} {WITH_LINKS} {TRAINING} --full-context-alignment"
@@ -64,7 +66,7 @@ def test_train_gives_each_direction_to_all_its_workers(tmp_path):
     """Without labels, the loss has no use for the refiner, but DDP must still see it."""
     flags = "--labels none -- --max-tokens 60 --max-update 2 --distributed-world-size 2"
     result = cli(
-        "train", ENGLISH, FRENCH, "--from", REFINED_MODEL, "--out", tmp_path / "model", flags
+        "train", ENGLISH, FRENCH, "--from", FORMAT_3_MODEL, "--out", tmp_path / "model", flags
     )
     assert result.status == 0, result.err
     for direction in ("forward", "reverse"):
@@ -82,7 +84,7 @@ def test_half_precision_gives_a_finite_falling_alignment_loss():
 
 @pytest.mark.parametrize(("shards", "flags"), [(3, ""), (2, "--markup --format jsonl")])
 def test_shards_joined_are_the_whole(shards, flags):
-    command = "align", VOTING_MODEL, ENGLISH, FRENCH, flags
+    command = "align", FORMAT_2_MODEL, ENGLISH, FRENCH, flags
     parts = [cli(*command, f"--shard {n + 1}/{shards}").lines for n in range(shards)]
     whole = [line.partition("confidences")[0] for line in cli(*command).lines]
     assert [line.partition("confidences")[0] for part in parts for line in part] == whole
@@ -91,7 +93,7 @@ def test_shards_joined_are_the_whole(shards, flags):
 
 def test_a_shard_warns_with_the_files_own_line_numbers(write):
     text = write("pairs", f"a ||| b\n{'cat ' * 5000}||| chat\n")
-    assert "line 2 is left empty" in cli("align", VOTING_MODEL, text, "--shard 2/2").err
-    assert cli("align", VOTING_MODEL, text, "--shard 1/3").lines == []
-    assert cli("align", VOTING_MODEL, text, "--shard 0/2").refused("from 1/N", status=2)
-    assert cli("align", VOTING_MODEL, "--shard 1/2").refused("not a pipe", status=2)
+    assert "line 2 is left empty" in cli("align", FORMAT_2_MODEL, text, "--shard 2/2").err
+    assert cli("align", FORMAT_2_MODEL, text, "--shard 1/3").lines == []
+    assert cli("align", FORMAT_2_MODEL, text, "--shard 0/2").refused("from 1/N", status=2)
+    assert cli("align", FORMAT_2_MODEL, "--shard 1/2").refused("not a pipe", status=2)

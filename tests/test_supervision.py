@@ -10,8 +10,8 @@ from support.commands import TINY_NETWORK, TRAINING, WITH_LINKS, fairseq, spawn
 from support.networks import batch_of, build, parse, training_data
 from support.paths import DATA, ENGLISH, FRENCH, GOLD, lines
 
+from fairseq_align.data.binarize import DatasetWriter
 from fairseq_align.errors import InputError
-from fairseq_align.pipeline.binarize import DatasetWriter
 
 
 def links_of(dataset, index):
@@ -70,6 +70,7 @@ def test_links_and_the_criterion_need_each_other(flags, remedy):
         training_data(task)
 
 
+@pytest.mark.slow
 def test_fairseq_train_stops_with_one_line(data):
     remove(data, "train.align.*")
     flags = (

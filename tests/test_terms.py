@@ -11,7 +11,7 @@ from support.paths import MODEL
 
 import fairseq_align
 from fairseq_align.files.reading import TextFile
-from fairseq_align.links.link import Link
+from fairseq_align.links.link import Link, PairLinks
 from fairseq_align.text.words import split_words
 from fairseq_align.uses.glossary import Glossary, read_glossary
 from fairseq_align.uses.names import find_names, lacking
@@ -71,9 +71,11 @@ def put(source, target, links, terms, doubtful="", tokenize=False):
         return {Link(*map(int, link.split("-"))): 0.9 for link in text.split()}
 
     sides = split_words(source, tokenize), split_words(target, tokenize)
-    draft = Draft(*sides, parsed(links), parsed(doubtful))
+    draft = Draft(
+        *sides, PairLinks(frozenset(parsed(links)), confidences=parsed(f"{links} {doubtful}"))
+    )
     draft, missed = put_terms(draft, Glossary(terms.items()).find(source), tokenize)
-    return draft.target.text, " ".join(map(str, sorted(draft.links))), len(missed)
+    return draft.target.text, " ".join(map(str, sorted(draft.links.sure))), len(missed)
 
 
 @pytest.mark.parametrize(

@@ -13,10 +13,13 @@ from support.paths import ENGLISH, FRENCH, GOLD, MODEL, lines
 from toy_corpus import write_corpus
 
 import fairseq_align
-from fairseq_align.pipeline.budget import training_seconds
-from fairseq_align.pipeline.checkpoints import best_checkpoints, save_average
-from fairseq_align.pipeline.presets import PRESETS, default_preset
-from fairseq_align.pipeline.workspace import Workspace
+from fairseq_align.inference.checkpoints import save_average
+from fairseq_align.training.budget import training_seconds
+from fairseq_align.training.checkpoints import best_checkpoints
+from fairseq_align.training.presets import PRESETS, default_preset
+from fairseq_align.training.workspace import Workspace
+
+pytestmark = pytest.mark.slow
 
 QUICK = "-- --encoder-embed-dim 32 --lr 1e-2 --warmup-updates 30 --max-tokens 400 --dropout 0"
 
@@ -100,7 +103,7 @@ def test_a_run_that_failed_before_any_checkpoint_may_change_its_settings(tmp_pat
 
 
 def test_a_run_keeps_its_preset_on_other_hardware(toy, command, resumed, monkeypatch):
-    monkeypatch.setattr("fairseq_align.pipeline.train.default_preset", lambda *_: "big")
+    monkeypatch.setattr("fairseq_align.training.networks.default_preset", lambda *_: "big")
     (toy / "model").rename(toy / "first")
     assert "the tiny preset" in cli(*command).err
 

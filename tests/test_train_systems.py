@@ -8,13 +8,17 @@ from support.networks import parse
 from support.paths import ENGLISH, FRENCH, GOLD, MODEL, lines
 
 import fairseq_align
-from fairseq_align.pipeline.presets import PRESETS
+from fairseq_align.training.presets import PRESETS
+
+pytestmark = pytest.mark.slow
 
 BRIEF = "-- --encoder-embed-dim 16 --max-update 3"
 
 
 def readout(model):
-    return json.loads((model / "manifest.json").read_text())["networks"][0]["readout"]
+    return json.loads((model / "manifest.json").read_text())["components"]["networks"][
+        "checkpoints"
+    ][0]["readout"]
 
 
 def test_self_training_learns_from_the_layer_average_of_a_plain_model(tmp_path):

@@ -9,9 +9,11 @@ from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.select import Select
 from support.commands import cli
-from support.paths import ENGLISH, FRENCH, MODEL, VOTING_MODEL
+from support.paths import ENGLISH, FORMAT_2_MODEL, FRENCH, MODEL
 
 import fairseq_align
+
+pytestmark = pytest.mark.slow
 
 HOSTILE = "</script><script>document.title='x'</script> <img/src=x/onerror=alert(1)> $x$ ${data}"
 TEXT = {
@@ -136,9 +138,9 @@ def test_a_model_adds_the_attention_of_every_head(page, write, chromium):
 
 def test_a_models_links_are_those_of_align(tmp_path):
     text, links = (ENGLISH, FRENCH), tmp_path / "model"
-    assert cli("align", VOTING_MODEL, *text, "--format jsonl --out", links).status == 0
+    assert cli("align", FORMAT_2_MODEL, *text, "--format jsonl --out", links).status == 0
     for name, given in (("own.html", ()), ("given.html", [links])):
-        flags = "--model", VOTING_MODEL, "--attention-pairs 1 --out", tmp_path / name
+        flags = "--model", FORMAT_2_MODEL, "--attention-pairs 1 --out", tmp_path / name
         assert cli("view", *text, *given, *flags).status == 0
     assert (tmp_path / "own.html").read_text() == (tmp_path / "given.html").read_text()
 

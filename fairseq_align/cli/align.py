@@ -1,7 +1,6 @@
 import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections import deque
-from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from fairseq_align.cli import model_options, text_options
@@ -9,27 +8,27 @@ from fairseq_align.errors import UsageError
 from fairseq_align.files.progress import progress
 from fairseq_align.files.streaming import line_batches
 from fairseq_align.links.choice import add_choice_args
-from fairseq_align.links.confidence import VOTE, require_vote
-from fairseq_align.text.markup import align_marked, marked_pairs
-from fairseq_align.text.results import Alignment
+from fairseq_align.links.symmetrize import require_ensemble
+from fairseq_align.text.markup import Untagged, marked_pairs
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Add the arguments of `align`."""
     model_options.add_model(parser)
     text_options.add_pairs(parser, optional=True)
-    model_options.add_directions(parser, votes=True)
+    model_options.add_directions(parser, ensemble=True)
     parser.add_argument(
         "--network-only",
         action="store_true",
-        help="leave the folder's statistical model out of the vote",
+        help="leave out the folder's HMM and encoder",
     )
-    text_options.add_encoder(parser, "links")
+    text_options.add_encoder(parser, "add", optional=True)
     parser.add_argument(
         "--precision",
         choices=["float32", "int8"],
         default="float32",
-        help="of the networks' products; int8 is quicker on a CPU with AVX-512 VNNI, and changes "
-        "a few links (default: %(default)s)",
+        help="of the networks' matrix multiplications; int8 is quicker on a CPU with AVX-512 "
+        "VNNI, and changes a few links (default: %(default)s)",
     )
     parser.add_argument(
         "--shard",
@@ -43,6 +42,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
+    """Align each pair with the model, as a stream."""
     paths = model_options.model_paths(args)
     text = text_options.parallel_text(args)
     total = text.count()
@@ -55,23 +55,19 @@ def run(args: Namespace) -> None:
     if args.markup and not text.is_stream:
         deque(marked_pairs(text, text.names), maxlen=0)  # so that a fault shows before any work
     if args.encoder:  # before it is downloaded
-        require_vote(args.method in (None, VOTE) and args.direction in (None, "both"))
+        require_ensemble(args.symmetrize, args.direction)
     reverse = args.direction == "reverse"
-    model = model_options.open_model(args, paths, reverse, args.network_only, text)
-    model = model.with_encoder(args.encoder, args.device)
+    engine = model_options.open_model(args, paths, reverse, args.network_only, text, args.encoder)
     if args.precision == "int8":
-        model.use_int8()
+        engine.networks("--precision int8").use_int8()
 
     lines = end - first if end else 0
-
-    def align(pairs: Iterable[tuple[str, str]]) -> Iterator[Alignment]:
-        batches = line_batches(pairs, text.is_stream)
-        return model.align(batches, args.direction, args.method, args.threshold, first + 1, lines)
-
+    how = args.direction, args.symmetrize, args.threshold, first + 1, lines
     if args.markup:
-        results = align_marked(islice(marked_pairs(text, text.names), first, end), align)
+        plain = Untagged(islice(marked_pairs(text, text.names), first, end))
+        results = plain.retag(engine.align(line_batches(plain, text.is_stream), *how))
     else:
-        results = align(islice(text, first, end))
+        results = engine.align(line_batches(islice(text, first, end), text.is_stream), *how)
     text_options.write_results(args, progress(results, "Aligning", lines or None))
 
 

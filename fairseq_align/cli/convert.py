@@ -7,6 +7,7 @@ from fairseq_align.links.reader import LinkFile
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Add the arguments of `convert`."""
     parser.add_argument(
         "file", metavar="FILE", help="Pharaoh, NAACL, GIZA++ or JSON lines; - is stdin"
     )
@@ -24,6 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
+    """Write the links again as Pharaoh."""
     file = TextFile(args.file, args.encoding)
     links = LinkFile(file, args.base, args.flip, "--base", "--flip")
     write_lines(map(str, options.checked(args, links)), args.out)

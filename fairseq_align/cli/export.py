@@ -9,6 +9,7 @@ logger = logging.getLogger(__name__)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Add the arguments of `export`."""
     meaning = "a model folder, or a transformer_align checkpoint for each direction, joined by ':'"
     model_options.add_model(parser, meaning=meaning, codes=False)
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the folder to make")
@@ -22,10 +23,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
+    """Copy the model, and add CTranslate2's files."""
     paths = model_options.model_paths(args)
-    engine = model_options.open_model(args, paths, reverse=False)
+    engine = model_options.open_model(args, paths, reverse=False, encoder=False)
+    engine.networks("`export`")
 
-    from fairseq_align.pipeline.export import export  # imports torch
+    from fairseq_align.inference.export import export  # imports torch
 
     export(engine, paths, args.out, args.precision)
     logger.info(f"Next:\n  fairseq-align translate {shlex.quote(str(args.out))} FILE")

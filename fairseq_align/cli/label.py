@@ -2,57 +2,56 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from contextlib import ExitStack
 
+from fairseq_align.aligners import HMM, LABELLERS, PROGRAMS
 from fairseq_align.cli import options, text_options
-from fairseq_align.errors import UsageError
 from fairseq_align.files.progress import progress
 from fairseq_align.files.writing import line_writer
-from fairseq_align.labels import DEFAULT_LABELLER, LABELLERS, PROGRAMS, VOTERS
-from fairseq_align.links.confidence import VOTE
 from fairseq_align.links.link import PairLinks
-from fairseq_align.links.symmetrize import DEFAULT_METHOD
-from fairseq_align.pipeline.folder import DIRECTIONS
-from fairseq_align.pipeline.labelling import label
+from fairseq_align.links.symmetrize import DEFAULT_METHOD, DIRECTIONS, ENSEMBLE
 from fairseq_align.text.parallel import open_corpus
 from fairseq_align.text.results import Alignment, alignment_of
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Add the arguments of `label`."""
     text_options.add_pairs(parser)
     parser.add_argument(
+        "--aligner",
         "--method",
         choices=LABELLERS,
-        default=DEFAULT_LABELLER,
-        help="what makes the links; --symmetrize joins its directions (default: %(default)s)",
+        default=HMM,
+        help="what makes the links (default: %(default)s)",
     )
-    otherwise = f"{VOTE}, or {DEFAULT_METHOD} for {' and '.join(PROGRAMS)}"
-    options.add_join(parser, "--symmetrize", otherwise, votes=True)
-    text_options.add_encoder(parser, "links")
+    otherwise = f"{ENSEMBLE}, or {DEFAULT_METHOD} for {' and '.join(PROGRAMS)}"
+    options.add_symmetrize(parser, otherwise=otherwise, ensemble=True)
+    text_options.add_encoder(parser, "add")
     options.add_device(parser)
     text_options.add_results(parser)
-    for side in DIRECTIONS:
+    for direction in DIRECTIONS:
         parser.add_argument(
-            f"--{side}-out",
+            f"--{direction}-out",
             metavar="FILE",
-            help=f"also write the {side} links alone, in source-target order",
+            help=f"also write the {direction} links alone, in source-target order",
         )
 
 
 def run(args: Namespace) -> None:
-    paths = [getattr(args, f"{side}_out") for side in DIRECTIONS]
-    options.require_apart([args.out, *paths])
-    encoder = text_options.encoder_for(args.method, args.encoder)
-    if args.symmetrize == VOTE and args.method not in VOTERS:
-        raise UsageError(f"{args.method} gives no probabilities to {VOTE} on. Drop --symmetrize")
+    """Learn from the corpus, and write its links."""
+    from fairseq_align.aligners.labeller import Labeller, symmetrization_for  # imports numba
+
+    paths = {direction: getattr(args, f"{direction}_out") for direction in DIRECTIONS}
+    options.require_apart([args.out, *paths.values()])
+    encoder = text_options.encoder_for(args.aligner, args.encoder)
+    how = symmetrization_for(args.aligner, args.symmetrize, args.threshold)
     with ExitStack() as stack:
         corpus = stack.enter_context(open_corpus(text_options.parallel_text(args), args.tokenize))
-        writers = [stack.enter_context(line_writer(path)) if path else None for path in paths]
-        labelled = label(corpus, args.method, args.symmetrize, args.threshold, encoder, args.device)
+        writers = {name: stack.enter_context(line_writer(p)) for name, p in paths.items() if p}
 
         def results() -> Iterator[Alignment]:
-            for (links, directions), pair in zip(labelled, corpus, strict=True):
-                for write, alone in zip(writers, directions, strict=True):
-                    if write:
-                        write(str(PairLinks(alone)))
+            labeller = Labeller(corpus, args.aligner, encoder, args.device)
+            for pair, links, posteriors in labeller.label(how):
+                for direction, write in writers.items():
+                    write(str(PairLinks(posteriors.links(direction))))
                 yield alignment_of(*pair, links)
 
         text_options.write_results(args, progress(results(), "Labelling", corpus.size))

@@ -1,18 +1,18 @@
 from argparse import ArgumentParser, Namespace
-from functools import partial
 from itertools import chain
 
 from fairseq_align.cli import link_source, options, text_options
 from fairseq_align.errors import UsageError
 from fairseq_align.files.progress import progress
 from fairseq_align.files.tables import write_table
-from fairseq_align.text.markup import align_marked, marked_pairs
+from fairseq_align.text.markup import Untagged, marked_pairs
 from fairseq_align.uses.dictionary import lexicon
 
 _HEADER = ("source", "target", "count", "p(target|source)", "p(source|target)", "line", "example")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Add the arguments of `lexicon`."""
     text_options.add_pairs(parser)
     link_source.add_links(parser)
     text_options.add_skip_markup(parser)
@@ -40,12 +40,16 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
+    """Count the linked phrases, and write their table."""
     options.require_one_stdin([args.source, args.target, args.links])
     if not 0 <= args.min_probability <= 1:
         raise UsageError(f"--min-probability must be from 0 to 1, not {args.min_probability}")
     text = text_options.parallel_text(args)
-    align = partial(link_source.aligned, args)
-    found = align_marked(marked_pairs(text, text.names), align) if args.markup else align(text)
+    if args.markup:
+        plain = Untagged(marked_pairs(text, text.names))
+        found = plain.retag(link_source.aligned(args, plain))
+    else:
+        found = link_source.aligned(args, text)
     entries = lexicon(
         progress(found, "Counting", text.count()),
         max_words=args.max_words,

@@ -13,6 +13,7 @@ from fairseq_align.text.words import split_words
 
 
 def add_links(parser: ArgumentParser) -> None:
+    """Add the argument LINKS, and the options for reading it."""
     parser.add_argument(
         "links", metavar="LINKS", help="a file of their links, or a model folder to align them with"
     )
@@ -21,8 +22,9 @@ def add_links(parser: ArgumentParser) -> None:
 
 
 def aligned(args: Namespace, pairs: Iterable[tuple[str, str]]) -> Iterator[Alignment]:
+    """Give each pair with its links, from the file or from the model."""
     if Path(args.links).is_dir():
-        from fairseq_align.pipeline.loading import load_folder  # imports torch
+        from fairseq_align.inference.loading import load_folder  # imports numba
 
         engine = load_folder(Path(args.links), args.device, args.tokenize)
         return engine.align(line_batches(pairs))

@@ -10,19 +10,20 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 from importlib import import_module
 
+from fairseq_align.cli.overwriting import require_inputs_kept
 from fairseq_align.errors import InputError, UsageError
 from fairseq_align.version import version
 
 COMMANDS = {
-    "train": "train both directions on parallel text, and write a model folder",
-    "align": "link the words of sentence pairs with a trained model",
-    "translate": "translate, and link each translation to its source",
+    "train": "train a word alignment model on parallel text",
+    "align": "align the words of sentence pairs with a trained model",
+    "translate": "translate, and align each translation with its source",
     "prepare": "make a data folder for fairseq-train",
-    "label": "link words without a trained model",
-    "symmetrize": "join the links of two directions",
-    "score": "compare links with gold links",
+    "label": "align the words of a corpus in one step, with no model to keep",
+    "symmetrize": "symmetrize the word alignments of two directions",
+    "score": "give the alignment error rate (AER) against gold links",
     "probe": "score the links of every layer and head of a network",
-    "view": "draw links, as a page to explore or as a figure",
+    "view": "draw word alignments, as a page to explore or as a figure",
     "project": "carry tags or BIO labels onto an existing translation",
     "lexicon": "make a bilingual dictionary from links",
     "export": "make a copy of a model that translates faster, with CTranslate2",
@@ -43,6 +44,7 @@ def _skip_last_collection() -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command in `argv`, by default the process's own, and give its exit status."""
     if argv is None:  # the process is ours
         # Searching torch's and fairseq's objects for garbage takes a third of a short run.
         gc.set_threshold(50_000)
@@ -52,7 +54,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     top = ArgumentParser(
         "fairseq-align",
         usage=f"%(prog)s COMMAND [--help] ...\n\n{listing}\n",
-        description="Translate, and say which source word each target word came from.",
+        description="Word alignment: which source word each target word came from. With networks, "
+        "a model translates too.",
     )
     asked = argv[:1] == ["--version"]
     top.add_argument("--version", action="version", version=version() if asked else "")
@@ -76,6 +79,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if signal.getsignal(ending) == signal.SIG_DFL:  # nohup's choice stands
             signal.signal(ending, lambda number, _: sys.exit(128 + number))  # which cleans up
     try:
+        require_inputs_kept(args)
         command.run(args)
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)

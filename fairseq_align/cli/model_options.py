@@ -7,16 +7,17 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from fairseq_align.aligners import encoder_spec
 from fairseq_align.cli import options
+from fairseq_align.data.sources import language_names
 from fairseq_align.errors import InputError, UsageError
 from fairseq_align.files.reading import TextFile
 from fairseq_align.links.choice import HeadChoice
 from fairseq_align.links.symmetrize import DEFAULT_METHOD
-from fairseq_align.pipeline.sources import language_names
 from fairseq_align.text.parallel import ParallelText
 
 if TYPE_CHECKING:
-    from fairseq_align.pipeline.engine import Engine
+    from fairseq_align.inference.engine import Engine
 
 logger = logging.getLogger(__name__)
 
@@ -29,6 +30,7 @@ ANY_MODEL = (
 def add_model(
     parser: ArgumentParser, name: str = "model", meaning: str = ANY_MODEL, codes: bool = True
 ) -> None:
+    """Add MODEL as the argument or option `name`, with what bare checkpoints need."""
     parser.add_argument(name, metavar="MODEL", help=meaning)
     options.add_device(parser)
     group = parser.add_argument_group("for checkpoints")
@@ -51,19 +53,19 @@ def add_model(
         )
 
 
-def add_directions(parser: ArgumentParser, votes: bool = False) -> None:
+def add_directions(parser: ArgumentParser, ensemble: bool = False) -> None:
+    """Add ``--direction`` and ``--symmetrize``, which may name the `ensemble` or not."""
     parser.add_argument(
         "--direction",
         choices=["forward", "reverse", "both"],
         help="whose links to give, always in source-target order (default: all that MODEL has)",
     )
-    usual = (
-        f"the folder's{', which is usually vote' if votes else ' rule'}, or else {DEFAULT_METHOD}"
-    )
-    options.add_join(parser, "--method", usual, votes)
+    usual = f"the folder's{'' if ensemble else ' heuristic'}, or else {DEFAULT_METHOD}"
+    options.add_symmetrize(parser, "--symmetrize", "--method", otherwise=usual, ensemble=ensemble)
 
 
 def model_paths(args: Namespace) -> list[Path]:
+    """Give the folder, or the checkpoints, that MODEL names, and check the options for them."""
     paths = [Path(args.model)]
     if not paths[0].exists():
         paths = [Path(part) for part in args.model.split(os.pathsep)]
@@ -86,14 +88,21 @@ def open_model(
     reverse: bool,
     network_only: bool = False,
     text: ParallelText | None = None,
+    encoder: str | bool | None = None,
 ) -> "Engine":
-    """`text` is what will be aligned, for the languages that its files are named by."""
-    from fairseq_align.pipeline.loading import load_checkpoints, load_folder  # imports torch
-    from fairseq_align.pipeline.saved_task import Wanted
+    """Open a folder or checkpoints. `network_only` and `encoder` are as in `fairseq_align.load`.
+
+    `text` is what will be aligned, for the languages that its files are named by.
+    """
+    from fairseq_align.inference.loading import load_folder, with_encoder  # imports numba
 
     choice = HeadChoice.of(args)
     if paths[0].is_dir():
-        return load_folder(paths[0], args.device, args.tokenize, choice, network_only)
+        return load_folder(paths[0], args.device, args.tokenize, choice, network_only, encoder)
+
+    from fairseq_align.inference.opening import load_checkpoints  # imports torch
+    from fairseq_align.inference.saved_task import Wanted
+
     codes = TextFile(args.bpe_codes) if args.bpe_codes else None
     direction = "reverse" if reverse else "forward"
     named = (args.source_lang, args.target_lang) if args.source_lang else None
@@ -109,7 +118,7 @@ def open_model(
         codes,
         Wanted(named, guessed),
     )
-    is_backwards = "forward" not in engine.aligners and guessed != engine.languages
+    is_backwards = "forward" not in engine.directions(None) and guessed != engine.languages
     if (
         text
         and not named
@@ -121,4 +130,4 @@ def open_model(
             f"links are nonsense unless {text.names[0]} is {source}. --direction reverse takes a "
             "checkpoint that translates from the target language"
         )
-    return engine
+    return with_encoder(engine, encoder_spec(encoder), args.device) if encoder else engine

@@ -9,15 +9,16 @@ from typing import TypeVar
 
 from fairseq_align.errors import UsageError
 from fairseq_align.files.reading import TextFile
-from fairseq_align.links.confidence import VOTE
 from fairseq_align.links.reader import LinkFile
-from fairseq_align.links.symmetrize import DEFAULT_METHOD, METHODS
+from fairseq_align.links.symmetrize import DEFAULT_METHOD, ENSEMBLE, METHODS, method_named
 from fairseq_align.text.parallel import ParallelText
 
 Number = TypeVar("Number", int, float)
 
 
 def positive(kind: type[Number]) -> Callable[[str], Number]:
+    """Make an argparse type for finite numbers above 0."""
+
     def number(text: str) -> Number:
         if not 0 < kind(text) < math.inf:
             raise ArgumentTypeError(f"must be above 0, not {text}")
@@ -27,12 +28,14 @@ def positive(kind: type[Number]) -> Callable[[str], Number]:
 
 
 def probability(text: str) -> float:
+    """An argparse type for numbers from 0 to 1."""
     if not 0 <= float(text) <= 1:
         raise ArgumentTypeError(f"must be from 0 to 1, not {text}")
     return float(text)
 
 
 def encoding(name: str) -> str:
+    """An argparse type for the names of text encodings."""
     try:
         "".encode(name)
     except LookupError:
@@ -41,30 +44,41 @@ def encoding(name: str) -> str:
 
 
 def add_encoding(parser: ArgumentParser) -> None:
+    """Add ``--encoding``."""
     parser.add_argument(
         "--encoding", type=encoding, default="utf-8", help="of every input file (default: utf-8)"
     )
 
 
 def add_out(parser: ArgumentParser) -> None:
+    """Add ``--out``, for a command whose results otherwise go to stdout."""
     parser.add_argument("--out", default="-", metavar="FILE", help="write here, not to stdout")
 
 
 def add_device(parser: ArgumentParser) -> None:
+    """Add ``--device``."""
     parser.add_argument("--device", help="such as cpu or cuda:1 (default: a GPU if there is one)")
 
 
-def add_join(
-    parser: ArgumentParser, flag: str, otherwise: str | None = None, votes: bool = False
+def add_symmetrize(
+    parser: ArgumentParser, *flags: str, otherwise: str | None = None, ensemble: bool = False
 ) -> None:
-    """With `otherwise`, which says what then happens, the option has no default."""
-    methods = [VOTE] * votes + list(METHODS)
+    """Add ``--symmetrize``, or `flags`. It has no default if `otherwise` says what then happens."""
+
+    def method(name: str) -> str:
+        try:
+            return method_named(name, ensemble)
+        except UsageError as error:
+            raise ArgumentTypeError(str(error)) from None
+
+    every = f"{ENSEMBLE} (a classifier on the probabilities of all components), " * ensemble
     parser.add_argument(
-        flag,
-        choices=methods,
+        *(flags or ["--symmetrize"]),
+        dest="symmetrize",
+        type=method,
         default=None if otherwise else DEFAULT_METHOD,
         metavar="METHOD",
-        help=f"how to join the two directions: {', '.join(methods)} "
+        help=f"how to symmetrize the two directions: {every}{', '.join(METHODS)} "
         f"(default: {otherwise or DEFAULT_METHOD})",
     )
 
@@ -84,16 +98,19 @@ def add_link_options(parser: ArgumentParser, name: str) -> None:
 
 
 def link_file(args: Namespace, path: str, name: str) -> LinkFile:
+    """Give the links at `path`, to be read as ``--NAME-base`` and ``--flip-NAME`` say."""
     base, flip = (getattr(args, key.replace("-", "_")) for key in (f"{name}-base", f"flip-{name}"))
     return LinkFile(TextFile(path, args.encoding), base, flip, f"--{name}-base", f"--flip-{name}")
 
 
 def require_one_stdin(paths: Iterable[str | None]) -> None:
+    """Refuse two inputs that are both stdin."""
     if list(paths).count("-") > 1:
         raise UsageError("only one input can be stdin (-)")
 
 
 def require_apart(outputs: Iterable[str | None]) -> None:
+    """Refuse two outputs that go to one place."""
     places = [path if path == "-" else os.path.abspath(path) for path in outputs if path]
     for place in places:
         if places.count(place) > 1:
@@ -101,6 +118,7 @@ def require_apart(outputs: Iterable[str | None]) -> None:
 
 
 def add_text_check(parser: ArgumentParser) -> None:
+    """Add ``--text`` and ``--tokenize``, for a command that reads links without their text."""
     parser.add_argument(
         "--text", nargs="+", metavar=("SRC", "TGT"), help="refuse links outside this parallel text"
     )
@@ -112,6 +130,7 @@ def add_text_check(parser: ArgumentParser) -> None:
 
 
 def checked(args: Namespace, links: LinkFile) -> LinkFile:
+    """Give `links`, so that reading them checks each against any ``--text``."""
     if args.tokenize and not args.text:
         raise UsageError("--tokenize says how to count the words of --text, so add that")
     if not args.text:

@@ -4,15 +4,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from fairseq_align.cli import options, source_options
+from fairseq_align.data.prepare import DEFAULT_VOCABULARY, prepare
+from fairseq_align.data.vocabulary import Symbols, Vocabulary
 from fairseq_align.errors import UsageError
 from fairseq_align.files.reading import TextFile
-from fairseq_align.pipeline.prepare import DEFAULT_VOCABULARY, prepare
-from fairseq_align.pipeline.vocabulary import Symbols, Vocabulary
 from fairseq_align.text.merge_codes import MergeCodes
 from fairseq_align.text.subwords import Subwords
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Add the arguments of `prepare`."""
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the folder to make")
     source_options.add_sources(parser, str(DEFAULT_VOCABULARY))
     parser.add_argument(
@@ -31,6 +32,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
+    """Write the data folder."""
     if args.valid_labels and not args.valid:
         raise UsageError("--valid-labels needs --valid SRC TGT")
     vocabulary = _vocabulary(args)

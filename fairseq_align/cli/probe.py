@@ -11,6 +11,7 @@ from fairseq_align.view.heat_map import draw_surveys
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Add the arguments of `probe`."""
     model_options.add_model(parser)
     text_options.add_pairs(parser)
     parser.add_argument("gold", metavar="GOLD", help="their right links")
@@ -24,19 +25,21 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
+    """Score every choice of heads, and write the tables."""
     paths = model_options.model_paths(args)
     options.require_one_stdin([args.source, args.target, args.gold])
     if args.plot:
         require_drawable(args.plot)
-    engine = model_options.open_model(args, paths, args.direction == "reverse", network_only=True)
+    engine = model_options.open_model(args, paths, args.direction == "reverse", encoder=False)
+    engine.networks("`probe`")
     links = options.link_file(args, args.gold, "gold")
     gold = read_gold(text_options.parallel_text(args), links, engine.tokenize)
     if not any(pair.links.sure for pair in gold):
         raise InputError(f"{links} has no sure links to score against")
 
-    from fairseq_align.pipeline.probe import probe  # imports torch
+    from fairseq_align.inference.probe import probe  # imports torch
 
-    surveys = probe(engine, gold, args.direction, args.method)
+    surveys = probe(engine, gold, args.direction, args.symmetrize)
     if args.json:
         lines = [json.dumps({survey.direction: survey.record() for survey in surveys})]
     else:

@@ -1,23 +1,23 @@
 import logging
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Iterator
-from functools import partial
 from itertools import chain, islice, tee
 
 from fairseq_align.cli import link_source, options, text_options
 from fairseq_align.files.reading import TextFile, in_step, is_blank
 from fairseq_align.files.writing import write_lines
-from fairseq_align.text.markup import align_marked, marked_pairs
+from fairseq_align.text.markup import Untagged, marked_pairs
 from fairseq_align.text.parallel import sentences
 from fairseq_align.uses.conll import conll_lines, looks_like_conll, read_conll
 from fairseq_align.uses.projection import project, project_labels, require_untagged
 
 logger = logging.getLogger(__name__)
 
-_LINES_TO_JUDGE = 20
+_LINES_TO_GUESS_FROM = 20
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Add the arguments of `project`."""
     parser.add_argument(
         "source", metavar="SRC", help="sentences with inline tags, or BIO labels in CoNLL form"
     )
@@ -31,10 +31,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
+    """Write each translation with its source's tags or labels."""
     options.require_one_stdin([args.source, args.target, args.links])
     source, target = (TextFile(path, args.encoding) for path in (args.source, args.target))
     lines = sentences(source)
-    head = [] if args.format else list(islice(lines, _LINES_TO_JUDGE))
+    head = [] if args.format else list(islice(lines, _LINES_TO_GUESS_FROM))
     carry = _labels if args.format == "conll" or looks_like_conll(head) else _tags
     write_lines(carry(args, source, chain(head, lines), target), args.out)
 
@@ -44,7 +45,8 @@ def _tags(
 ) -> Iterator[str]:
     pairs = in_step(lines, sentences(target), (source, target), (is_blank, is_blank))
     marked, checked = tee(marked_pairs(pairs, (source, target)))
-    found = align_marked(marked, partial(link_source.aligned, args))
+    plain = Untagged(marked)
+    found = plain.retag(link_source.aligned(args, plain))
     for number, (alignment, (_, translation)) in enumerate(zip(found, checked, strict=True), 1):
         require_untagged(translation, f"{target}, line {number}")
         result = project(alignment)

@@ -10,6 +10,7 @@ from fairseq_align.links.report import Extras, details, headline, report
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Add the arguments of `score`."""
     parser.add_argument("hypothesis", metavar="HYP", help="the links to score; - is stdin")
     parser.add_argument("gold", metavar="GOLD", help="the right links, sure and possible")
     options.add_link_options(parser, "gold")
@@ -42,6 +43,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
+    """Write the rates, and whatever more is asked for."""
     options.require_one_stdin([args.hypothesis, args.gold, args.compare])
     if args.seed < 0:
         raise UsageError(f"--seed must be 0 or more, not {args.seed}")

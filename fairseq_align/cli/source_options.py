@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack
 from pathlib import Path
 
+from fairseq_align.aligners import EFLOMAL, HMM, LABELLERS, EncoderSpec
 from fairseq_align.cli import options
 from fairseq_align.cli.text_options import (
     add_encoder,
@@ -13,29 +14,29 @@ from fairseq_align.cli.text_options import (
     glossary,
     parallel_text,
 )
+from fairseq_align.data.sources import NO_LABELS, OWN_LABELS, Sources, language_names
 from fairseq_align.errors import InputError, UsageError
-from fairseq_align.labels import DEFAULT_LABELLER, LABELLERS
-from fairseq_align.pipeline.sources import NO_LABELS, OWN_LABELS, Sources, language_names
 from fairseq_align.text.gold import GoldPair, read_gold
 from fairseq_align.text.parallel import Corpus, open_corpus
 
 
 def add_sources(parser: ArgumentParser, default_vocabulary: str, trains: bool = False) -> None:
+    """Add the text, its labels and its subwords. Some apply only to a command that `trains`."""
     add_pairs(parser)
     own = f"{OWN_LABELS} (those of a first model that only translates), " * trains
     parser.add_argument(
         "--labels",
-        metavar="METHOD|FILE",
+        metavar="ALIGNER|FILE",
         help=f"links to learn from: {', '.join(LABELLERS)}, {own}{NO_LABELS}, or a file of "
-        f"word links (default: {DEFAULT_LABELLER})",
+        f"word links (default: {HMM})",
     )
     options.add_link_options(parser, "labels")
-    add_encoder(parser, "labels")
+    add_encoder(parser, "add to the model" if trains else "add to the labels", optional=trains)
     parser.add_argument(
         "--train-gold",
         nargs=3,
         metavar=("SRC", "TGT", "LINKS"),
-        help="gold links for some pairs, in the corpus or not; the model takes on their habits",
+        help="gold links for some pairs, in the corpus or not; the model learns their style",
     )
     options.add_link_options(parser, "train-gold")
     options.add_device(parser)
@@ -55,20 +56,26 @@ def add_sources(parser: ArgumentParser, default_vocabulary: str, trains: bool = 
         )
 
 
-def open_sources(args: Namespace, stack: ExitStack, test: list[str] | None = None) -> Sources:
+def open_sources(
+    args: Namespace,
+    stack: ExitStack,
+    test: list[str] | None = None,
+    encoder: EncoderSpec | None = None,
+) -> Sources:
+    """Check and copy the text. `encoder` is that of the model to go on from."""
     sets = args.valid, test, args.train_gold, getattr(args, "gold", None)
     others = (path for paths in sets for path in paths or ())
     options.require_one_stdin([args.source, args.target, args.labels, args.terms, *others])
-    labels = DEFAULT_LABELLER if args.labels is None else args.labels
+    labels = HMM if args.labels is None else args.labels
     methods = (*LABELLERS, OWN_LABELS, NO_LABELS)
-    if args.labels not in (None, "eflomal") and (labels not in methods or Path(labels).is_file()):
+    if args.labels not in (None, EFLOMAL) and (labels not in methods or Path(labels).is_file()):
         if labels != "-" and not Path(labels).exists():
             raise UsageError(f"--labels {labels} is not a file, nor one of: {', '.join(methods)}")
         labels = options.link_file(args, labels, "labels")
 
     if args.train_gold and labels == NO_LABELS:
         raise UsageError(f"--labels {NO_LABELS} learns no links, so drop it or --train-gold")
-    encoder = encoder_for(labels, args.encoder)
+    encoder = encoder_for(labels, args.encoder, encoder)
     given = gold_pairs(args, args.train_gold, "train-gold")
     gold = {index: pair for index, pair in enumerate(given) if pair.links.sure}
     if given and not gold:

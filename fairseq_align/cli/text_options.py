@@ -5,11 +5,11 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Iterable
 from pathlib import Path
 
+from fairseq_align.aligners import DEFAULT_ENCODER, ENCODER, HMM, EncoderSpec, encoder_spec
 from fairseq_align.cli import options
 from fairseq_align.errors import UsageError
 from fairseq_align.files.reading import TextFile
 from fairseq_align.files.writing import write_lines
-from fairseq_align.labels import BY_ENCODER, DEFAULT_ENCODER, VOTERS
 from fairseq_align.links.confidence import DEFAULT_THRESHOLD, SURE
 from fairseq_align.text.parallel import ParallelText
 from fairseq_align.text.results import Alignment
@@ -19,6 +19,7 @@ logger = logging.getLogger(__name__)
 
 
 def add_pairs(parser: ArgumentParser, optional: bool = False) -> None:
+    """Add SRC and TGT. If they are `optional`, the default is stdin."""
     parser.add_argument(
         "source",
         nargs="?" if optional else None,
@@ -32,6 +33,7 @@ def add_pairs(parser: ArgumentParser, optional: bool = False) -> None:
 
 
 def add_text(parser: ArgumentParser) -> None:
+    """Add ``--encoding`` and ``--tokenize``."""
     options.add_encoding(parser)
     parser.add_argument(
         "--tokenize",
@@ -41,12 +43,14 @@ def add_text(parser: ArgumentParser) -> None:
 
 
 def parallel_text(args: Namespace, paths: Iterable[str | None] | None = None) -> ParallelText:
+    """Give the text at `paths`, by default SRC and TGT."""
     paths = list(paths or (args.source, args.target))
     options.require_one_stdin(paths)
     return ParallelText(*(TextFile(path, args.encoding) for path in paths if path is not None))
 
 
 def add_results(parser: ArgumentParser) -> None:
+    """Add the options that `write_results` follows, and ``--threshold``."""
     options.add_out(parser)
     parser.add_argument(
         "--format",
@@ -59,8 +63,7 @@ def add_results(parser: ArgumentParser) -> None:
         type=options.probability,
         metavar="P",
         help="the least confidence of a link: lower for recall, higher for precision "
-        f"(default: {DEFAULT_THRESHOLD} in a vote). With both directions and no other method, "
-        "it asks for a vote",
+        f"(default: {DEFAULT_THRESHOLD} with --symmetrize ensemble, and otherwise 0)",
     )
     parser.add_argument(
         "--possible",
@@ -70,6 +73,7 @@ def add_results(parser: ArgumentParser) -> None:
 
 
 def write_results(args: Namespace, results: Iterable[Alignment]) -> None:
+    """Write a line for each, in the format asked for."""
     if args.format == "jsonl":
         if args.possible:
             logger.warning("--possible changes nothing in jsonl, which has the confidences")
@@ -78,16 +82,27 @@ def write_results(args: Namespace, results: Iterable[Alignment]) -> None:
         write_lines((result.to_pharaoh(possible=args.possible) for result in results), args.out)
 
 
-def add_encoder(parser: ArgumentParser, what: str) -> None:
-    parser.add_argument(
-        "--encoder",
-        nargs="?",
-        const=DEFAULT_ENCODER,
-        type=_encoder_name,
-        metavar="NAME",
-        help=f"give a pretrained multilingual encoder a say in the {what}: a folder, or a hub "
-        "name to download (without NAME: %(const)s)",
-    )
+def add_encoder(parser: ArgumentParser, purpose: str = "", optional: bool = False) -> None:
+    """Add ``--encoder``, and if a model's own is `optional`, ``--no-encoder``."""
+    group = parser.add_mutually_exclusive_group()
+    if purpose:
+        group.add_argument(
+            "--encoder",
+            nargs="?",
+            const=True,
+            type=_encoder_name,
+            metavar="NAME",
+            help=f"{purpose} a pretrained multilingual encoder: a folder, or a hub name to "
+            f"download (without NAME: {DEFAULT_ENCODER})",
+        )
+    if optional:
+        group.add_argument(
+            "--no-encoder",
+            dest="encoder",
+            action="store_const",
+            const=False,
+            help="leave out the encoder that MODEL has",
+        )
 
 
 def _encoder_name(name: str) -> str:
@@ -96,19 +111,28 @@ def _encoder_name(name: str) -> str:
     return name
 
 
-def encoder_for(labeller: object, name: str | None) -> str | None:
-    if name and labeller not in VOTERS:
-        raise UsageError(f"--encoder has a say only in the labels of {' or '.join(VOTERS)}")
-    return name or (DEFAULT_ENCODER if labeller == BY_ENCODER else None)
+def encoder_for(
+    aligner: object, name: str | bool | None, own: EncoderSpec | None = None
+) -> EncoderSpec | None:
+    """Give the encoder that goes with `aligner`: the one named, or else a model's `own`."""
+    if aligner not in (HMM, ENCODER):
+        if name:
+            raise UsageError(f"--encoder goes only with the aligner {HMM} or {ENCODER}")
+        return None
+    if name or aligner == ENCODER:
+        return encoder_spec(name or True, own)
+    return own if name is None else None
 
 
 def add_skip_markup(parser: ArgumentParser) -> None:
+    """Add ``--markup``, for a command that reads both sides."""
     parser.add_argument(
         "--markup", action="store_true", help="skip inline HTML and XLIFF tags on both sides"
     )
 
 
 def add_terms(parser: ArgumentParser, purpose: str) -> None:
+    """Add ``--terms`` and its encoding."""
     parser.add_argument("--terms", metavar="FILE", help=f"{purpose}; TSV or CSV")
     parser.add_argument(
         "--terms-encoding",
@@ -119,5 +143,6 @@ def add_terms(parser: ArgumentParser, purpose: str) -> None:
 
 
 def glossary(args: Namespace, languages: tuple[str, str]) -> Glossary | None:
+    """Read ``--terms``, if it is given. `languages` find its columns."""
     file = TextFile(args.terms, args.terms_encoding or args.encoding, "--terms-encoding")
     return read_glossary(file, languages) if args.terms else None

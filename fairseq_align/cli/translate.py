@@ -10,6 +10,7 @@ from fairseq_align.text.parallel import sentences
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Add the arguments of `translate`."""
     model_options.add_model(parser)
     parser.add_argument(
         "file", nargs="?", default="-", metavar="FILE", help="one sentence a line (default: stdin)"
@@ -33,12 +34,15 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--markup", action="store_true", help="keep inline HTML and XLIFF tags around their words"
     )
+    options.add_symmetrize(parser, otherwise="as in `align`", ensemble=True)
+    text_options.add_encoder(parser, optional=True)
     text_options.add_text(parser)
     text_options.add_results(parser)
     add_choice_args(parser)
 
 
 def run(args: Namespace) -> None:
+    """Translate each line, as a stream."""
     paths = model_options.model_paths(args)
     file = TextFile(args.file, args.encoding)
     options.require_one_stdin([args.file, args.terms])
@@ -46,13 +50,21 @@ def run(args: Namespace) -> None:
     for total, line in enumerate(() if file.is_stream else sentences(file), 1):
         if args.markup:
             Marked(line, f"{file}, line {total}")  # so that a fault shows before any work
-    engine = model_options.open_model(args, paths, args.reverse)
+    engine = model_options.open_model(args, paths, args.reverse, encoder=args.encoder)
+    engine.networks("`translate`")
     glossary = text_options.glossary(args, engine.languages_of(args.reverse))
 
-    from fairseq_align.pipeline.translator import Translator  # imports torch
+    from fairseq_align.inference.translator import Translator  # imports torch
 
     translator = Translator(
-        engine, args.reverse, args.beam, glossary, args.copy_names, args.markup, args.threshold
+        engine,
+        args.reverse,
+        args.beam,
+        glossary,
+        args.copy_names,
+        args.markup,
+        args.threshold,
+        args.symmetrize,
     )
     batches = line_batches(sentences(file), file.is_stream)
     results = translator.translate(batches, str(file), total or 0)

@@ -14,6 +14,7 @@ logger = logging.getLogger(__name__)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Add the arguments of `view`."""
     parser.add_argument("source", metavar="SRC", help="source sentences, one a line")
     parser.add_argument("target", metavar="TGT", help="their translations")
     parser.add_argument("links", nargs="*", metavar="LINKS", help="files to show side by side")
@@ -43,6 +44,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
+    """Write the page or the figure."""
     options.require_one_stdin([args.source, args.target, args.gold, *args.links])
     is_figure(args.out)
     if not (args.links or args.model):
@@ -60,8 +62,8 @@ def run(args: Namespace) -> None:
     } or {"model": engine.align(line_batches(texts))}
     gold = options.link_file(args, args.gold, "gold") if args.gold else None
     scene = narrowed(Scene.of(systems, gold), args.out, args.line)
-    if engine:
-        from fairseq_align.pipeline.inspection import word_attention  # imports torch
+    if engine and engine.ensemble.networks:
+        from fairseq_align.inference.inspection import word_attention  # imports torch
 
         first = scene.pairs[: args.attention_pairs]
         found = word_attention(engine, [pairs[pair.line - 1] for pair in first])

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from fairseq_align.products import linear
+from fairseq_align.matmul import linear
 
 _ROWS = 128
 

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from fairseq_align.criterions.chunked import projected_loss
 from fairseq_align.errors import UsageError
-from fairseq_align.products import is_cpu_float
+from fairseq_align.matmul import is_cpu_float
 from fairseq_align.served_tasks import require_served
 
 CRITERION_NAME = "label_smoothed_cross_entropy_with_alignment"
@@ -18,6 +18,8 @@ CRITERION_NAME = "label_smoothed_cross_entropy_with_alignment"
 
 # The class has stock fairseq's name because a checkpoint resumes only under the same one.
 class LabelSmoothedCrossEntropyCriterionWithAlignment(LabelSmoothedCrossEntropyCriterion):
+    """The paper's L = Lt + λ·La: the translation loss, and the supervised heads' cross-entropy."""
+
     def __init__(
         self,
         task: Any,
@@ -35,6 +37,7 @@ class LabelSmoothedCrossEntropyCriterionWithAlignment(LabelSmoothedCrossEntropyC
 
     @classmethod
     def build_criterion(cls, cfg: Any, task: Any) -> Any:
+        """Refuse a task whose batches might not fit their links."""
         if cfg.alignment_lambda:
             require_served(type(task), "load links that fit its batches")
         return super().build_criterion(cfg, task)
@@ -42,6 +45,7 @@ class LabelSmoothedCrossEntropyCriterionWithAlignment(LabelSmoothedCrossEntropyC
     def forward(
         self, model: Any, sample: dict[str, Any], reduce: bool = True
     ) -> tuple[Tensor, int, dict[str, Any]]:
+        """Give the summed loss of a batch, the count to divide it by, and what to log."""
         # DDP needs a refiner in the graph of every batch, even one without links.
         labelled = len(sample.get("alignments", ())) > 0 or getattr(model, "refiner", None)
         ours = hasattr(model, "link_log_probs")
@@ -122,6 +126,7 @@ class LabelSmoothedCrossEntropyCriterionWithAlignment(LabelSmoothedCrossEntropyC
 
     @classmethod
     def reduce_metrics(cls, logging_outputs: list[dict[str, Any]]) -> None:
+        """Also log ``alignment_loss``, in bits."""
         super().reduce_metrics(logging_outputs)
         total, size = (
             sum(log.get(key, 0) for log in logging_outputs)

@@ -1,5 +1,6 @@
 """Running workers side by side, so that none outlives a failure or an interruption."""
 
+import os
 import subprocess
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -11,7 +12,7 @@ from fairseq_align.errors import InputError
 
 
 class Program(NamedTuple):
-    """A module to run. Its stdin closes if this process is killed.
+    """A module to run, with our ``sys.path``. Its stdin closes if this process is killed.
 
     Args:
         follow: takes its output, whose lines end in an error if it has failed.
@@ -26,6 +27,7 @@ class Program(NamedTuple):
 
 
 def run_together(programs: Sequence[Program]) -> None:
+    """Wait for all to end. The first to fail ends the others."""
     with ThreadPoolExecutor(max(len(programs), 1)) as pool, ExitStack() as running:
         followers = []
         for program in programs:
@@ -34,7 +36,7 @@ def run_together(programs: Sequence[Program]) -> None:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
-                env=program.environment,
+                env={**program.environment, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
                 encoding="utf-8",
                 errors="replace",
             )

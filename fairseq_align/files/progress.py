@@ -13,6 +13,7 @@ T = TypeVar("T")
 def progress(
     items: Iterable[T], title: str, total: int | None, unit: str = " lines"
 ) -> Iterable[T]:
+    """Pass `items` on, with a bar once they have taken a second."""
     return tqdm(items, title, total, unit=unit, disable=None, leave=False, delay=1)
 
 

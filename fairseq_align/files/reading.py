@@ -37,6 +37,7 @@ class TextFile:
         return self.path == "-" or (os.path.exists(self.path) and not os.path.isfile(self.path))
 
     def error(self, line: int, cause: str) -> InputError:
+        """Make an error that names this file and `line`."""
         return InputError(f"{self}, line {line}: {cause}")
 
     def __iter__(self) -> Iterator[str]:
@@ -77,10 +78,12 @@ class TextFile:
 
 
 def without_line_end(line: str) -> str:
+    """Drop a final LF or CRLF."""
     return line.removesuffix("\n").removesuffix("\r")
 
 
 def is_blank(line: str) -> bool:
+    """Whether it has no word."""
     return not line.strip(" \t")
 
 

@@ -1,10 +1,10 @@
 """Working through a stream in batches, with little of it in memory."""
 
 import os
-import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from functools import cache
 from itertools import islice
 from queue import Empty, Queue
 from threading import Thread
@@ -65,9 +65,15 @@ def by_lengths(sizes: Sequence[tuple[int, int]], budget: int) -> Iterator[list[i
 
 def cores() -> int:
     """Those that this process may use, or fewer if ``OMP_NUM_THREADS`` says so."""
-    allowed = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    asked = os.environ.get("OMP_NUM_THREADS", "")
+    allowed, asked = _allowed_cores(), os.environ.get("OMP_NUM_THREADS", "")
     return min(int(asked) or allowed, allowed) if asked.isdecimal() else allowed
+
+
+@cache
+def _allowed_cores() -> int:
+    from loky import cpu_count  # slow to import, but it knows a container's quota
+
+    return cpu_count()
 
 
 def in_threads(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:

@@ -40,6 +40,7 @@ def remove_drafts(destination: Path) -> None:
 
 
 def remove(path: Path) -> None:
+    """Remove a file or a folder, if it is there."""
     if path.is_dir():
         shutil.rmtree(path)
     path.unlink(missing_ok=True)
@@ -51,6 +52,7 @@ def _is_device(path: Path) -> bool:
 
 
 def require_vacant(path: Path) -> None:
+    """Refuse a place for a result unless it is free, or is an empty folder."""
     for parent in filter(Path.is_file, path.parents):
         raise InputError(f"cannot make {path}, since {parent} is a file. Choose another --out")
     if path.exists() and not (path.is_dir() and not any(path.iterdir())):
@@ -58,6 +60,7 @@ def require_vacant(path: Path) -> None:
 
 
 def write_lines(lines: Iterable[str], destination: str | Path = "-") -> None:
+    """Write all `lines` through a `line_writer`."""
     with line_writer(destination) as write:
         for line in lines:
             write(line)

@@ -19,6 +19,7 @@ _MARKS = ("<s>", "<blank>", "</s>")
 
 
 def ctranslate2(feature: str) -> Any:
+    """Import the library, or say that `feature` needs it."""
     if find_spec("ctranslate2") is None:
         raise missing_library(feature, "ctranslate2")
     return import_module("ctranslate2")

@@ -28,7 +28,7 @@ Matrix = NDArray[np.float32]
 
 
 @dataclass(frozen=True)
-class Reading:
+class PairAttention:
     """One pair's attention.
 
     Args:
@@ -66,6 +66,7 @@ class Reading:
 
 
 def uses_null(models: Sequence[Any], choice: HeadChoice = USUAL) -> bool:
+    """Whether the chosen heads of all `models` learned NULL."""
     return all(has_null(choice, model) for model in models)
 
 
@@ -86,7 +87,7 @@ def read_attention(
         frame: by default, only the end of each sentence.
 
     Returns:
-        For each pair, the attention of a `Reading`.
+        For each pair, the attention of a `PairAttention`.
     """
     return read_choices(models, source, targets, [choice], encoder_outs, frame)[0]
 

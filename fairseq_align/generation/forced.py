@@ -12,7 +12,7 @@ from torch.nn.utils.rnn import pad_sequence
 from fairseq_align.files.streaming import by_lengths
 from fairseq_align.generation.extraction import (
     Matrix,
-    Reading,
+    PairAttention,
     read_choices,
     uses_null,
 )
@@ -60,16 +60,17 @@ class ForcedAligner:
 
     @property
     def device(self) -> torch.device:
+        """Where the networks are."""
         return next(self.models[0].parameters()).device
 
-    def read(self, pairs: Sequence[tuple[Pieces, Pieces]]) -> list[Reading]:
-        """Give a reading for each (source, target), in order. Neither side may be empty."""
-        return [reading for (reading,) in self.read_each(pairs, [self.choice])]
+    def read(self, pairs: Sequence[tuple[Pieces, Pieces]]) -> list[PairAttention]:
+        """Give the attention of each (source, target), in order. Neither side may be empty."""
+        return [found for (found,) in self.read_each(pairs, [self.choice])]
 
     def read_each(
         self, pairs: Sequence[tuple[Pieces, Pieces]], choices: Sequence[HeadChoice]
-    ) -> list[list[Reading]]:
-        """Give for each pair a reading by each of `choices`."""
+    ) -> list[list[PairAttention]]:
+        """Give each pair's attention under each of `choices`."""
         short: dict[int, _IdPair] = {}
         long: dict[int, _IdPair] = {}
         for n, (source, target) in enumerate(pairs):
@@ -80,11 +81,15 @@ class ForcedAligner:
         attention |= {n: [found[n] for found in by_choice] for n in long}
         nulls = [uses_null(self.models, choice) for choice in choices]
         return [
-            [Reading(*read, s.words, t.words) for read in zip(attention[n], nulls, strict=True)]
+            [
+                PairAttention(*read, s.words, t.words)
+                for read in zip(attention[n], nulls, strict=True)
+            ]
             for n, (s, t) in enumerate(pairs)
         ]
 
     def source_ids(self, source: Pieces) -> list[int]:
+        """Give the id of each subword, without the frame."""
         return _ids(source.tokens, self.source_dictionary)
 
     def pad(self, sources: Sequence[list[int]]) -> Tensor:

@@ -9,7 +9,7 @@ from fairseq.data import Dictionary
 from fairseq.sequence_generator import EnsembleModel
 from torch import Tensor
 
-from fairseq_align.generation.extraction import Matrix, Reading, read_attention, uses_null
+from fairseq_align.generation.extraction import Matrix, PairAttention, read_attention, uses_null
 from fairseq_align.generation.frame import Frame
 from fairseq_align.generation.printed import PrintedLinks, printed_words
 from fairseq_align.links.choice import USUAL, HeadChoice
@@ -76,6 +76,7 @@ class LinkingGenerator:
 
     @torch.no_grad()
     def generate(self, models: Sequence[Any], sample: dict[str, Any], **options: Any) -> Hypotheses:
+        """Search as usual, and then add links to the hypotheses that will be printed."""
         spelled = sample["net_input"]["src_tokens"]
         source = spelled.masked_fill(spelled >= self._source_size, self._source_dictionary.unk())
         sample = {**sample, "net_input": {**sample["net_input"], "src_tokens": source}}
@@ -107,8 +108,8 @@ class LinkingGenerator:
                 self._replace_unknowns(tokens[place], attention, sources[row][text], words)
             stripped = getattr(self._search, "symbols_to_strip_from_output", ())
             target_words = self._words(tokens.tolist(), place, self._target_dictionary, stripped)
-            reading = Reading(attention, null, words, target_words)
-            hypothesis["alignment"] = PrintedLinks(reading, self._soft)
+            found = PairAttention(attention, null, words, target_words)
+            hypothesis["alignment"] = PrintedLinks(found, self._soft)
             ends = np.eye(1, len(words) + 1, len(words), np.float32)  # one end attends to the other
             hypothesis["attention"] = torch.tensor(np.vstack([attention, ends]).T).to(source.device)
         return hypotheses

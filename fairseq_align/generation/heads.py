@@ -30,12 +30,14 @@ class Heads(NamedTuple):
 
 
 def has_attention(model: Any) -> bool:
+    """Whether it attends to the source. The bottleneck LSTM does not."""
     if isinstance(model, LSTMAlignModel):
         return model.has_attention
     return not isinstance(model, LSTMModel) or model.decoder.attention is not None
 
 
 def require_attention(models: Sequence[Any]) -> None:
+    """Refuse networks that can give no links."""
     if not all(map(has_attention, models)):
         raise UsageError(f"{HAS_NO_LINKS}. It can only translate")
 

@@ -38,12 +38,14 @@ class GeneratorHubInterface(hub_utils.GeneratorHubInterface):
         return self._translates and bool(asked)
 
     def generate(self, tokenized_sentences: Any, beam: int = 5, *args: Any, **options: Any) -> Any:
+        """As in stock. With ``print_alignment``, every hypothesis of the beam gets its links."""
         if self._wants_links(options):
             # The whole beam is returned, so all need links. The caller wrote no language tokens.
             options = {"nbest": beam, "text_only": True, **options}
         return super().generate(tokenized_sentences, beam, *args, **options)
 
     def sample(self, sentences: Any, beam: int = 1, verbose: bool = False, **options: Any) -> Any:
+        """As in stock. With ``print_alignment``, each string also has an ``alignment``."""
         if isinstance(sentences, str) or not self._wants_links(options):
             return super().sample(sentences, beam, verbose, **options)
         sources = [self._encode_spelled(sentence) for sentence in sentences]

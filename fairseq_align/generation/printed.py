@@ -9,7 +9,7 @@ from typing import Any
 from fairseq.data import Dictionary
 from fairseq.data.data_utils import post_process
 
-from fairseq_align.generation.extraction import Reading
+from fairseq_align.generation.extraction import PairAttention
 
 
 def printed_words(
@@ -41,8 +41,8 @@ def _without_marks(token: str, remove_bpe: str | None) -> str:
 class PrintedLinks(list[Any]):
     """A hypothesis's ``alignment``: (source, target) pairs, or if soft, rows of numbers as text."""
 
-    def __init__(self, reading: Reading, soft: bool) -> None:
+    def __init__(self, found: PairAttention, soft: bool) -> None:
         if soft:
-            super().__init__([f"{p:.6f}" for p in row] for row in reading.word_attention().tolist())
+            super().__init__([f"{p:.6f}" for p in row] for row in found.word_attention().tolist())
         else:
-            super().__init__(map(tuple, sorted(reading.links())))
+            super().__init__(map(tuple, sorted(found.links())))

@@ -23,7 +23,7 @@ def read_in_windows(
     """Walk down each pair in overlapping windows. The walks keep step, so as to share batches.
 
     Args:
-        read: gives a `Reading`'s attention for a window of each of some pairs, in order.
+        read: gives a `PairAttention`'s attention for a window of each of some pairs, in order.
         lengths: each pair's number of source tokens, and of target tokens.
         width: the most tokens of either side in a window.
 

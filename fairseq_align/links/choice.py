@@ -16,12 +16,14 @@ class HeadChoice(NamedTuple):
 
     @classmethod
     def of(cls, args: Any) -> "HeadChoice":
+        """Take it from parsed options, or from the hub's."""
         layer, heads, step = (getattr(args, f"read_{name}", None) for name in cls._fields)
         if heads not in (None, ALL):  # the hub's options may be a number or any sequence
             heads = (heads,) if isinstance(heads, int) else tuple(heads)
         return cls(layer, heads, step)
 
     def flags(self) -> str:
+        """Give the options that make this choice."""
         heads = ",".join(map(str, self.heads)) if isinstance(self.heads, tuple) else self.heads
         given = zip(self._fields, (self.layer, heads, self.step), strict=True)
         return " ".join(f"--read-{name} {value}" for name, value in given if value is not None)
@@ -31,6 +33,7 @@ USUAL = HeadChoice()
 
 
 def add_choice_args(parser: ArgumentParser, action: type[Action] | str = "store") -> None:
+    """Add ``--read-layer``, ``--read-heads`` and ``--read-step``."""
     group = parser.add_argument_group("to read other attention than the network's usual")
     group.add_argument(
         "--read-layer",

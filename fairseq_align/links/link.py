@@ -16,23 +16,44 @@ class Link(NamedTuple):
         return f"{self.source}-{self.target}"
 
 
-def flip(links: Iterable[Link]) -> frozenset[Link]:
+Links = frozenset[Link]
+
+
+def flip(links: Iterable[Link]) -> Links:
+    """Swap source and target."""
     return frozenset(Link(target, source) for source, target in links)
 
 
 @dataclass(frozen=True)
 class PairLinks:
-    """The links of one sentence pair. As a string, it is a line of Pharaoh format."""
+    """The links of one sentence pair. As a string, it is a line of Pharaoh format.
 
-    sure: frozenset[Link] = frozenset()
-    possible: frozenset[Link] = frozenset()  # those that are not also sure
-    confidences: Mapping[Link, float] = field(default_factory=dict, compare=False)  # if given
+    Args:
+        possible: those that are not also sure.
+        confidences: where they are known. An aligner also gives those of links that it nearly made.
+    """
+
+    sure: Links = frozenset()
+    possible: Links = frozenset()
+    confidences: Mapping[Link, float] = field(default_factory=dict, compare=False)
 
     @property
-    def all(self) -> frozenset[Link]:
+    def all(self) -> Links:
+        """The sure links and the possible ones."""
         return self.sure | self.possible
 
+    @property
+    def doubtful(self) -> Links:
+        """The links that were nearly made."""
+        return frozenset(self.confidences) - self.all
+
+    def flipped(self) -> "PairLinks":
+        """Swap source and target."""
+        confidences = {Link(j, i): confidence for (i, j), confidence in self.confidences.items()}
+        return PairLinks(flip(self.sure), flip(self.possible), confidences)
+
     def is_empty(self) -> bool:
+        """Whether it has no link of either kind."""
         return not (self.sure or self.possible)
 
     def __str__(self) -> str:
@@ -44,7 +65,7 @@ class PairLinks:
 
 def to_words(
     links: Iterable[tuple[int, int]], source_words: Sequence[int], target_words: Sequence[int]
-) -> frozenset[Link]:
+) -> Links:
     """Link two words if any of their subwords are. Each sequence gives every subword's word."""
     return frozenset(Link(source_words[i], target_words[j]) for i, j in links)
 

@@ -21,6 +21,8 @@ _FEWEST_LINKS_TO_JUDGE, _FEWEST_FIRST_WORDS_TO_JUDGE = 5, 15
 
 
 class Text(Protocol):
+    """Parallel text, as far as checking links needs it."""
+
     def lengths(self) -> Iterable[tuple[int, int]]:
         """The number of source and of target words in each pair."""
 
@@ -49,7 +51,7 @@ class LinkFile:
         return str(self.file)
 
     def __iter__(self) -> Iterator[PairLinks]:
-        return map(_pair_links, self._sentences() if self.text is None else self._fitted(self.text))
+        return map(pair_links, self._sentences() if self.text is None else self._fitted(self.text))
 
     def _fitted(self, text: Text) -> Sentences:
         for written, (sources, targets) in in_step(
@@ -128,7 +130,8 @@ def paired_links(
     return warn_if_swapped(pairs, (first, second), second.flip_flag)
 
 
-def _pair_links(written: list[WrittenLink]) -> PairLinks:
+def pair_links(written: list[WrittenLink]) -> PairLinks:
+    """Gather the links of one pair, whose indices count from 0."""
     sure = frozenset(Link(w.source, w.target) for w in written if w.sure)
     possible = frozenset(Link(w.source, w.target) for w in written if not w.sure)
     given = {Link(w.source, w.target): w.confidence for w in written if w.confidence is not None}

@@ -10,11 +10,10 @@ from typing import Any
 
 from fairseq_align.errors import InputError
 from fairseq_align.links.reader import LinkFile, Text, paired_links
-from fairseq_align.links.score import Score, score_pair
+from fairseq_align.links.score import HEADLINE, RATES, Score, score_pair
 from fairseq_align.version import version
 
 _LENGTH_LIMITS = (10, 20, 30, 40, 60)
-_RATES = ("aer", "precision", "recall", "f1", "sentences", "links")
 _COUNTS = ("sure", "sure_found", "possible", "possible_found")
 
 
@@ -50,7 +49,7 @@ def report(hypothesis: LinkFile, gold: LinkFile, extras: Extras) -> dict[str, An
     if not total.sure:
         raise InputError(f"{gold} has no sure links to score against")
 
-    record = _record(total, _RATES + _COUNTS)
+    record = _record(total, RATES + _COUNTS)
     signature: dict[str, object] = {"gold": digest.hexdigest()[:8], "sentences": total.sentences}
     if resampled:
         from fairseq_align.links import significance  # imports numpy
@@ -66,14 +65,14 @@ def report(hypothesis: LinkFile, gold: LinkFile, extras: Extras) -> dict[str, An
             result = significance.compare(ours, others, *draws)
             record["comparison"] = {
                 "other": str(extras.other),
-                **_record(sum(others, Score()), _RATES),
+                **_record(sum(others, Score()), RATES),
                 "difference": round(result.difference, 4),
                 "difference_interval": [round(end, 4) for end in result.interval],
                 "p": round(result.p, 6),
             }
     if extras.text:
         record["by_length"] = [
-            {"source_words": _range_name(group), **_record(by_length[group], _RATES)}
+            {"source_words": _range_name(group), **_record(by_length[group], RATES)}
             for group in sorted(by_length)
         ]
     if extras.signed:
@@ -83,13 +82,12 @@ def report(hypothesis: LinkFile, gold: LinkFile, extras: Extras) -> dict[str, An
 
 
 def headline(record: dict[str, Any]) -> str:
-    return (
-        "AER {aer:.1f}  precision {precision:.1f}  recall {recall:.1f}  F1 {f1:.1f}  "
-        "({sentences} sentences, {links} links)"
-    ).format_map(record)
+    """Give the one line that plain `score` prints."""
+    return HEADLINE.format_map(record)
 
 
 def details(record: dict[str, Any]) -> Iterator[str]:
+    """Give the lines that follow the `headline`."""
     for kind in ("sure", "possible"):
         found, count = record[f"{kind}_found"], record[kind]
         share = f" ({found / count:.1%})" if count else ""

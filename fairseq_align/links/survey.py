@@ -10,7 +10,7 @@ from fairseq_align.links.score import Score
 
 @dataclass(frozen=True)
 class Survey:
-    """For one `direction`, or for "both" as joined by `method` (None is the model's own)."""
+    """For one `direction`, or for "both" as symmetrized by `method` (None is the model's own)."""
 
     direction: str
     scores: dict[HeadChoice, Score]
@@ -18,14 +18,17 @@ class Survey:
 
     @property
     def best(self) -> HeadChoice:
+        """The choice with the lowest AER."""
         return min(self.scores, key=lambda choice: self.scores[choice].aer)
 
     @property
     def layers(self) -> list[str]:
+        """The names of the rows of a table."""
         return list(dict.fromkeys(str(choice.layer) for choice in self.scores))
 
     @property
     def heads(self) -> list[str]:
+        """The names of the columns of a table."""
         return list(dict.fromkeys(str(_head(choice)) for choice in self.scores))
 
     def grid(self, step: str) -> list[list[float]]:
@@ -40,6 +43,7 @@ class Survey:
         return f"--direction {self.direction}{method} {self.best.flags()}"
 
     def table(self) -> Iterator[str]:
+        """Give the lines that `probe` prints: a table for each step, and the best choice."""
         for step in STEPS:
             yield f"AER, {self.direction}, at the {step} step"
             yield f"{'head':>9}" + "".join(f"{head:>7}" for head in self.heads)
@@ -49,6 +53,7 @@ class Survey:
         yield f"Best, {self.direction}: AER {self.scores[self.best].aer:.1f} with {self.flags()}"
 
     def record(self) -> dict[str, Any]:
+        """Give the object that ``probe --json`` prints."""
         return {
             "best": {**self._cell(self.best), "flags": self.flags()},
             "choices": list(map(self._cell, self.scores)),

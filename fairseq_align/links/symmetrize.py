@@ -1,12 +1,13 @@
-"""Joining the links of two directions. Both are given in source-target order."""
+"""Symmetrizing the links of two directions. Both are given in source-target order."""
 
 from collections.abc import Callable, Iterable
 from functools import partial
 from heapq import heappop, heappush
 
-from fairseq_align.links.link import Link
+from fairseq_align.errors import UsageError
+from fairseq_align.links.link import Link, Links
 
-Links = frozenset[Link]
+DIRECTIONS = ("forward", "reverse")
 # Which of a link's two words must still be unlinked for it to be added: `any` or `all`.
 Rule = Callable[[Iterable[bool]], bool]
 
@@ -56,3 +57,20 @@ METHODS: dict[str, Callable[[Links, Links], Links]] = {
     "grow-diagonal-final": partial(_grow, beside=all, final=all),
 }
 DEFAULT_METHOD = "grow-diagonal"
+# Not a heuristic on links: a classifier, on the mean posteriors of all of a model's components.
+ENSEMBLE = "ensemble"
+_ALIASES = {"vote": ENSEMBLE}
+
+
+def method_named(name: str, ensemble: bool = True) -> str:
+    """Give the method's own name, or refuse it. With `ensemble`, that is one of the methods."""
+    names = [ENSEMBLE] * ensemble + list(METHODS)
+    if _ALIASES.get(name, name) not in names:
+        raise UsageError(f"there is no method {name!r}. Choose from {', '.join(names)}")
+    return _ALIASES.get(name, name)
+
+
+def require_ensemble(method: str | None, direction: str | None = None) -> None:
+    """For a caller that has been given an encoder."""
+    if method not in (None, ENSEMBLE) or direction not in (None, "both"):
+        raise UsageError(f"an encoder counts only if both directions are symmetrized by {ENSEMBLE}")

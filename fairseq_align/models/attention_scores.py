@@ -22,6 +22,7 @@ class DotScore(nn.Module):
             )
 
     def forward(self, s: Tensor, h: Tensor) -> Tensor:
+        """``(batch, target, dim)`` and ``(batch, source, dim)`` to ``(batch, target, source)``."""
         return s @ h.mT
 
 
@@ -33,6 +34,7 @@ class BilinearScore(nn.Module):
         self.w = nn.Linear(encoder_dim, decoder_dim, bias=False)
 
     def forward(self, s: Tensor, h: Tensor) -> Tensor:
+        """The shapes are those of `DotScore`, but the two widths may differ."""
         return (s @ self.w.weight) @ h.mT  # a step of beam search has one s and many h
 
 
@@ -46,6 +48,7 @@ class AdditiveScore(nn.Module):
         self.v = nn.Linear(decoder_dim, 1, bias=False)
 
     def forward(self, s: Tensor, h: Tensor) -> Tensor:
+        """The shapes are those of `DotScore`, but the two widths may differ."""
         return self.v((self.w1(h)[:, None] + self.w2(s)[:, :, None]).tanh()).squeeze(-1)
 
 

@@ -6,8 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from fairseq_align.matmul import int8_product
 from fairseq_align.models.kernels import QuickLinear
-from fairseq_align.products import int8_product
 
 _LARGEST = 127
 
@@ -26,9 +26,10 @@ class _Int8Linear(nn.Linear):
 
 @torch.no_grad()
 def use_int8(network: Any) -> None:
-    # A refiner's products are too narrow to gain.
+    """Round the linear layers of the encoder and the decoder, in place."""
+    # A refiner's matrices are too narrow to gain.
     for module in chain(network.encoder.modules(), network.decoder.modules()):
-        # Another subclass may do more than a product.
+        # Another subclass may do more than a matmul.
         if type(module) is nn.Linear or type(module) is QuickLinear:
             whole, scales = _rounded(module.weight)
             module.__class__ = _Int8Linear

@@ -7,14 +7,17 @@ import torch
 from fairseq.modules import FairseqDropout, MultiheadAttention
 from torch import Tensor, nn
 
+from fairseq_align.matmul import is_cpu_float, linear
 from fairseq_align.models.decoder_pass import MASKED
-from fairseq_align.products import is_cpu_float, linear
 
 _LEVELS = 1 << 16
 
 
 class QuickLinear(nn.Linear):
+    """A linear layer that goes through oneDNN where that pays."""
+
     def forward(self, x: Tensor) -> Tensor:
+        """``(..., in)`` to ``(..., out)``."""
         return linear(x, self.weight, self.bias)
 
 
@@ -82,6 +85,7 @@ _QUICKER = {nn.Linear: QuickLinear, MultiheadAttention: _Attention, FairseqDropo
 
 
 def speed_up(network: nn.Module) -> None:
+    """Give each module its quicker class, in place. The parameters keep their names."""
     for module in network.modules():
         if type(module) in _QUICKER and not getattr(module, "use_xformers", False):
             module.__class__ = _QUICKER[type(module)]

@@ -8,6 +8,7 @@ from fairseq_align.links.choice import STEPS
 
 
 def add_link_args(parser: ArgumentParser) -> None:
+    """Add the options that the Transformer and the LSTM share."""
     parser.add_argument(
         "--alignment-readout",
         choices=STEPS,

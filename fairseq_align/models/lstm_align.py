@@ -25,6 +25,8 @@ HAS_NO_LINKS = (
 
 
 class LSTMAlignModel(LSTMModel):
+    """An LSTM translator whose one attention can be supervised."""
+
     def __init__(self, encoder: "Encoder", decoder: "Decoder", args: Namespace) -> None:
         super().__init__(encoder, decoder)
         self.args = args
@@ -34,6 +36,7 @@ class LSTMAlignModel(LSTMModel):
 
     @staticmethod
     def add_args(parser: ArgumentParser) -> None:
+        """Add the options of ``lstm``, with our kinds of attention, and those for links."""
         LSTMModel.add_args(parser)
         attention = parser._option_string_actions["--decoder-attention"]  # stock's is on or off
         attention.choices, attention.metavar = [*SCORES, NO_ATTENTION], None
@@ -45,6 +48,7 @@ class LSTMAlignModel(LSTMModel):
 
     @classmethod
     def build_model(cls, args: Namespace, task: Any) -> "LSTMAlignModel":
+        """Build fairseq's LSTM without attention, and put ours on it."""
         architectures.lstm(args)
         if args.criterion == "adaptive_loss":
             raise UsageError(f"{architectures.LSTM_NAME} has no adaptive softmax")
@@ -101,6 +105,7 @@ class ScaledEmbedding(nn.Embedding):
         self.weight = table.weight
 
     def forward(self, tokens: Tensor) -> Tensor:
+        """``(batch, time)`` to ``(batch, time, dim)``."""
         return _EMBEDDING_SCALE * super().forward(tokens)
 
 
@@ -108,6 +113,7 @@ class Encoder(LSTMEncoder):
     """Takes a batch in any order, and leaves each state in the column of its token."""
 
     def forward(self, src_tokens: Tensor, src_lengths: Tensor) -> RecurrentOut:
+        """Give ``(source, batch, dim)`` in the places of the tokens, whichever side is padded."""
         states, hiddens, cells, _ = super().forward(src_tokens, src_lengths, enforce_sorted=False)
         padding = src_tokens.eq(self.padding_idx).T
         position = ((~padding).cumsum(0) - 1).clamp_min(0)  # stock has moved the padding right
@@ -143,6 +149,7 @@ class Decoder(LSTMDecoder):
     def forward(
         self, prev_output_tokens: Tensor, encoder_out: RecurrentOut, incremental_state: Any = None
     ) -> tuple[Tensor, None]:
+        """Give logits, ``(batch, target, vocabulary)``, and no attention."""
         features, _ = self.extract_features(prev_output_tokens, encoder_out, incremental_state)
         return self.output_layer(features), None
 
@@ -160,6 +167,7 @@ class Decoder(LSTMDecoder):
         return self.dropout_out_module(self.combine(s).tanh()), log_attention
 
     def output_layer(self, x: Tensor) -> Tensor:
+        """``(..., dim)`` to ``(..., vocabulary)``."""
         return self.output_projection(x)
 
 

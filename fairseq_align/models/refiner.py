@@ -1,7 +1,7 @@
 """``--alignment-refiner``: a small convolutional network over a pair's matrix of attention.
 
 A head scores each pair of tokens by itself, and learns every word through the whole Transformer.
-The refiner adds what statistical aligners are good at: a lexicon, and a view of neighbouring links.
+The refiner adds what statistical aligners are good at: a lexicon, and the neighbouring links.
 """
 
 import math

@@ -50,6 +50,7 @@ class TransformerAlignModel(stock.TransformerAlignModel):
 
     @staticmethod
     def add_args(parser: ArgumentParser) -> None:
+        """Add the options of ``transformer``, and those that say where links come from."""
         TransformerModel.add_args(parser)
         parser.add_argument(
             "--alignment-layer",
@@ -82,6 +83,7 @@ class TransformerAlignModel(stock.TransformerAlignModel):
 
     @classmethod
     def build_model(cls, args: Namespace, task: Any) -> "TransformerAlignModel":
+        """Check the options, and build on a plain Transformer's encoder and decoder."""
         architectures.base(args)
         args = architectures.as_namespace(args)
         _check_options(args)
@@ -99,12 +101,14 @@ class TransformerAlignModel(stock.TransformerAlignModel):
             state_dict.update(self.refiner.state_dict(prefix=prefix))
 
     def train(self, mode: bool = True) -> "TransformerAlignModel":
+        """A frozen translator stays without dropout."""
         super().train(mode)
         for half in (self.encoder, self.decoder) if self.freeze_translator else ():
             half.eval()
         return self
 
     def prepare_for_inference_(self, cfg: Any) -> None:
+        """Refuse to print links under a task that might shift them."""
         super().prepare_for_inference_(cfg)
         if cfg.generation.print_alignment:
             require_served(tasks.get_task(cfg.task._name), "print the right links")
@@ -116,6 +120,7 @@ class TransformerAlignModel(stock.TransformerAlignModel):
         prev_output_tokens: Tensor,
         **options: Any,
     ) -> tuple[Tensor, dict[str, Any]]:
+        """Encode ``(batch, source)``, and give `forward_decoder` of ``(batch, target)``."""
         encoder_out = self.encoder(src_tokens, src_lengths)
         return self.forward_decoder(prev_output_tokens, encoder_out, **options)
 

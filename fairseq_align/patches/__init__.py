@@ -8,7 +8,7 @@ from functools import cache
 
 @cache
 def install() -> None:
-    """Put the plugin's classes under fairseq's names, and mend the functions around them."""
+    """Put the plugin's classes under fairseq's names, and patch the functions around them."""
     from fairseq_align.patches import (
         arguments,  # noqa: F401 (the start-up hook looks for it)
         checkpoints,
@@ -19,4 +19,4 @@ def install() -> None:
 
     registries.take_over()
     for module in (functions, checkpoints, distributed):
-        module.mend()
+        module.apply()

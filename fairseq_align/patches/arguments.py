@@ -9,6 +9,7 @@ from fairseq_align.tasks.inference import Pending
 
 
 def correct(args: Namespace, given: Sequence[str]) -> None:
+    """Undo in `args` what fairseq's parser makes of ``--bf16`` and ``--replace-unk``."""
     # fairseq takes --bf16 to mean a TPU, although its trainer needs none.
     if getattr(args, "bf16", False) and "--tpu" not in given and find_spec("torch_xla") is None:
         args.tpu = False

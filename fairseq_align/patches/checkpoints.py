@@ -1,4 +1,4 @@
-"""Mends to how fairseq saves checkpoints and goes on from them."""
+"""Patches to how fairseq saves checkpoints and goes on from them."""
 
 import os
 from pathlib import Path
@@ -63,7 +63,8 @@ def load_checkpoint(
     return state
 
 
-def mend() -> None:
+def apply() -> None:
+    """Put this module's functions in the place of fairseq's."""
     PathManager.copy = staticmethod(copy)
     checkpoint_utils.load_checkpoint_to_cpu = read
     Trainer.load_checkpoint = load_checkpoint

@@ -1,4 +1,4 @@
-"""Mends to training with several workers, or on a chosen GPU."""
+"""Patches to training with several workers, or on a chosen GPU."""
 
 import sys
 import warnings
@@ -54,7 +54,8 @@ def trainer_init(trainer: Trainer, cfg: Any, *args: Any, **options: Any) -> None
     _stock_trainer_init(trainer, cfg, *args, **options)
 
 
-def mend() -> None:
+def apply() -> None:
+    """Put this module's functions in the place of fairseq's."""
     # In fairseq.models, this module's name may stand for a function.
     wrapping: Any = sys.modules["fairseq.models.distributed_fairseq_model"]
     warnings.filterwarnings("ignore", "`broadcast_buffers` is deprecated")  # fairseq's choice

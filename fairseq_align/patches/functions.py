@@ -1,4 +1,4 @@
-"""Mends to functions of fairseq that no registry reaches."""
+"""Patches to functions of fairseq that no registry reaches."""
 
 import ast
 import os
@@ -67,17 +67,19 @@ def excepthook(
     kind: type[BaseException], error: BaseException, trace: TracebackType | None
 ) -> None:
     """fairseq's commands would bury a user's mistake in a traceback."""
-    if isinstance(error, InputError) and os.path.basename(sys.argv[0]).startswith("fairseq-"):
+    if isinstance(error, InputError):
         print(f"error: {error}", file=sys.stderr)
     else:
         _previous_excepthook(kind, error, trace)
 
 
-def mend() -> None:
+def apply() -> None:
+    """Put this module's functions in the place of fairseq's."""
     utils.parse_alignment = parse_alignment
     utils.replace_unk = replace_unk
     utils.load_align_dict = load_align_dict
     Trainer.lr_step_update = lr_step_update
-    sys.excepthook = excepthook
+    if os.path.basename(sys.argv[0]).startswith("fairseq-"):  # and not in a program of the user's
+        sys.excepthook = excepthook
     # About how fairseq calls torch, which no user can change.
     warnings.filterwarnings("ignore", "Support for mismatched key_padding_mask and attn_mask")

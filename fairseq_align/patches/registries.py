@@ -18,6 +18,7 @@ from fairseq_align.tasks.translation import TranslationTask
 
 
 def take_over() -> None:
+    """Register our models, criterion and tasks, over fairseq's where the names are the same."""
     for family, model in ((MODEL_NAME, TransformerAlignModel), (LSTM_NAME, LSTMAlignModel)):
         models.MODEL_REGISTRY[family] = model
         models.ARCH_MODEL_INV_REGISTRY[family] = list(ARCHITECTURES[family])

@@ -19,6 +19,8 @@ _LARGEST_RESERVE = 0.25
 
 @dataclass
 class FittedScheduleConfig(FairseqDataclass):
+    """The options of ``--lr-scheduler fitted``."""
+
     warmup_updates: int = field(
         default=0, metadata={"help": "warm up for N updates, or a fifth of the run if that is less"}
     )
@@ -47,13 +49,16 @@ class FittedSchedule(FairseqLRScheduler):
         self._all_hours = self.hours = cfg.stop_time_hours  # `hours` is without the reserve
 
     def state_dict(self) -> dict[str, Any]:
+        """Also save the time spent."""
         return {**super().state_dict(), "seconds": time.monotonic() - self._start}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        """Go on from the time spent."""
         super().load_state_dict(state_dict)
         self._start = time.monotonic() - state_dict.get("seconds", 0)
 
     def step_update(self, num_updates: int) -> float:
+        """Set the rate by how much of the updates or of the time is gone, whichever is more."""
         cfg = self.cfg
         done = num_updates / cfg.max_update if cfg.max_update > 0 else 0.0
         if self._all_hours > 0:

@@ -22,6 +22,7 @@ _SIDES = ("source", "target")
 
 
 def dictionary_digests(task: Any) -> list[str]:
+    """Give one for the source dictionary and one for the target's, to save in checkpoints."""
     return [_digest(symbols) for symbols in _symbols(task)]
 
 

@@ -18,6 +18,7 @@ from fairseq_align.text.subwords import split_pieces
 
 
 def add_gold_args(parser: ArgumentParser) -> None:
+    """Add ``--gold`` and the options for reading it."""
     parser.add_argument(
         "--gold",
         nargs=3,
@@ -49,7 +50,8 @@ class GoldSet:
         self._links = [pair.links for pair in gold]
 
     def aer(self, model: Any) -> float:
+        """Score the links of `model`, which is left in the mode that it was in."""
         was_training = model.training
-        readings = ForcedAligner([model.eval()], frame=self._frame).read(self._pairs)
+        found = ForcedAligner([model.eval()], frame=self._frame).read(self._pairs)
         model.train(was_training)
-        return score(zip((PairLinks(r.links()) for r in readings), self._links, strict=True)).aer
+        return score(zip((PairLinks(p.links()) for p in found), self._links, strict=True)).aer

@@ -37,6 +37,8 @@ class _ChoiceAction(Action):
 
 
 class InferenceTask(FairseqTask):
+    """What our tasks share for ``--print-alignment`` and ``--replace-unk``."""
+
     @property
     def frame(self) -> Frame:
         """That of the direction being translated."""
@@ -52,6 +54,7 @@ class InferenceTask(FairseqTask):
 
     @staticmethod
     def add_inference_args(parser: ArgumentParser) -> None:
+        """Add the ``--read-`` options, if the command generates."""
         if parser.get_default("beam") is not None:  # only the commands that generate have this
             add_choice_args(parser, _ChoiceAction)
 
@@ -68,6 +71,7 @@ class InferenceTask(FairseqTask):
         return replace_unk is not None or self._replace_unk is not None or bool(print_alignment)
 
     def build_generator(self, models: Any, args: Any, *more: Any, **options: Any) -> Any:
+        """Give fairseq's generator, or where links are needed, ours around it."""
         asked = HeadChoice.of(args)
         choice = self._choice if asked == USUAL else asked
         if not self._needs_links(args):
@@ -109,6 +113,7 @@ class InferenceTask(FairseqTask):
     def get_interactive_tokens_and_lengths(
         self, lines: list[str], encode_fn: Callable[[str], str]
     ) -> tuple[list[Tensor], list[int]]:
+        """Where links are needed, keep the spelling of unknown tokens."""
         generation = self._option("generation")
         if not self._needs_links(generation):
             return super().get_interactive_tokens_and_lengths(lines, encode_fn)
@@ -123,6 +128,7 @@ class InferenceTask(FairseqTask):
     def build_dataset_for_inference(
         self, src_tokens: Any, src_lengths: Any, constraints: Tensor | None = None
     ) -> Any:
+        """Drop any constraint that has an unknown token."""
         if constraints is not None:
             constraints = pack_constraints(
                 [list(filter(self._can_spell, unpack_constraints(row))) for row in constraints]
@@ -139,6 +145,7 @@ class InferenceTask(FairseqTask):
         return not unknown.any()
 
     def build_bpe(self, args: Any) -> Any:
+        """With ``--remove-bpe sentencepiece``, do not decode a second time."""
         bpe = super().build_bpe(args)
         merged = self._option("common_eval.post_process") == "sentencepiece"
         if merged and isinstance(bpe, SentencepieceBPE):

@@ -33,12 +33,15 @@ class LinkedDataset(BaseWrapperDataset):
         return getattr(super().__getattribute__("dataset"), name)
 
     def num_tokens_vec(self, indices: Integers) -> Integers:
+        """As the wrapped dataset does. fairseq's wrapper does not pass this on."""
         return self.dataset.num_tokens_vec(indices)
 
     def filter_indices_by_size(self, indices: Integers, max_sizes: Any) -> Any:
+        """As the wrapped dataset does."""
         return self.dataset.filter_indices_by_size(indices, max_sizes)
 
     def links(self, pair: int) -> Integers:
+        """Give the links of one pair, from the shard that has it."""
         shard = bisect_right(self._firsts, pair) - 1
         return self._tables[shard][pair - self._firsts[shard]]
 
@@ -53,6 +56,7 @@ class LinkedDataset(BaseWrapperDataset):
         return {**self.dataset[pair], "links": self.links(pair).astype(np.int64) + shift}
 
     def collater(self, samples: list[dict[str, Any]], **options: Any) -> dict[str, Any]:
+        """Batch as the wrapped dataset does, and add the links in that batch's order."""
         numbered = [{**sample, "id": n} for n, sample in enumerate(samples)]
         batch: dict[str, Any] = self.dataset.collater(numbered, **options)
         if not batch:

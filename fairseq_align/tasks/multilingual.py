@@ -40,6 +40,8 @@ class _LinkingManager(MultilingualDatasetManager):
 
 
 class MultilingualTask(TrainingTask, InferenceTask, TranslationMultiSimpleEpochTask):
+    """``translation_multi_simple_epoch``, with links that allow for its language tokens."""
+
     def __init__(self, args: Namespace, langs: Any, dicts: Any, training: bool) -> None:
         if not training:  # the source's dictionary will grow, and so must not be the target's too
             dicts = {name: deepcopy(dictionary) for name, dictionary in dicts.items()}
@@ -53,11 +55,13 @@ class MultilingualTask(TrainingTask, InferenceTask, TranslationMultiSimpleEpochT
 
     @classmethod
     def add_args(cls, parser: ArgumentParser) -> None:
+        """Add fairseq's options for this task, and ours for generating."""
         TranslationMultiSimpleEpochTask.add_args(parser)
         cls.add_inference_args(parser)
 
     @property
     def target_marks(self) -> list[int]:
+        """The ids that may stand around a target sentence."""
         dictionary, args = self.target_dictionary, self.args
         tokens = (
             get_lang_tok(language, args.lang_tok_style, spec)
@@ -68,6 +72,7 @@ class MultilingualTask(TrainingTask, InferenceTask, TranslationMultiSimpleEpochT
 
     @property
     def frame(self) -> Frame:
+        """That of the first language pair."""
         if self.args.lang_tok_replacing_bos_eos:
             raise UsageError("a model trained with --lang-tok-replacing-bos-eos can give no links")
         return self.frame_of(self.source_langs[0], self.target_langs[0])
@@ -84,6 +89,8 @@ class MultilingualTask(TrainingTask, InferenceTask, TranslationMultiSimpleEpochT
 
 
 class MbartTask(SinglePairTask, TranslationFromPretrainedBARTTask):
+    """``translation_from_pretrained_bart``, with links that allow for its language tokens."""
+
     def __init__(self, args: Namespace, src_dict: Any, tgt_dict: Any) -> None:
         if not args.langs:
             raise UsageError("mBART's task needs --langs, as in its pretraining")
@@ -92,6 +99,7 @@ class MbartTask(SinglePairTask, TranslationFromPretrainedBARTTask):
 
     @property
     def frame(self) -> Frame:
+        """The source ends in its language token, and the decoder starts from the target's."""
         dictionary, args = self.target_dictionary, self.args
         start = (dictionary.bos(),) if getattr(args, "prepend_bos", False) else ()
         source = self.source_dictionary.index(f"[{args.source_lang}]")

@@ -44,10 +44,12 @@ class Shard:
     target: str
 
     def path(self, kind: str = "", suffix: str = "", flipped: bool = False) -> str:
+        """Name one of its files, for this order of the languages or the `flipped` one."""
         pair = f"{self.target}-{self.source}" if flipped else f"{self.source}-{self.target}"
         return os.path.join(self.folder, f"{self.name}.{kind}{pair}{suffix}")
 
     def text_path(self, language: str) -> str | None:
+        """Find one side's text, under either order of the languages."""
         paths = (self.path(suffix=f".{language}", flipped=f) for f in (False, True))
         return next(filter(_exists, paths), None)
 
@@ -62,6 +64,7 @@ class Shard:
 
 
 def shards(folder: str, split: str, source: str, target: str) -> Iterator[Shard]:
+    """Give ``train``, ``train1``, ``train2`` and so on, for as long as they exist."""
     for number in count():
         shard = Shard(folder, f"{split}{number or ''}", source, target)
         if shard.text_path(source) is None:

@@ -28,10 +28,12 @@ class TrainingTask(Served, FairseqTask):
     _criterion: Any = None
 
     def build_criterion(self, cfg: Any) -> Any:
+        """Remember it, since it decides whether links are needed."""
         self._criterion = super().build_criterion(cfg)
         return self._criterion
 
     def state_dict(self) -> dict[str, Any]:
+        """Also save the digests of the dictionaries."""
         return {**super().state_dict(), DIGESTS: dictionary_digests(self)}
 
     def is_training(self, split: str) -> bool:
@@ -40,6 +42,7 @@ class TrainingTask(Served, FairseqTask):
 
     @contextmanager
     def without_stock_links(self) -> Iterator[None]:
+        """Keep fairseq from loading links itself, for a while."""
         wanted, self.cfg.load_alignments = self.cfg.load_alignments, False
         try:
             yield

@@ -27,6 +27,7 @@ class SinglePairTask(TrainingTask, InferenceTask):
 
     @classmethod
     def add_args(cls, parser: ArgumentParser) -> None:
+        """Add fairseq's options, padding flags that take a value, and ours."""
         # fairseq skips options that exist already. Bare, each still turns its default round.
         for side, default in (("source", True), ("target", False)):
             parser.add_argument(
@@ -45,11 +46,13 @@ class SinglePairTask(TrainingTask, InferenceTask):
 
     @property
     def target_marks(self) -> list[int]:
+        """The ids that stand around a target sentence."""
         return [*self.frame.before_target, *self.frame.after_target]
 
     def load_dataset(
         self, split: str, epoch: int = 1, combine: bool = False, **kwargs: Any
     ) -> None:
+        """Load the text as fairseq does, and then its links, checked."""
         cfg = self.cfg
         with self.without_stock_links():
             super().load_dataset(split, epoch, combine, **kwargs)
@@ -68,6 +71,7 @@ class SinglePairTask(TrainingTask, InferenceTask):
             self._check_other_folders(split, [other for other in folders if other != folder])
 
     def build_dataset_for_inference(self, *args: Any, **options: Any) -> Any:
+        """Pad the source on the side that training did."""
         dataset = super().build_dataset_for_inference(*args, **options)
         dataset.left_pad_source = self.cfg.left_pad_source
         return dataset
@@ -88,24 +92,30 @@ class SinglePairTask(TrainingTask, InferenceTask):
             raise UsageError("--best-checkpoint-metric aer needs --gold SRC TGT LINKS")
 
     def begin_valid_epoch(self, epoch: int, model: Any) -> None:
+        """Score any ``--gold``."""
         super().begin_valid_epoch(epoch, model)
         self._aer = self._gold.aer(model) if self._gold else None
 
     def valid_step(self, sample: dict[str, Any], model: Any, criterion: Any) -> Any:
+        """Mark the log, so that `reduce_metrics` knows validation from training."""
         loss, sample_size, log = super().valid_step(sample, model, criterion)
         if self._aer is not None:
             log["_has_aer"] = 1
         return loss, sample_size, log
 
     def reduce_metrics(self, logging_outputs: list[dict[str, Any]], criterion: Any) -> None:
+        """Also log ``aer``, at validation."""
         super().reduce_metrics(logging_outputs, criterion)
         if any("_has_aer" in log for log in logging_outputs):
             metrics.log_scalar("aer", self._aer, round=2)
 
 
 class TranslationTask(SinglePairTask, stock.TranslationTask):
+    """fairseq's default task, with checked links."""
+
     @property
     def frame(self) -> Frame:
+        """Only the end of each sentence."""
         return Frame.plain(self.target_dictionary)
 
 

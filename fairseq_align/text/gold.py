@@ -11,16 +11,20 @@ from fairseq_align.text.words import Sentence, word_pair
 
 
 class GoldPair(NamedTuple):
+    """A sentence pair and its gold links."""
+
     source: Sentence
     target: Sentence
     links: PairLinks
 
     @property
     def words(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """The words of both sides, by which the pair is found in a corpus."""
         return word_pair(self.source, self.target)
 
 
 def read_gold(text: ParallelText, links: LinkFile, tokenize: bool) -> list[GoldPair]:
+    """Read it all, and refuse links that do not fit the text, or a file without any."""
     with open_corpus(text, tokenize) as corpus:
         checked = list(replace(links, text=corpus))
         gold = [GoldPair(*pair, found) for pair, found in zip(corpus, checked, strict=False)]

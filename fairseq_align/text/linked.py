@@ -7,9 +7,7 @@ from itertools import tee
 from fairseq_align.links.link import PairLinks
 from fairseq_align.links.reader import LinkFile
 from fairseq_align.text.results import Alignment, alignment_of
-from fairseq_align.text.words import Sentence
-
-Pair = tuple[Sentence, Sentence]
+from fairseq_align.text.words import Pair
 
 
 @dataclass(frozen=True)
@@ -36,5 +34,6 @@ def with_links(
 
 
 def alignments(pairs: Iterable[Pair], file: LinkFile, name: str) -> Iterator[Alignment]:
+    """Like `with_links`, but give each pair and its links as one result."""
     for pair, links in with_links(pairs, file, name):
-        yield alignment_of(*pair, {link: links.confidences.get(link, 1.0) for link in links.all})
+        yield alignment_of(*pair, links)

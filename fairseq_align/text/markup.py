@@ -4,7 +4,7 @@ import html
 import re
 from bisect import bisect_left
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from fairseq_align.errors import InputError
@@ -50,6 +50,7 @@ class Element:
 
     @property
     def is_block(self) -> bool:
+        """Whether it parts words, as a paragraph or a list item does."""
         return _BREAKS.fullmatch(self.name) is not None
 
     def is_closed_by(self, other: "Element") -> bool:
@@ -84,9 +85,11 @@ class Marked:
         _join_xliff_pairs(self.root)
 
     def to_raw(self, span: Span) -> Span:
+        """Turn characters of `plain` into those of the line as given."""
         return self.spans[span[0]][0], self.spans[span[1] - 1][1]
 
     def to_plain(self, span: Span) -> Span:
+        """Turn characters of the line as given into those of `plain`."""
         return bisect_left(self.spans, (span[0], span[0] + 1)), bisect_left(self.spans, (span[1],))
 
     def spelled(self) -> list[str]:
@@ -148,7 +151,7 @@ class Marked:
         self._open.pop()
 
     def _error(self, cause: str) -> InputError:
-        return InputError(f"{self._place}: {cause}. Mend the tags, or write a plain < as &lt;")
+        return InputError(f"{self._place}: {cause}. Correct the tags, or write a plain < as &lt;")
 
 
 def _join_xliff_pairs(parent: Element) -> None:
@@ -180,28 +183,31 @@ def _depth(elements: list[Element]) -> int:
 def marked_pairs(
     pairs: Iterable[tuple[str, str]], names: tuple[object, object]
 ) -> Iterator[tuple[Marked, Marked]]:
+    """Parse both sides of each pair. `names` are those of their files, for messages."""
     for line, (source, target) in enumerate(pairs, 1):
         yield Marked(source, f"{names[0]}, line {line}"), Marked(target, f"{names[1]}, line {line}")
 
 
-def align_marked(
-    pairs: Iterable[tuple[Marked, Marked]],
-    align: Callable[[Iterable[tuple[str, str]]], Iterable[Alignment]],
-) -> Iterator[Alignment]:
-    """Align the plain texts, and give offsets that count the lines as they were given."""
-    waiting: deque[tuple[Marked, Marked]] = deque()  # `align` may read ahead, in another thread
+class Untagged:
+    """The plain text of some pairs, whose alignments can then be given their tags again."""
 
-    def plain() -> Iterator[tuple[str, str]]:
-        for source, target in pairs:
-            waiting.append((source, target))
+    def __init__(self, pairs: Iterable[tuple[Marked, Marked]]) -> None:
+        self._pairs = pairs
+        self._waiting: deque[tuple[Marked, Marked]] = deque()  # an aligner reads ahead
+
+    def __iter__(self) -> Iterator[tuple[str, str]]:
+        for source, target in self._pairs:
+            self._waiting.append((source, target))
             yield source.plain, target.plain
 
-    for alignment in align(plain()):
-        source, target = waiting.popleft()
-        yield replace(
-            alignment,
-            source=source.raw,
-            target=target.raw,
-            source_offsets=list(map(source.to_raw, alignment.source_offsets)),
-            target_offsets=list(map(target.to_raw, alignment.target_offsets)),
-        )
+    def retag(self, alignments: Iterable[Alignment]) -> Iterator[Alignment]:
+        """Give the lines as they came, with offsets that count their tags."""
+        for alignment in alignments:
+            source, target = self._waiting.popleft()
+            yield replace(
+                alignment,
+                source=source.raw,
+                target=target.raw,
+                source_offsets=list(map(source.to_raw, alignment.source_offsets)),
+                target_offsets=list(map(target.to_raw, alignment.target_offsets)),
+            )

@@ -16,6 +16,8 @@ _HEADER = "#version:"
 
 
 class MergeCodes:
+    """A `Splitter` from a file of BPE merges."""
+
     def __init__(self, file: TextFile) -> None:
         merges, version = [], "0.1"
         for number, line in enumerate(file, 1):
@@ -34,9 +36,11 @@ class MergeCodes:
         self._bpe = BPE(io.StringIO(self._text))
 
     def save(self, folder: Path) -> None:
+        """Write the merges in subword-nmt's format."""
         (folder / FILE_NAME).write_text(self._text, encoding="utf-8", newline="\n")
 
     def split(self, sentence: Sentence) -> Pieces:
+        """Apply the merges word by word."""
         words = [self._bpe.segment_tokens([word]) for word in sentence.words]
         return Pieces(
             [token for word in words for token in word],
@@ -44,4 +48,5 @@ class MergeCodes:
         )
 
     def join(self, tokens: Iterable[str]) -> str:
+        """Remove the ``@@`` marks."""
         return " ".join(tokens).replace("@@ ", "").removesuffix("@@")

@@ -11,7 +11,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from fairseq_align.files.reading import TextFile, in_step, is_blank
-from fairseq_align.text.words import LONGEST_TEXT, Sentence, is_huge, split_words
+from fairseq_align.text.words import (
+    LONGEST_TEXT,
+    Pair,
+    Sentence,
+    is_huge,
+    split_words,
+    without_surrogates,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -47,6 +54,7 @@ class ParallelText:
 
     @property
     def is_stream(self) -> bool:
+        """Whether either side can be read only once."""
         return self.source.is_stream or (self.target is not None and self.target.is_stream)
 
     def __iter__(self) -> Iterator[tuple[str, str]]:
@@ -60,6 +68,7 @@ class ParallelText:
         return None if self.is_stream else sum(1 for _ in self)
 
     def lengths(self) -> Iterator[tuple[int, int]]:
+        """Give the number of words on each side of each pair."""
         for pair in self:
             source, target = (len(split_words(side, self.tokenize)) for side in pair)
             yield source, target
@@ -76,7 +85,7 @@ class ParallelText:
                 raise self.source.error(
                     number,
                     "expected one '|||' or one tab between source and target, but found "
-                    f"{len(sides) - 1}. Mend the line, or give the two sides as two files",
+                    f"{len(sides) - 1}. Correct the line, or give the two sides as two files",
                 )
             yield sides[0], sides[1]
 
@@ -95,6 +104,7 @@ class Corpus:
         return self.name
 
     def texts(self) -> Iterator[tuple[str, str]]:
+        """Give each pair as it was read."""
         with self.path.open(encoding="utf-8", newline="\n") as lines:
             for source, target in zip(lines, lines, strict=True):
                 yield source[:-1], target[:-1]
@@ -108,7 +118,7 @@ class Corpus:
         )
         return list(islice(usable, 0, None, max(self.size // size, 1)))
 
-    def __iter__(self) -> Iterator[tuple[Sentence, Sentence]]:
+    def __iter__(self) -> Iterator[Pair]:
         """A huge side has no words."""
         return ((self._split(source), self._split(target)) for source, target in self.texts())
 
@@ -124,22 +134,28 @@ class Corpus:
 
 @contextmanager
 def open_corpus(
-    text: Iterable[tuple[str, str]], tokenize: bool = False, copy_of: str | None = None
+    text: Iterable[tuple[str, str]], tokenize: bool = False, name: str = "", warn: bool = True
 ) -> Iterator[Corpus]:
-    """`copy_of` names a corpus that `text` begins with, and that has had its warnings."""
+    """Copy `text`, which messages call `name`, or else by its string."""
+    name = name or str(text)
     with TemporaryDirectory(prefix="fairseq-align-") as folder:
         path = Path(folder, "pairs")
         digest = hashlib.sha256()
         size = 0
         with path.open("wb") as copy:
             for source, target in text:
-                pair = f"{source}\n{target}\n".encode()
+                pair = f"{_one_line(source)}\n{_one_line(target)}\n".encode()
                 copy.write(pair)
                 digest.update(pair)
                 size += 1
-                if not copy_of and (is_huge(source) or is_huge(target)):
+                if warn and (is_huge(source) or is_huge(target)):
                     logger.warning(
-                        f"{text}, line {size}: left out, as a side has more than "
+                        f"{name}, line {size}: left out, as a side has more than "
                         f"{LONGEST_TEXT:,} characters"
                     )
-        yield Corpus(copy_of or str(text), path, size, digest.hexdigest(), tokenize)
+        yield Corpus(name, path, size, digest.hexdigest(), tokenize)
+
+
+def _one_line(text: str) -> str:
+    """Text from Python may hold what no line of a file does."""
+    return without_surrogates(text).replace("\r\n", "  ").replace("\n", " ")

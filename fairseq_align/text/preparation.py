@@ -31,11 +31,13 @@ class Preparation:
         return max(self.usual_length, _NARROWEST_WINDOW)
 
     def save(self, folder: Path) -> None:
+        """Write it into a data folder."""
         record = {"format_version": FORMAT_VERSION, **asdict(self)}
         (folder / FILE_NAME).write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
 
     @classmethod
     def load(cls, folder: Path) -> "Preparation":
+        """Read a data folder's, or refuse one that is damaged or too new."""
         path = folder / FILE_NAME
         try:
             record = json.loads(path.read_bytes())
@@ -44,6 +46,11 @@ class Preparation:
         except (ValueError, KeyError, TypeError, AttributeError):
             raise InputError(f"{path} is damaged. Run `fairseq-align prepare` again") from None
         raise InputError(f"{path} is from a later version. Upgrade fairseq-align")
+
+
+def dictionary_path(folder: Path, language: str) -> Path:
+    """Where fairseq looks for it, in a data folder and in a model folder alike."""
+    return folder / f"dict.{language}.txt"
 
 
 def text_settings(data: Path, model: Path | None = None) -> tuple[subwords.Splitter | None, bool]:

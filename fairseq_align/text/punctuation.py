@@ -6,6 +6,7 @@ from fairseq_align.text.words import Span
 
 
 def is_punctuation(character: str) -> bool:
+    """By its Unicode category, so symbols such as ``$`` are not."""
     return unicodedata.category(character).startswith("P")
 
 

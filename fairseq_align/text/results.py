@@ -1,11 +1,10 @@
 """What aligning and translating give back."""
 
 import json
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from fairseq_align.links.confidence import SURE
-from fairseq_align.links.link import Link
+from fairseq_align.links.link import Link, PairLinks
 from fairseq_align.text.words import Sentence, Span
 
 
@@ -39,6 +38,7 @@ class Alignment:
         return " ".join(f"{i}{'-' if c >= SURE else 'p'}{j}" for (i, j), c in rated)
 
     def to_json(self) -> str:
+        """Give its line of ``--format jsonl``."""
         record = {key: value for key, value in vars(self).items() if value or key != "unapplied"}
         text = json.dumps(record, ensure_ascii=False)
         # Some readers of JSON lines would break the line at these.
@@ -57,16 +57,17 @@ class Translation(Alignment):
 
     @property
     def text(self) -> str:
+        """The translation: another name for `target`."""
         return self.target
 
     def to_pharaoh(self, *, possible: bool = False) -> str:
+        """Give ``translation ||| links``, or an empty line if there is no translation."""
         return f"{self.target} ||| {super().to_pharaoh(possible=possible)}" if self.target else ""
 
 
-def alignment_of(
-    source: Sentence, target: Sentence, confidences: Mapping[Link, float]
-) -> Alignment:
-    links = sorted(confidences)
+def alignment_of(source: Sentence, target: Sentence, found: PairLinks) -> Alignment:
+    """Put a pair and its links together. A link without a confidence has 1."""
+    links = sorted(found.all)
     return Alignment(
         source.text,
         target.text,
@@ -75,5 +76,5 @@ def alignment_of(
         source.spans,
         target.spans,
         links,
-        [round(confidences[link], 4) for link in links],
+        [round(found.confidences.get(link, 1.0), 4) for link in links],
     )

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
@@ -34,12 +35,24 @@ class Pieces(NamedTuple):
     words: list[int]
 
 
+@dataclass(frozen=True)
+class Segmented(Sentence):
+    """A sentence together with the subwords that the networks are to read."""
+
+    pieces: Pieces
+
+
 class Splitter(Protocol):
-    def split(self, sentence: Sentence) -> Pieces: ...
+    """A subword model."""
 
-    def join(self, tokens: Iterable[str]) -> str: ...
+    def split(self, sentence: Sentence) -> Pieces:
+        """Give the subwords, and the word of each."""
 
-    def save(self, folder: Path) -> None: ...
+    def join(self, tokens: Iterable[str]) -> str:
+        """Turn subwords back into text."""
+
+    def save(self, folder: Path) -> None:
+        """Write it into `folder`, under the name that fairseq looks for."""
 
 
 class Subwords:
@@ -53,6 +66,7 @@ class Subwords:
 
     @classmethod
     def load(cls, path: Path) -> "Subwords":
+        """Read a sentencepiece model, or refuse a damaged file."""
         try:
             return cls(path.read_bytes() or b"empty")
         except OSError as error:
@@ -86,6 +100,7 @@ class Subwords:
         return cls(model.getvalue())
 
     def split(self, sentence: Sentence) -> Pieces:
+        """Give the subwords, and the word of each. Every word has one at least."""
         pieces = Pieces([], [])
         for index, word in enumerate(_marked_words(sentence)):
             tokens = self._split_word(word)
@@ -103,9 +118,11 @@ class Subwords:
         return tokens or ["<unk>"]
 
     def join(self, tokens: Iterable[str]) -> str:
+        """Turn subwords back into text, with single spaces."""
         return " ".join(filter(None, "".join(tokens).split("\u2581")))
 
     def save(self, folder: Path) -> None:
+        """Write the model into `folder`."""
         (folder / FILE_NAME).write_bytes(self.model)
 
 
@@ -117,6 +134,7 @@ def split_pieces(sentence: Sentence, subwords: Splitter | None) -> Pieces:
 
 
 def join_pieces(tokens: Iterable[str], subwords: Splitter | None) -> str:
+    """Undo `split_pieces`."""
     return " ".join(tokens) if subwords is None else subwords.join(tokens)
 
 

@@ -17,6 +17,7 @@ class WordMarks(NamedTuple):
 
     @classmethod
     def of(cls, symbols: Sequence[str]) -> "WordMarks":
+        """Find them for a dictionary, by whichever kind of mark is the commoner in it."""
         pieces = symbols[_SPECIAL_SYMBOLS:]
         starts = [piece.startswith("\u2581") for piece in pieces]
         unfinished = [piece.endswith("@@") for piece in pieces]

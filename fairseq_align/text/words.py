@@ -1,13 +1,15 @@
 """Finding the words that link indices count."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate, pairwise
 
 Span = tuple[int, int]
 
 LONGEST_TEXT = 1 << 18  # characters other than spaces
-_WORD = re.compile("[^ \t]+")  # other spaces occur inside the words of real corpora
+_WORD = re.compile("[^ \t\n]+")  # other spaces occur inside the words of real corpora
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -18,12 +20,17 @@ class Sentence:
     text: str
     spans: list[Span]
 
-    @property
+    @cached_property
     def words(self) -> list[str]:
+        """The text of each span."""
         return [self.text[start:end] for start, end in self.spans]
 
     def __len__(self) -> int:
         return len(self.spans)
+
+
+Pair = tuple[Sentence, Sentence]
+NO_WORDS = Sentence("", [])
 
 
 def is_huge(text: str) -> bool:
@@ -32,8 +39,8 @@ def is_huge(text: str) -> bool:
 
 
 def split_words(text: str, tokenize: bool = False) -> Sentence:
-    """Split at spaces and tabs. With `tokenize`, also wherever ICU sees a word end."""
-    spans = [match.span() for match in _WORD.finditer(text)]
+    """Split at spaces, tabs and newlines. With `tokenize`, also wherever ICU sees a word end."""
+    spans = [match.span() for match in _WORD.finditer(text.replace("\r\n", "  "))]
     if tokenize:
         spans = [
             (start + left, start + right)
@@ -41,6 +48,14 @@ def split_words(text: str, tokenize: bool = False) -> Sentence:
             for left, right in _tokens(text[start:end])
         ]
     return Sentence(text, spans)
+
+
+def from_tokens(tokens: Iterable[str]) -> Sentence:
+    """Make a sentence whose words are just these, even those that are empty or hold a space."""
+    tokens = list(tokens)
+    starts = accumulate((len(token) + 1 for token in tokens), initial=0)
+    spans = [(start, start + len(token)) for token, start in zip(tokens, starts, strict=False)]
+    return Sentence(" ".join(tokens), spans)
 
 
 def word_pair(source: Sentence, target: Sentence) -> tuple[tuple[str, ...], tuple[str, ...]]:

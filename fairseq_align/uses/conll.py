@@ -43,6 +43,7 @@ def _is_comment(row: list[str]) -> bool:
 
 
 def conll_lines(projection: LabelProjection) -> list[str]:
+    """Give a line for each word and its label, and the blank one that ends a sentence."""
     return [*map("\t".join, zip(projection.words, projection.labels, strict=True)), ""]
 
 

@@ -78,6 +78,7 @@ def apart(matches: Iterable[Match]) -> list[Match]:
 
 
 def occurrences(term: str, text: str) -> list[Match]:
+    """Find one term, by the rules of a `Glossary`."""
     return Glossary([(term, term)]).find(text)
 
 

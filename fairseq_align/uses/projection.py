@@ -60,6 +60,7 @@ def project(alignment: Alignment) -> Projection:
 
 
 def require_untagged(target: Marked, place: str) -> None:
+    """Refuse a translation that has tags of its own."""
     for element in target.root.children:
         raise InputError(
             f"{place}: the translation has a tag already, {element.opening[:40]}. "

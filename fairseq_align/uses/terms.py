@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import regex
 
-from fairseq_align.links.link import Link
+from fairseq_align.links.link import Link, Links, PairLinks
 from fairseq_align.text.punctuation import edges, is_punctuation, without_edges
 from fairseq_align.text.words import Sentence, Span, split_words
 from fairseq_align.uses.glossary import UNSPACED, Match, occurrences
@@ -22,12 +22,11 @@ _UNSPACED = regex.compile(rf"[{UNSPACED}\u3000-\u303f\uff00-\uffef]")
 
 @dataclass(frozen=True)
 class Draft:
-    """A translation and its links. `doubtful` are those that were nearly made."""
+    """A translation and its links."""
 
     source: Sentence
     target: Sentence
-    links: dict[Link, float]
-    doubtful: dict[Link, float]
+    links: PairLinks
 
 
 class _Edit(NamedTuple):
@@ -53,7 +52,9 @@ def put_terms(draft: Draft, matches: Sequence[Match], tokenize: bool) -> tuple[D
     """Give the edited translation, and the matches that could not be applied."""
     fitting = [match for match in matches if draft.target and _fills_its_words(match, draft.source)]
     renderings = _renderings(draft, fitting)
-    linked = {j for _, j in draft.links} | {j for rendering in renderings for j in rendering.words}
+    linked = {j for _, j in draft.links.sure} | {
+        j for rendering in renderings for j in rendering.words
+    }
     runs = [list(_runs(rendering, draft.target, linked)) for rendering in renderings]
     inside = {cut for own in runs for run in own for cut in run[1:]}
     cuts = [cut for cut in range(len(draft.target) + 1) if cut not in inside]
@@ -83,10 +84,10 @@ def _fills_its_words(match: Match, source: Sentence) -> bool:
 def _renderings(draft: Draft, matches: list[Match]) -> list[_Rendering]:
     """Give each match the target words whose best link is to it."""
     best: dict[int, tuple[float, int]] = {}
-    linked = {j for _, j in draft.links}
-    spare = {link: c for link, c in draft.doubtful.items() if link.target not in linked}
-    for (i, j), confidence in (draft.links | spare).items():
-        best[j] = max(best.get(j, (-1, 0)), (confidence, i))
+    linked = {j for _, j in draft.links.sure}
+    for (i, j), confidence in draft.links.confidences.items():
+        if (i, j) in draft.links.sure or j not in linked:
+            best[j] = max(best.get(j, (-1, 0)), (confidence, i))
     words = draft.target.words
     owned: set[int] = set()
     renderings = [_Rendering(m, words_in(draft.source, m.start, m.end)) for m in matches]
@@ -94,7 +95,7 @@ def _renderings(draft: Draft, matches: list[Match]) -> list[_Rendering]:
     for r in renderings:
         for start, end, _ in occurrences(r.match.target, draft.target.text):
             found = words_in(draft.target, start, end)
-            is_ours = any(i in r.sources and j in found for i, j in draft.links | draft.doubtful)
+            is_ours = any(i in r.sources and j in found for i, j in draft.links.confidences)
             if owned.isdisjoint(found) and (is_ours or linked.isdisjoint(found)):
                 r.words, r.written = dict.fromkeys(found, len(words)), (start, end)
                 owned.update(found)
@@ -144,7 +145,7 @@ def _replaced(draft: Draft, rendering: _Rendering, run: range) -> Span:
 def _insertion(draft: Draft, match: Match, sources: range, cuts: list[int]) -> _Edit:
     """The model left the term out, so put it where the links of its neighbours lead."""
     target = draft.target
-    others = [link for link in draft.links if link.source not in sources]
+    others = [link for link in draft.links.sure if link.source not in sources]
     cut = best_cut(sources.start, others, cuts, len(target) / len(draft.source))
     if cut == 0:
         return _Edit(0, 0, match.target, sources)
@@ -166,12 +167,15 @@ def _edited(draft: Draft, edits: list[_Edit], tokenize: bool) -> Draft:
             new_words[j] = {word_at[moved[n]] for n in core if moved.get(n) in word_at}
     terms = {i for edit in placed for i in edit.sources}
 
-    def carried(links: dict[Link, float]) -> dict[Link, float]:
-        kept = ((i, j, confidence) for (i, j), confidence in links.items() if i not in terms)
-        return {Link(i, n): confidence for i, j, confidence in kept for n in new_words[j]}
+    def carried(links: Links) -> dict[Link, float]:
+        kept = sorted(link for link in links if link.source not in terms)
+        rated = draft.links.confidences
+        return {Link(link.source, j): rated[link] for link in kept for j in new_words[link.target]}
 
     own = {Link(i, j): 1.0 for e in placed for i in e.sources for j in words_in(target, *e[:2])}
-    return Draft(draft.source, target, carried(draft.links) | own, carried(draft.doubtful))
+    made = carried(draft.links.sure) | own
+    confidences = carried(draft.links.doubtful) | made
+    return Draft(draft.source, target, PairLinks(frozenset(made), confidences=confidences))
 
 
 def _splice(old: str, edits: list[_Edit]) -> tuple[str, dict[int, int], list[_Edit]]:

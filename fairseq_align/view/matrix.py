@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from fairseq_align.errors import InputError
-from fairseq_align.links.link import Link, PairLinks
+from fairseq_align.links.link import Links, PairLinks
 from fairseq_align.view.figures import figure
 from fairseq_align.view.scene import ShownPair
 
@@ -39,7 +39,7 @@ def draw_pair(pair: ShownPair, names: list[str], path: Path) -> None:
     with figure(path, width, rows * (_CELL_INCHES * len(source) + margins[1] + 0.3) + 0.4) as drawn:
         panels = [drawn.add_subplot(rows, columns, n + 1, aspect="equal") for n in range(count)]
         for panel, links in zip(panels, pair.systems, strict=False):
-            _draw_links(panel, set(links), pair.gold)
+            _draw_links(panel, links.sure, pair.gold)
         for panel, (_, attention) in zip(panels[len(names) :], layers, strict=True):
             panel.imshow(attention, cmap="Blues", vmin=0, vmax=1)
         for panel, title in zip(panels, [*names, *dict(layers)], strict=True):
@@ -56,20 +56,20 @@ def draw_pair(pair: ShownPair, names: list[str], path: Path) -> None:
             drawn.legend(*marks, loc="outside lower center", ncols=4, frameon=False, fontsize=9)
 
 
-def _draw_links(panel: Any, links: set[Link], gold: PairLinks | None) -> None:
+def _draw_links(panel: Any, links: Links, gold: PairLinks | None) -> None:
     kinds = {"link": links}
     if gold is not None:
         _scatter(panel, gold.possible, "possible", marker="s", color="#e3e3e3", s=190)
         kinds = {
             "right": links & gold.all,
             "wrong": links - gold.all,
-            "missed": set(gold.sure - links),
+            "missed": gold.sure - links,
         }
     for kind, cells in kinds.items():
         _scatter(panel, cells, kind, s=60, **_MARKS[kind])
 
 
-def _scatter(panel: Any, links: set[Link] | frozenset[Link], label: str, **style: Any) -> None:
+def _scatter(panel: Any, links: Links, label: str, **style: Any) -> None:
     cells = sorted(links)
     panel.scatter([j for _, j in cells], [i for i, _ in cells], label=label, **style)
 

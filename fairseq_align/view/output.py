@@ -45,6 +45,7 @@ def is_figure(path: Path) -> bool:
 
 
 def narrowed(scene: Scene, path: Path, line: int | None) -> Scene:
+    """Keep only the pair that is asked for. A figure always has just one."""
     if not is_figure(path) and line is None:
         return scene
     line = 1 if line is None else line
@@ -54,6 +55,7 @@ def narrowed(scene: Scene, path: Path, line: int | None) -> Scene:
 
 
 def write_scene(scene: Scene, path: Path) -> None:
+    """Write a page or a figure, by the suffix of `path`."""
     if is_figure(path):
         draw_pair(scene.pairs[0], scene.names, path)
     else:

@@ -21,7 +21,7 @@ function make(tag, attributes = {}, ...children) {
 const cell = (pair, [i, j]) => i * pair.target.length + j;
 const cells = (pair, links = []) => new Set(links.map((link) => cell(pair, link)));
 
-function judge(pair, links) {
+function markLinks(pair, links) {
   const sure = cells(pair, pair.sure), possible = cells(pair, pair.possible), found = cells(pair, links);
   const marks = links.map(([i, j, confidence]) => {
     const at = cell(pair, [i, j]);
@@ -37,7 +37,7 @@ const errors = (marks) => count(marks, "wrong") + count(marks, "missed");
 const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
 const confidence = (links) => (links.length ? sum(links.map((link) => link[2])) / links.length : 0);
 
-for (const pair of pairs) pair.marks = pair.systems.map((links) => judge(pair, links));
+for (const pair of pairs) pair.marks = pair.systems.map((links) => markLinks(pair, links));
 const isRated = names.map((_, n) => pairs.some((pair) => pair.systems[n].some((link) => link[2] < 1)));
 
 function total(n) {

@@ -15,6 +15,7 @@ from fairseq_align.view.scene import Scene, ShownPair
 
 
 def write_page(scene: Scene, path: Path) -> None:
+    """Write the whole page, which fetches nothing."""
     page, style, script = (
         files(__package__).joinpath(f"page.{suffix}").read_text(encoding="utf-8")
         for suffix in ("html", "css", "js")
@@ -32,7 +33,10 @@ def _record(pair: ShownPair) -> dict[str, Any]:
         "line": pair.line,
         "source": pair.source,
         "target": pair.target,
-        "systems": [[[*link, round(c, 3)] for link, c in links.items()] for links in pair.systems],
+        "systems": [
+            [[*link, round(c, 3)] for link, c in links.confidences.items()]
+            for links in pair.systems
+        ],
     }
     if pair.gold is not None:
         record |= {"sure": sorted(pair.gold.sure), "possible": sorted(pair.gold.possible)}

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairseq_align.errors import InputError
-from fairseq_align.links.link import Link, PairLinks
+from fairseq_align.links.link import PairLinks
 from fairseq_align.links.reader import LinkFile
 from fairseq_align.text.linked import with_links
 from fairseq_align.text.results import Alignment
@@ -24,29 +24,28 @@ class ShownPair:
     line: int
     source: list[str]
     target: list[str]
-    systems: list[dict[Link, float]]
+    systems: list[PairLinks]
     gold: PairLinks | None = None
     attention: Attention = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Scene:
+    """The `names` of some systems, and the pairs that they have aligned."""
+
     names: list[str]
     pairs: list[ShownPair]
 
     @classmethod
     def of(cls, systems: Mapping[str, Iterable[Alignment]], gold: LinkFile | None) -> "Scene":
+        """Gather the systems' links by pair, and refuse systems whose words differ."""
         names, (first, *others) = list(systems), map(list, systems.values())
         for name, other in zip(names[1:], others, strict=True):
             if list(map(_words, other)) != list(map(_words, first)):
                 raise InputError(f"{name} and {names[0]} do not link the same words")
         pairs = [
-            ShownPair(
-                line,
-                *_words(views[0]),
-                [dict(zip(view.links, view.confidences, strict=True)) for view in views],
-            )
-            for line, views in enumerate(zip(first, *others, strict=True), 1)
+            ShownPair(line, *_words(each[0]), list(map(_links, each)))
+            for line, each in enumerate(zip(first, *others, strict=True), 1)
         ]
         if gold:
             text = (
@@ -56,6 +55,11 @@ class Scene:
             for pair, (_, links) in zip(pairs, with_links(text, gold, "the text"), strict=True):
                 pair.gold = links
         return cls(names, pairs)
+
+
+def _links(alignment: Alignment) -> PairLinks:
+    confidences = dict(zip(alignment.links, alignment.confidences, strict=True))
+    return PairLinks(frozenset(alignment.links), confidences=confidences)
 
 
 def _words(alignment: Alignment) -> tuple[list[str], list[str]]:

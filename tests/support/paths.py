@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pytest
@@ -7,11 +8,16 @@ FORMAT_1 = ROOT / "tests/fixtures/format-1"
 MODEL, DATA, CHECKPOINT = FORMAT_1 / "model", FORMAT_1 / "data-bin", FORMAT_1 / "checkpoint.pt"
 ENGLISH, FRENCH, GOLD = (FORMAT_1 / f"text.{suffix}" for suffix in ("en", "fr", "gold"))
 FORMAT_2 = ROOT / "tests/fixtures/format-2"
-VOTING_MODEL = FORMAT_2 / "model"
-REFINED_MODEL = ROOT / "tests/fixtures/refiner/model"
+FORMAT_2_MODEL = FORMAT_2 / "model"
+FORMAT_3 = ROOT / "tests/fixtures/format-3"
+FORMAT_3_MODEL, HMM_MODEL = FORMAT_3 / "model", FORMAT_3 / "hmm-model"
 
 CORPORA = ROOT.parent / "shared/data"
 needs_corpora = pytest.mark.skipif(not CORPORA.is_dir(), reason="the research corpora are absent")
+
+
+def manifest(folder):
+    return json.loads((folder / "manifest.json").read_text())
 
 
 def lines(path):

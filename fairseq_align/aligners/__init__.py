@@ -1,0 +1,40 @@
+"""Word aligners behind one interface, and the ensemble that turns their posteriors into links.
+
+This file has only their names, so that a command can read its options without importing any.
+"""
+
+import os
+from typing import NamedTuple
+
+# What a model may hold.
+COMPONENTS = HMM, NETWORKS, ENCODER = "hmm", "networks", "encoder"
+# Other people's aligners, which align only the corpus that they learn from.
+PROGRAMS = EFLOMAL, IBM4 = "eflomal", "ibm4"
+# What can align a corpus without a trained model.
+LABELLERS = (HMM, ENCODER, *PROGRAMS)
+
+DEFAULT_ENCODER = "google-bert/bert-base-multilingual-cased"
+HMM_FILE, CLASSIFIER_FILE = "hmm.npz", "classifier.npz"
+FORMAT_2_CLASSIFIER_FILE = "judge.npz"
+
+
+class EncoderSpec(NamedTuple):
+    """A pretrained encoder: a folder or a name on the Hugging Face hub.
+
+    Args:
+        revision: its commit on the hub; by default the newest.
+        layer: whose states are compared, counted from 1; by default two thirds of the way up.
+    """
+
+    name: str
+    revision: str | None = None
+    layer: int | None = None
+
+
+def encoder_spec(
+    name: str | os.PathLike[str] | bool, own: EncoderSpec | None = None
+) -> EncoderSpec:
+    """True is a model's `own` encoder, or else the default. `own` keeps its revision and layer."""
+    if own and (name is True or name == own.name):
+        return own
+    return EncoderSpec(DEFAULT_ENCODER if isinstance(name, bool) else os.fspath(name))

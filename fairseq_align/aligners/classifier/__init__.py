@@ -1,0 +1,1 @@
+"""The link classifier: from the posteriors of both directions to the confidence of each link."""

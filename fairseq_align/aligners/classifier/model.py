@@ -1,0 +1,89 @@
+"""A logistic model that gives each link the probability that a person would make it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairseq_align.aligners.classifier.features import BOTH_MARKS, FEATURES, candidates
+from fairseq_align.aligners.hmm.pair_table import Integers
+from fairseq_align.aligners.hmm.spelling import FORM, SUFFIX, WordPair, find_rows, spell
+from fairseq_align.aligners.interface import Floats
+from fairseq_align.files.arrays import load_arrays
+from fairseq_align.links.link import Link
+
+# Some gold sets link punctuation and some never do, which no text can tell.
+_SUREST_MARKS = 0.85
+
+_shared_link = lru_cache(1 << 12)(Link)  # a new one is slow to make, and slower to pickle
+
+
+@dataclass(frozen=True, eq=False)
+class LinkClassifier:
+    """Logistic regression on the features of links.
+
+    Args:
+        weights: ``(FEATURES,)``.
+        hashes: sorted: the words, and the suffixes of words, that have weights of their own.
+        by_word: ``(2, hashes + 1, FEATURES)``, added for a link's source word and target word.
+            The last row is for all others.
+    """
+
+    weights: Floats
+    hashes: NDArray[np.uint64]
+    by_word: Floats
+
+    @classmethod
+    def of(cls, symmetric: Sequence[float]) -> "LinkClassifier":
+        """Make one that has seen no gold links, from a weight for each `SYMMETRIC` feature."""
+        weights = np.zeros(FEATURES, np.float32)
+        weights[: len(symmetric)] = symmetric
+        return cls(weights, np.zeros(0, np.uint64), np.zeros((2, 1, FEATURES), np.float32))
+
+    @property
+    def knows_gold(self) -> bool:
+        """Whether it was fitted to a user's gold links, and so has weights for single words."""
+        return len(self.hashes) > 0
+
+    def confidences(self, posteriors: Floats, pair: WordPair, least: float) -> dict[Link, float]:
+        """Give the links whose confidence is `least` or more."""
+        links, features = candidates(posteriors, pair)
+        weights = self.weights
+        if self.knows_gold:
+            for side, rows in enumerate(self.rows(pair, links)):
+                weights = weights + self.by_word[side][rows].sum(1)
+        chances = (1 + np.tanh((features * weights).sum(1, dtype=np.float64) / 2)) / 2
+        if not self.knows_gold:
+            chances = np.minimum(chances, np.where(features[:, BOTH_MARKS], _SUREST_MARKS, 1))
+        chances = chances.round(4)  # as they are printed
+        kept = chances >= least
+        return dict(
+            zip(map(_shared_link, *links[kept].T.tolist()), chances[kept].tolist(), strict=True)
+        )
+
+    def rows(self, pair: WordPair, links: Integers) -> Integers:
+        """``(2, links, 2)``: on each side, the rows of `by_word` for the word and its suffix."""
+        sides = zip(map(own_hashes, pair), links.T, strict=True)
+        return np.array([find_rows(self.hashes, hashes)[words] for hashes, words in sides])
+
+    def save(self, path: Path) -> None:
+        """Write it as an archive of arrays."""
+        np.savez_compressed(path, **asdict(self))
+
+    @classmethod
+    def load(cls, path: Path) -> "LinkClassifier":
+        """Read what `save` wrote, or refuse a damaged file."""
+        with load_arrays(path) as arrays:
+            classifier = cls(**arrays)
+            expected = (FEATURES,), (2, len(classifier.hashes) + 1, FEATURES)
+            if (classifier.weights.shape, classifier.by_word.shape) != expected:
+                raise ValueError("its weights do not fit")
+        return classifier
+
+
+def own_hashes(words: Iterable[str]) -> NDArray[np.uint64]:
+    """``(words, 2)``: those that may have weights of their own."""
+    return spell(words)[:, [FORM, SUFFIX]]

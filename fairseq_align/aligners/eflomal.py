@@ -1,0 +1,48 @@
+"""Statistical links from eflomal (Östling and Tiedemann, 2016). It is GPL: run as a program."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sysconfig
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from fairseq_align.aligners.word_ids import links_by_line, write_word_ids
+from fairseq_align.errors import InputError, missing_library
+from fairseq_align.files.progress import elapsed_time
+from fairseq_align.links.link import Links
+from fairseq_align.text.parallel import Corpus
+
+MAX_WORDS = 1023
+
+
+def eflomal_links(corpus: Corpus) -> Iterator[tuple[Links, Links]]:
+    """Give each pair's forward and reverse links, both in source-target order."""
+    with TemporaryDirectory(prefix="fairseq-align-") as name:
+        source, target, forward, reverse = (Path(name, part) for part in "stfr")
+        sent = write_word_ids(corpus, source, target, "eflomal", MAX_WORDS)
+        if any(sent):
+            _run("-s", source, "-t", target, "-f", forward, "-r", reverse)
+        yield from links_by_line(sent, forward, reverse)
+
+
+def _run(*arguments: str | Path) -> None:
+    # Look beside this Python first: its environment may not be activated.
+    program = shutil.which("eflomal-align", path=sysconfig.get_path("scripts"))
+    program = program or shutil.which("eflomal-align")
+    if program is None:
+        raise missing_library("this aligner", "eflomal")
+    pipes: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    with subprocess.Popen([program, *arguments], start_new_session=True, **pipes) as process:
+        try:
+            with elapsed_time("eflomal"):
+                output, _ = process.communicate()
+        except BaseException:
+            os.killpg(process.pid, signal.SIGKILL)  # its script has started a binary of its own
+            raise
+    if process.returncode:
+        cause = output.strip().rpartition("\n")[2]
+        raise InputError(f"eflomal failed with status {process.returncode}: {cause}")

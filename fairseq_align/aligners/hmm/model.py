@@ -1,0 +1,204 @@
+"""The HMM's counts, and the probabilities that they give to any pair."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairseq_align.aligners.hmm.inference import Tokens, infer
+from fairseq_align.aligners.hmm.lattice import JUMPS, KINDS, REACH
+from fairseq_align.aligners.hmm.pair_table import Integers, PairTable
+from fairseq_align.aligners.hmm.spelling import (
+    FORM,
+    SUFFIX,
+    WORD_FEATURES,
+    WordPair,
+    find_rows,
+    spell,
+)
+from fairseq_align.aligners.interface import Floats, Posteriors
+from fairseq_align.files.arrays import load_arrays
+from fairseq_align.files.streaming import runs
+from fairseq_align.text.words import Pair
+
+MAX_WORDS = 4096  # the time and the memory for a pair grow with the square
+# The words that bend a jump: the one it leaves, the last one generated, and the one it leads to.
+LEFT, PREVIOUS, REACHED = range(3)
+_KIND_SMOOTHING = 10
+_CELLS_AT_ONCE = 1_000_000
+
+
+class Words(NamedTuple):
+    """One side of a batch, as in `Tokens`."""
+
+    starts: Integers
+    rows: Integers
+    bigrams: NDArray[np.uint64]
+
+
+class Inferred(NamedTuple):
+    """The results of `infer`."""
+
+    cells: Floats
+    jumps: Floats
+    kinds: tuple[Floats, Floats]
+
+
+@dataclass(frozen=True, eq=False)
+class Hmm:
+    """Index 0 of a 2 is the source or the forward direction. The last row is for unknown words.
+
+    Args:
+        hashes: ``(rows - 1,)``, sorted: every feature of every word that was seen.
+        frequencies: ``(2, rows)``.
+        pairs, counts: the items of a `PairTable`; a key is ``source row << 32 | target row``.
+        jumps: ``(2, JUMPS)``, the chance of each.
+        kinds: ``(2, 3, rows, KINDS)``, the jumps seen with each word in each of its three roles.
+    """
+
+    hashes: NDArray[np.uint64]
+    frequencies: Floats
+    pairs: Integers
+    counts: Floats
+    jumps: Floats
+    kinds: Floats
+
+    @classmethod
+    def untrained(cls) -> "Hmm":
+        """Make one that knows no word."""
+        # Only a slight leaning to the next word, so that any word order can be learned.
+        jumps = np.exp(-0.3 * np.abs(np.arange(JUMPS) - REACH - 1)) + 0.1
+        return cls(
+            np.zeros(0, np.uint64),
+            np.zeros((2, 1), np.float32),
+            *PairTable().items(),
+            np.array([jumps / jumps.sum()] * 2, np.float32),
+            np.zeros((2, 3, 1, KINDS), np.float32),
+        )
+
+    def with_hashes(self, more: NDArray[np.uint64]) -> "Hmm":
+        """The same model, with empty rows for `more`."""
+        hashes = np.union1d(self.hashes, more)
+        moved = hashes.searchsorted(self.hashes)
+        old_rows = np.full(len(hashes) + 1, len(self.hashes))
+        old_rows[moved] = np.arange(len(moved))
+        sources, targets = np.divmod(self.pairs, 1 << 32)
+        return Hmm(
+            hashes,
+            self.frequencies.take(old_rows, axis=1),
+            moved[sources] << 32 | moved[targets],
+            self.counts,
+            self.jumps,
+            self.kinds.take(old_rows, axis=2),
+        )
+
+    def posteriors(self, pairs: Sequence[Pair]) -> Iterator[Posteriors]:
+        """Give those of each pair, as an `Aligner` does."""
+        for run in runs([len(source) * len(target) for source, target in pairs], _CELLS_AT_ONCE):
+            words = [(source.words, target.words) for source, target in pairs[run]]
+            yield from map(Posteriors, self.matrices(words))
+
+    def matrices(self, pairs: Sequence[WordPair]) -> list[Floats]:
+        """Give ``(2, source words, target words)`` for each pair: forward, then reverse."""
+        sides = []
+        for side in (0, 1):
+            spelled = spell(word for pair in pairs for word in pair[side])
+            starts = np.cumsum([0, *(len(pair[side]) for pair in pairs)])
+            rows = find_rows(self.hashes, spelled[:, : len(WORD_FEATURES)])
+            sides.append(Words(starts, rows, spelled[:, len(WORD_FEATURES) :].copy()))
+        return by_pair(self.infer(sides).cells, sides)
+
+    def infer(self, sides: Sequence[Words], own: Floats | None = None) -> Inferred:
+        """`own` is what these pairs have added to the counts. It is overwritten."""
+        source, target = (np.diff(side.starts) for side in sides)
+        seen = [np.zeros((2, len(side.rows), KINDS), np.float32) for side in sides]
+        found = Inferred(
+            np.zeros((2, source @ target), np.float32) if own is None else own,
+            np.zeros((2, JUMPS), np.float32),
+            (seen[0], seen[1]),
+        )
+        tokens = self._tokens(0, sides[0]), self._tokens(1, sides[1])
+        infer(tokens, self._table.keys, self._table.counts, self.jumps, *found)
+        return found
+
+    def _tokens(self, side: int, words: Words) -> Tokens:
+        rows = words.rows
+        previous = self._factors(1 - side, PREVIOUS, np.roll(rows, 1, axis=0))
+        return Tokens(
+            *words,
+            self._linked[side][rows],
+            self._rarity[side][rows],
+            self._factors(side, LEFT, rows),
+            self._factors(1 - side, REACHED, rows) * previous,
+        )
+
+    def _factors(self, direction: int, role: int, rows: Integers) -> Floats:
+        """``(tokens, KINDS)``. A rare word jumps as others with its suffix do."""
+        chances = usual = self._usual_kinds[direction]
+        for feature in (SUFFIX, FORM):
+            seen = self.kinds[direction, role].take(rows[:, feature], axis=0)
+            chances = seen + _KIND_SMOOTHING * chances
+            chances /= chances.sum(1, keepdims=True)
+        return (chances / usual).clip(min=1e-4)
+
+    @cached_property
+    def _usual_kinds(self) -> Floats:
+        seen = self.kinds[:, LEFT].sum(1) + 1
+        return seen / seen.sum(1, keepdims=True)
+
+    @cached_property
+    def _table(self) -> PairTable:
+        table = PairTable(len(self.pairs))
+        table.add(self.pairs, self.counts)
+        return table
+
+    @cached_property
+    def _linked(self) -> Floats:
+        by_side = zip(np.divmod(self.pairs, 1 << 32), self.counts.T, strict=True)
+        return np.array([np.bincount(*side, len(self.hashes) + 1) for side in by_side], np.float32)
+
+    @cached_property
+    def _rarity(self) -> Floats:
+        words = self.frequencies.sum(1, keepdims=True) / len(WORD_FEATURES)
+        return words / (self.frequencies + 0.5)
+
+    def save(self, path: Path) -> None:
+        """Write it as an archive of arrays."""
+        np.savez_compressed(path, **{part.name: getattr(self, part.name) for part in fields(self)})
+
+    @classmethod
+    def load(cls, path: Path) -> "Hmm":
+        """Read what `save` wrote, or refuse a damaged file."""
+        with load_arrays(path) as arrays:
+            model = cls(**arrays)
+            model._check()
+        return model
+
+    def _check(self) -> None:
+        """Compiled code trusts its indices, so a file must earn that."""
+        rows, pairs = len(self.hashes) + 1, len(self.pairs)
+        layout = {
+            "hashes": ((max(rows - 1, 1),), "u8"),
+            "frequencies": ((2, rows), "f4"),
+            "pairs": ((pairs,), "i8"),
+            "counts": ((pairs, 2), "f4"),
+            "jumps": ((2, JUMPS), "f4"),
+            "kinds": ((2, 3, rows, KINDS), "f4"),
+        }
+        for name, expected in layout.items():
+            array = getattr(self, name)
+            if (array.shape, array.dtype) != expected or not (array >= 0).all():
+                raise ValueError(f"its {name} do not fit")
+        if np.max(np.divmod(self.pairs, 1 << 32), initial=0) >= rows:
+            raise ValueError("its pairs do not fit")
+
+
+def by_pair(cells: Floats, sides: Sequence[Words]) -> list[Floats]:
+    """Cut a batch's ``(2, cells)`` into each pair's ``(2, source words, target words)``."""
+    source, target = (np.diff(side.starts) for side in sides)
+    areas = zip((source * target).cumsum().tolist(), source.tolist(), target.tolist(), strict=True)
+    return [cells[:, end - i * j : end].reshape(2, i, j) for end, i, j in areas]

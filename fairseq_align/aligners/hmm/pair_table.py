@@ -1,0 +1,69 @@
+"""A hash table from pairs of rows to a count for each direction, for compiled code to read."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairseq_align.aligners.compiling import compiled
+from fairseq_align.aligners.interface import Floats
+
+Integers = NDArray[np.int64]
+
+_EMPTY = -1
+_MOST_PAIRS = 8_000_000  # a corpus of about a million sentences has more, most of them noise
+
+
+class PairTable:
+    """An empty slot has counts of zero, so a missing pair needs no test."""
+
+    def __init__(self, room: int = 0) -> None:
+        self._make_room(room)
+
+    def _make_room(self, entries: int) -> None:
+        slots = np.zeros((2 * entries + 1, 2), np.int64)
+        # Side by side, so that one read from memory brings both.
+        self.keys: Integers = slots[:, 0]
+        self.counts: Floats = slots.view(np.float32)[:, 2:]
+        self.keys[:] = _EMPTY
+        self._used = 0
+
+    def add(self, keys: Integers, counts: Floats) -> None:
+        """Add ``(pairs, 2)`` counts. A key may come more than once."""
+        if self._used + len(keys) >= 0.8 * len(self.keys):
+            held = self.items()
+            del self.keys, self.counts  # before their successors are made
+            self._make_room(len(held[0]) + len(keys))
+            self.add(*held)
+        self._used += _add(self.keys, self.counts, keys, np.ascontiguousarray(counts, np.float32))
+
+    def items(self, least: float = 0) -> tuple[Integers, Floats]:
+        """Give the keys whose counts sum to more than `least`, and those counts.
+
+        If there are too many to keep, the lowest are left out.
+        """
+        sums = self.counts[:, 0] + self.counts[:, 1]
+        if self._used > _MOST_PAIRS:
+            least = max(least, np.partition(sums, -_MOST_PAIRS - 1)[-_MOST_PAIRS - 1])
+        kept = sums > least
+        return self.keys[kept], self.counts[kept]
+
+
+@compiled
+def slot_of(keys: Integers, key: int) -> int:
+    """Find by linear probing the slot that has `key`, or else the empty one that would."""
+    mixed = (np.uint64(key) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(32)
+    slot = np.int64((mixed * np.uint64(len(keys))) >> np.uint64(32))
+    while keys[slot] != key and keys[slot] != _EMPTY:
+        slot = slot + 1 if slot + 1 < len(keys) else np.int64(0)
+    return int(slot)
+
+
+@compiled
+def _add(keys: Integers, counts: Floats, new_keys: Integers, new_counts: Floats) -> int:
+    added = 0
+    for n, key in enumerate(new_keys):
+        slot = slot_of(keys, key)
+        added += keys[slot] == _EMPTY
+        keys[slot] = key
+        counts[slot, 0] += new_counts[n, 0]
+        counts[slot, 1] += new_counts[n, 1]
+    return added

@@ -1,0 +1,1 @@
+"""From parallel text to a data folder for ``fairseq-train``."""

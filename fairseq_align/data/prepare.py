@@ -1,0 +1,205 @@
+"""From parallel text to a data folder that ``fairseq-train`` reads in either direction."""
+
+import logging
+import random
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from fairseq_align.data.binarize import DatasetWriter
+from fairseq_align.data.labels import labels_of
+from fairseq_align.data.sources import NO_LABELS, Sources
+from fairseq_align.data.vocabulary import UNKNOWN, Vocabulary
+from fairseq_align.errors import InputError
+from fairseq_align.files.progress import progress
+from fairseq_align.files.writing import atomically, require_vacant
+from fairseq_align.links.link import Link, flip, to_subwords
+from fairseq_align.text.preparation import Preparation
+from fairseq_align.text.subwords import SPECIAL_IDS, Pieces, Subwords
+from fairseq_align.text.words import Sentence, split_words, word_pair
+from fairseq_align.uses.word_list import WordList
+
+if TYPE_CHECKING:
+    from fairseq_align.aligners.labeller import Start
+
+logger = logging.getLogger(__name__)
+
+DEFAULT_VOCABULARY = 8000
+MAX_TRAINING_SUBWORDS = 511  # with the end of the sentence, any pair fits a batch of 512 tokens
+_HELD_OUT_SHARE, _HELD_OUT_MOST = 0.05, 1000
+_MOST_UNKNOWN = 0.05
+_GOLD_COPIES = 3  # so that each epoch has a gold pair this often
+
+
+class Prepared(NamedTuple):
+    """`seconds` is how long the pass that labels and splits the corpus took."""
+
+    record: Preparation
+    seconds: float = 0
+
+
+def prepare(
+    sources: Sources, folder: Path, vocabulary: int | Vocabulary, start: "Start | None" = None
+) -> Prepared:
+    """Write `folder`, with the given subwords, or with a number of them to learn.
+
+    Args:
+        start: what an earlier model has learned, for the labeller to go on from.
+    """
+    require_vacant(folder)
+    corpus = sources.train
+    held_out = _held_out(sources)
+    with atomically(folder) as draft:
+        draft.mkdir()
+        with ExitStack() as stack:
+            labels, valid_labels = labels_of(sources, draft, start, stack)
+            if isinstance(vocabulary, int):
+                logger.info("Learning subwords")
+                vocabulary = Vocabulary.joint(Subwords.learn(_sentences(sources), vocabulary))
+            train, valid, test = (
+                _Split(draft, name, sources.languages, vocabulary, stack)
+                for name in ("train", "valid", "test")
+            )
+            word_list = WordList(sources.terms, corpus.tokenize) if sources.terms else None
+            gold = _gold_words(sources)
+            began = time.monotonic()
+            pairs = enumerate(zip(labels, corpus, strict=False))
+            for index, (found, (source, target)) in progress(pairs, "Binarising", corpus.size):
+                if gold and word_pair(source, target) in gold and index not in held_out:
+                    continue
+                pair = vocabulary.split(source, target)
+                if _fits(pair, corpus, index):
+                    links: Iterable[Link] = found.all
+                    if word_list and index not in held_out:
+                        links = word_list.guide(source, target, links)
+                    (valid if index in held_out else train).add(*pair, links)
+            seconds = time.monotonic() - began
+            labelled = train.labelled or sources.gold
+            for source, target, links in word_list.pairs() if word_list else ():
+                pair = vocabulary.split(source, target)
+                if max(len(side.tokens) for side in pair) <= MAX_TRAINING_SUBWORDS:
+                    train.add(*pair, links)
+            for index, (source, target, given) in sources.gold.items():
+                pair = vocabulary.split(source, target)
+                for _ in range(_GOLD_COPIES if _fits(pair, "--train-gold", index) else 0):
+                    train.add(*pair, given.sure)
+            for index, (sides, found) in enumerate(
+                zip(sources.valid or (), valid_labels, strict=False)
+            ):
+                if _fits(pair := vocabulary.split(*sides), sources.valid, index):
+                    valid.add(*pair, found.all)
+            # All of them, so that fairseq-generate's numbers are their lines.
+            for sides in sources.test or ():
+                test.add(*vocabulary.split(*sides))
+        for split, origin in ((train, corpus), (valid, sources.valid or corpus)):
+            if not split.lengths:
+                raise InputError(f"{origin} leaves no usable pair for the {split.name} set")
+        if not labelled and sources.labels != NO_LABELS:
+            raise InputError(f"the labels ({sources.labels}) give no link for any training pair")
+
+        if train.unknown > _MOST_UNKNOWN * train.tokens:
+            logger.warning(
+                f"{train.unknown / train.tokens:.0%} of the tokens of {corpus} are not in the "
+                "dictionaries. Check that they belong with these subwords and languages"
+            )
+        vocabulary.save(draft, sources.languages)
+        record = Preparation(
+            *sources.languages,
+            tokenize=corpus.tokenize,
+            pairs=len(train.lengths),
+            subwords=sum(train.lengths),
+            longest=max(train.lengths),
+            usual_length=int(np.percentile(train.lengths, 70)),
+        )
+        record.save(draft)
+    logger.info(
+        f"Prepared {record.pairs:,} pairs for training and {len(valid.lengths):,} for validation, "
+        f"with {max(map(len, vocabulary.dictionaries)):,} subwords, in {folder}"
+    )
+    return Prepared(record, seconds)
+
+
+def _held_out(sources: Sources) -> set[int]:
+    """Choose the pairs to validate on. Gold ones are too precious, unless all are."""
+    corpus, gold = sources.train, _gold_words(sources)
+    lengths = np.fromiter(corpus.lengths(), np.dtype((np.int32, 2)))
+    candidates = np.flatnonzero(
+        (lengths.min(1) > 0) & (lengths.max(1) <= MAX_TRAINING_SUBWORDS)
+    ).tolist()
+    if len(candidates) < 2:
+        raise InputError(
+            f"{corpus} has only {len(candidates)} pairs with 1 to {MAX_TRAINING_SUBWORDS} words on "
+            "each side. Give one sentence a line, and at least two pairs"
+        )
+    if sources.valid:
+        return set()
+    if gold:
+        is_gold = [word_pair(*pair) in gold for pair in corpus]
+        candidates = [index for index in candidates if not is_gold[index]] or candidates
+    count = min(max(int(_HELD_OUT_SHARE * len(candidates)), 1), _HELD_OUT_MOST)
+    return set(random.Random(0).sample(candidates, count))
+
+
+def _gold_words(sources: Sources) -> set[tuple[tuple[str, ...], ...]]:
+    return {pair.words for pair in sources.gold.values()}
+
+
+def _sentences(sources: Sources) -> Iterator[Sentence]:
+    corpus, terms = sources.train, sources.terms.terms if sources.terms else []
+    yield from chain.from_iterable(corpus)
+    yield from (split_words(side, corpus.tokenize) for term in terms for side in term)
+    yield from (side for pair in sources.gold.values() for side in (pair.source, pair.target))
+
+
+def _fits(pair: tuple[Pieces, Pieces], name: object, index: int) -> bool:
+    shorter, longer = sorted(len(side.tokens) for side in pair)
+    if longer > MAX_TRAINING_SUBWORDS:
+        logger.warning(
+            f"{name}, line {index + 1}: left out of training, as it has {longer} subwords "
+            f"and the limit is {MAX_TRAINING_SUBWORDS}"
+        )
+    return shorter > 0 and longer <= MAX_TRAINING_SUBWORDS
+
+
+class _Split:
+    """The text of one split, which fairseq finds in either direction, and its links in both."""
+
+    def __init__(
+        self,
+        folder: Path,
+        name: str,
+        languages: tuple[str, str],
+        vocabulary: Vocabulary,
+        files: ExitStack,
+    ) -> None:
+        def writer(file: str, limit: int) -> DatasetWriter:
+            return files.enter_context(closing(DatasetWriter(folder / f"{name}.{file}", limit)))
+
+        source, target = languages
+        size = max(map(len, vocabulary.dictionaries))
+        self._texts = [writer(f"{source}-{target}.{side}", size) for side in languages]
+        self._forward = writer(f"align.{source}-{target}", MAX_TRAINING_SUBWORDS)
+        self._reverse = writer(f"align.{target}-{source}", MAX_TRAINING_SUBWORDS)
+        self._dictionaries = vocabulary.dictionaries
+        self.name = name
+        self.lengths: list[int] = []
+        self.labelled = self.tokens = self.unknown = 0
+
+    def add(self, source: Pieces, target: Pieces, word_links: Iterable[Link] = ()) -> None:
+        for writer, symbols, side in zip(
+            self._texts, self._dictionaries, (source, target), strict=True
+        ):
+            ids = symbols.ids(side.tokens)
+            writer.add([*ids, SPECIAL_IDS["eos_id"]])
+            self.tokens += len(ids)
+            self.unknown += ids.count(UNKNOWN)
+        links = to_subwords(word_links, source.words, target.words)
+        self._forward.add(list(chain.from_iterable(links)))
+        self._reverse.add(list(chain.from_iterable(sorted(flip(links)))))
+        self.lengths.append(max(len(source.tokens), len(target.tokens)))
+        self.labelled += bool(links)

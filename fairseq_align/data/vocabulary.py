@@ -1,0 +1,80 @@
+"""A data folder's subwords and dictionaries: learned from the text, or an existing translator's."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from fairseq_align.errors import InputError
+from fairseq_align.files.reading import TextFile, is_blank
+from fairseq_align.text.preparation import dictionary_path
+from fairseq_align.text.subwords import SPECIAL_IDS, Pieces, Splitter, Subwords, split_pieces
+from fairseq_align.text.words import Sentence
+
+UNKNOWN = SPECIAL_IDS["unk_id"]
+_SPECIAL_SYMBOLS = ("<s>", "<pad>", "</s>", "<unk>")
+_OVERWRITE = " #fairseq:overwrite"
+
+
+class Symbols:
+    """One of fairseq's dictionaries, without torch. fairseq adds the special symbols itself."""
+
+    def __init__(self, lines: Sequence[str]) -> None:
+        self.lines = lines
+        symbols = (line.removesuffix(_OVERWRITE).rpartition(" ")[0] for line in lines)
+        self._ids = {symbol: n for n, symbol in enumerate(symbols, len(SPECIAL_IDS))}
+
+    def __len__(self) -> int:
+        return len(SPECIAL_IDS) + len(self.lines)
+
+    @classmethod
+    def of(cls, subwords: Subwords) -> "Symbols":
+        """fairseq needs a count for each symbol, and does not use it."""
+        return cls([f"{piece} 1" for piece in subwords.vocabulary if piece not in _SPECIAL_SYMBOLS])
+
+    @classmethod
+    def read(cls, file: TextFile) -> "Symbols":
+        """Read a ``dict.txt``, and refuse a line that fairseq would."""
+        lines, seen = [], set(_SPECIAL_SYMBOLS)
+        for number, line in enumerate(file, 1):
+            if is_blank(line):
+                continue
+            lines.append(line := line.rstrip(" \t"))
+            symbol, space, count = line.removesuffix(_OVERWRITE).rpartition(" ")
+            if not (space and count.removeprefix("-").isdecimal()):
+                raise file.error(number, "expected a token, a space and a count, as in `the 120`")
+            if symbol in seen and not line.endswith(_OVERWRITE):
+                raise file.error(number, f"{symbol!r} is in the dictionary already")
+            seen.add(symbol)
+        if not lines:
+            raise InputError(f"{file} has no tokens")
+        return cls(lines)
+
+    def ids(self, tokens: Sequence[str]) -> list[int]:
+        """Give fairseq's id for each token."""
+        return [self._ids.get(token, UNKNOWN) for token in tokens]
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """Without a `splitter`, each word is one token."""
+
+    splitter: Splitter | None
+    dictionaries: tuple[Symbols, Symbols]
+
+    @classmethod
+    def joint(cls, subwords: Subwords) -> "Vocabulary":
+        """Make one dictionary for both languages, of all the `subwords`."""
+        symbols = Symbols.of(subwords)
+        return cls(subwords, (symbols, symbols))
+
+    def split(self, source: Sentence, target: Sentence) -> tuple[Pieces, Pieces]:
+        """Give the subwords of both sides."""
+        return split_pieces(source, self.splitter), split_pieces(target, self.splitter)
+
+    def save(self, folder: Path, languages: tuple[str, str]) -> None:
+        """Write the subword model and the dictionaries, under the names that fairseq looks for."""
+        if self.splitter:
+            self.splitter.save(folder)
+        for language, symbols in zip(languages, self.dictionaries, strict=True):
+            text = "".join(f"{line}\n" for line in symbols.lines)
+            dictionary_path(folder, language).write_text(text, encoding="utf-8", newline="\n")

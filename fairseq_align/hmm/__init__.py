@@ -1,1 +1,0 @@
-"""The statistical model: a hidden Markov model for each direction, trained to agree."""

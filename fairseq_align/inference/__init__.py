@@ -1,0 +1,1 @@
+"""Using a model: its folder, aligning, translating, probing and exporting."""

@@ -1,1 +1,0 @@
-"""Joining the probabilities of several models, in both directions, into links."""
