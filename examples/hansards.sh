@@ -52,7 +52,7 @@ for direction in forward reverse; do
         "$data"/test.{en,fr} --data "$work/data-bin" --direction $direction \
         --out "$work/test.$direction"
 done
-fairseq-align symmetrize "$work"/test.{forward,reverse} --method grow-diagonal --out "$work/test.joined"
+fairseq-align symmetrize "$work"/test.{forward,reverse} --method grow-diagonal --out "$work/test.both"
 
 fairseq-generate "$work/data-bin" --user-dir fairseq_align -s en -t fr \
     --path "$work/en-fr/checkpoint_best.pt" --print-alignment --remove-bpe sentencepiece \
@@ -60,7 +60,7 @@ fairseq-generate "$work/data-bin" --user-dir fairseq_align -s en -t fr \
 grep -m 3 -E '^[SHA]-' "$work/test.out"
 grep '^H-' "$work/test.out" | sort -t- -k2,2n | cut -f3 >"$work/test.translated"
 
-for links in forward reverse joined; do
+for links in forward reverse both; do
     printf '%-9s' $links
     fairseq-align score "$work/test.$links" "$data/test.gold"
 done

@@ -163,8 +163,8 @@ dev_scores() { # The symmetrized links of the full-context system, at each λ.
 # A row is its name, precision, recall and AER for each of three sets of links, and BLEU.
 rates() { # ROW
     local links
-    keep "$work/links/$1.joined" fairseq-align symmetrize "$work/links/$1".{forward,reverse}
-    for links in forward reverse joined; do
+    keep "$work/links/$1.symmetrized" fairseq-align symmetrize "$work/links/$1".{forward,reverse}
+    for links in forward reverse symmetrized; do
         fairseq-align score "$work/links/$1.$links" "$data/test.gold" |
             awk '{ printf "| %s | %s | %s ", $4, $6, $2 }'
     done
@@ -239,7 +239,7 @@ echo "| System | $src→$tgt P | R | AER | $tgt→$src P | R | AER | Symmetrized
 echo "|---|---|---|---|---|---|---|---|---|---|---|"
 for name in "${rows[@]}" ibm4; do [ ! -f "$work/rows/$name" ] || cat "$work/rows/$name"; done
 for step in "${steps[@]}"; do
-    links=$work/links/${step% *}.joined other=$work/links/${step#* }.joined
+    links=$work/links/${step% *}.symmetrized other=$work/links/${step#* }.symmetrized
     [ ! -f "$links" ] || [ ! -f "$other" ] || printf '%s against %s: %s\n' $step \
         "$(fairseq-align score "$links" "$data/test.gold" --compare "$other" | grep -a 'p = ' | sed 's/.*: //')"
 done >"$work/comparisons"

@@ -6,7 +6,6 @@ DATA holds the folders that corpora.py names. WORK keeps the models between runs
 import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice, pairwise
@@ -14,8 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from corpora import CORPORA, Corpus
-from programs import run, save, translate
-from sacrebleu import BLEU
+from programs import run, save
 
 from fairseq_align.aligners import DEFAULT_ENCODER, NETWORKS
 from fairseq_align.files.reading import TextFile
@@ -27,9 +25,8 @@ from fairseq_align.links.reader import LinkFile
 from fairseq_align.links.score import Score, score
 from fairseq_align.links.symmetrize import DEFAULT_METHOD, DIRECTIONS, METHODS
 from fairseq_align.text.gold import GoldPair
-from fairseq_align.training.presets import PRESETS
 
-GOLD_PAIRS, BLEU_UPDATES = 1000, 1200
+GOLD_PAIRS = 1000
 THRESHOLDS = [step / 20 for step in range(2, 19)]
 BANDS = (0.1, 0.3, 0.5, 0.7, 0.9, 1.01)
 
@@ -138,37 +135,9 @@ def with_gold(args: Namespace) -> None:
     ensemble_row("the HMM alone", load_folder(model, "cpu"), *golds)
 
 
-def bleu(args: Namespace) -> None:
-    """Train one direction with and without the alignment loss, for as many updates."""
-    corpus = CORPORA["hansards"]
-    data = trained(args, "hansards", corpus).with_suffix(".work") / "data-bin"
-    source, reference = corpus.text(args.data, "valid")
-    flags = (
-        "--user-dir fairseq_align -s en -t fr --share-all-embeddings --full-context-alignment "
-        "--criterion label_smoothed_cross_entropy_with_alignment --label-smoothing 0.1 "
-        "--optimizer adam --adam-betas (0.9,0.98) --num-workers 0 --distributed-world-size 1 "
-        f"--dropout 0 --max-update {BLEU_UPDATES} --save-interval-updates 0 --disable-validation"
-    )
-    losses = {"with links": "--load-alignments", "without": "--alignment-lambda 0"}
-
-    def translations(name: str) -> list[str]:
-        last = args.work / name.replace(" ", "-") / "checkpoint_last.pt"
-        if not last.exists():
-            settings = *PRESETS["small"].flags(0, False), *f"{flags} {losses[name]}".split()
-            run("fairseq-train", data, *settings, "--save-dir", last.parent, OMP_NUM_THREADS="1")
-        return translate(last, source, OMP_NUM_THREADS="1")
-
-    print("| Loss | BLEU |\n|---|---|")
-    references = [list(TextFile(str(reference)))]
-    with ThreadPoolExecutor() as pool:
-        for name, made in zip(losses, pool.map(translations, losses), strict=True):
-            result = BLEU(tokenize="none", force=True).corpus_score(made, references)
-            print(f"| {name} | {result.score:.1f} |")
-
-
 if __name__ == "__main__":
     parts: dict[str, Callable[[Namespace], None]] = {n: partial(accuracy, n) for n in CORPORA}
-    parts |= {"greek-gold": with_gold, "bleu": bleu}
+    parts |= {"greek-gold": with_gold}
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, metavar="DATA")
     parser.add_argument("work", type=Path, metavar="WORK")

@@ -6,15 +6,12 @@ import pytest
 from support.commands import cli
 from support.paths import CORPORA, lines, needs_corpora
 
-pytestmark = needs_corpora
+pytestmark = [needs_corpora, pytest.mark.slow]
 
 
 @pytest.mark.parametrize(
     ("corpus", "languages", "bound"),
-    [
-        ("hansards-enfr", ("en", "fr"), 8.5),
-        pytest.param("europarl-ensv", ("en", "sv"), 20.3, marks=pytest.mark.slow),
-    ],
+    [("hansards-enfr", ("en", "fr"), 8.5), ("europarl-ensv", ("en", "sv"), 20.3)],
 )
 def test_a_saved_hmm_aligns_text_that_it_never_saw(corpus, languages, bound, write, tmp_path):
     folder, model = CORPORA / corpus, tmp_path / "model"

@@ -5,9 +5,19 @@ import shutil
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from support.commands import cli
-from support.paths import ENGLISH, FORMAT_3, FRENCH, GOLD, HMM_MODEL, lines, manifest
+from support.paths import (
+    ENGLISH,
+    FORMAT_2_MODEL,
+    FORMAT_3,
+    FRENCH,
+    GOLD,
+    HMM_MODEL,
+    lines,
+    manifest,
+)
 
 TEXT = ENGLISH, FRENCH
 
@@ -130,9 +140,38 @@ def test_new_text_adds_to_a_saved_hmm(write, tmp_path):
     assert record["source_lang"] == "en" and len(record["components"]["hmm"]["corpora"]) == 2
 
 
+@pytest.mark.parametrize("flags", ["", "--tokenize", "--terms terms.csv"])
+def test_going_on_with_the_same_text_is_like_starting_from_it(write, tmp_path, monkeypatch, flags):
+    monkeypatch.chdir(tmp_path)
+    write("terms.csv", "cat,matou\n")
+    pairs = zip(*map(lines, TEXT), strict=True)
+    text = write("text", "".join(f"{s.replace(' ', '/', 1)}. ||| {t}.\n" for s, t in pairs))
+    for more in ("--out first", f"{flags} --from first --out second", f"{flags} --out direct"):
+        assert cli("train --no-networks", text, more).status == 0
+    assert lines("second.links") == lines("direct.links")
+
+
+@pytest.mark.parametrize("parent", [HMM_MODEL, FORMAT_2_MODEL])
+def test_an_hmm_that_knows_more_is_neither_forgotten_nor_counted_again(parent, tmp_path):
+    first, second = tmp_path / "first", tmp_path / "second"
+    result = cli("train --no-networks", *TEXT, "--from", parent, "--out", first)
+    assert ("will not have the networks" in result.err) == (parent == FORMAT_2_MODEL)
+    assert cli("train --no-networks", *TEXT, "--from", first, "--out", second).status == 0
+    assert np.array_equal(*(np.load(model / "hmm.npz")["counts"] for model in (first, second)))
+    assert manifest(first) == manifest(second)
+
+
+def test_the_place_of_an_unfinished_run_is_not_taken(tmp_path):
+    (tmp_path / "model.work").mkdir()
+    (tmp_path / "model.work/settings.json").write_text("{}")
+    result = cli("train --no-networks", *TEXT, "--out", tmp_path / "model")
+    assert result.refused("model.work already exists")
+
+
 @pytest.mark.parametrize(
     ("flags", "phrase"),
     [
+        ("--labels encoder --no-encoder", "nothing to label"),
         ("--preset tiny --vocab-size 9", "--preset and --vocab-size"),
         ("-- --lr 1", "the flags after --"),
         ("--labels eflomal", "fairseq-align label"),

@@ -111,6 +111,14 @@ def test_a_model_keeps_its_encoder(encoder, write, tmp_path, flags, components):
         assert lost.refused(own, "--no-encoder")
 
 
+def test_going_on_from_a_model_keeps_its_encoder_unless_told_not_to(encoder, tmp_path):
+    command, first = ("train --no-networks", ENGLISH, FRENCH), tmp_path / "first"
+    assert cli(*command, "--encoder", encoder, "--out", first).status == 0
+    for name, flags in (("kept", ""), ("dropped", "--no-encoder")):
+        assert cli(*command, "--from", first, flags, "--out", tmp_path / name).status == 0
+        assert ("encoder" in manifest(tmp_path / name)["components"]) == (name == "kept")
+
+
 def test_the_layer_is_the_manifests(encoder, write, tmp_path):
     command = "train --no-networks --labels encoder", ENGLISH, FRENCH, "--encoder", encoder
     assert cli(*command, "--out", tmp_path / "model").status == 0

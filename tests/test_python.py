@@ -88,6 +88,7 @@ def test_tokens_are_the_words_whatever_they_hold(model):
     found = model.align(tokens, "la maison")
     assert found.source_words == tokens and (3, 1) in found.links
     assert [found.source[start:end] for start, end in found.source_offsets] == tokens
+    assert fairseq_align.project_labels(found, ["O", "O", "O", "B-X", "O"]).labels[1] == "B-X"
     assert model.align([], ["la"]).links == []
     with pytest.raises(UsageError, match="takes strings"):
         model.align(["the"], ["la"], markup=True)

@@ -123,6 +123,7 @@ def test_a_run_that_began_before_format_3_resumes(tmp_path):
     assert cli(*command).status == 0
     kept = (tmp_path / "model/classifier.npz").read_bytes()
     assert kept == (FORMAT_2_MODEL / "judge.npz").read_bytes()
+    assert manifest(tmp_path / "model")["weights"]["hmm"] == FORMAT_2.weights["hmm"]
 
 
 def test_a_run_that_began_with_eflomal_as_the_default_resumes(tmp_path):

@@ -23,7 +23,7 @@ logger = logging.getLogger(__name__)
 
 ANY_MODEL = (
     "a model folder, or fairseq checkpoints joined by ':'. Those with the direction of the first "
-    "are the forward ensemble, and the others the reverse"
+    "are the forward direction, and the others the reverse"
 )
 
 

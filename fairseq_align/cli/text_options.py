@@ -63,7 +63,8 @@ def add_results(parser: ArgumentParser) -> None:
         type=options.probability,
         metavar="P",
         help="the least confidence of a link: lower for recall, higher for precision "
-        f"(default: {DEFAULT_THRESHOLD} with --symmetrize ensemble, and otherwise 0)",
+        f"(default: {DEFAULT_THRESHOLD} with --symmetrize ensemble, and otherwise 0). Without "
+        "--symmetrize, it chooses the ensemble",
     )
     parser.add_argument(
         "--possible",
@@ -93,7 +94,7 @@ def add_encoder(parser: ArgumentParser, purpose: str = "", optional: bool = Fals
             type=_encoder_name,
             metavar="NAME",
             help=f"{purpose} a pretrained multilingual encoder: a folder, or a hub name to "
-            f"download (without NAME: {DEFAULT_ENCODER})",
+            f"download (without NAME: the model's own, or else {DEFAULT_ENCODER})",
         )
     if optional:
         group.add_argument(
@@ -119,9 +120,11 @@ def encoder_for(
         if name:
             raise UsageError(f"--encoder goes only with the aligner {HMM} or {ENCODER}")
         return None
+    if name is False and aligner == ENCODER:
+        raise UsageError(f"--no-encoder leaves --labels {ENCODER} with nothing to label")
     if name or aligner == ENCODER:
         return encoder_spec(name or True, own)
-    return own if name is None else None
+    return own
 
 
 def add_skip_markup(parser: ArgumentParser) -> None:

@@ -71,6 +71,7 @@ def run(args: Namespace) -> None:
         raise UsageError("--choose-by-gold needs --gold SRC TGT LINKS")
     parent = Parent.load(args.parent) if args.parent else None
     if parent:
+        parent = parent.without_encoder() if args.encoder is False else parent
         text = text_options.parallel_text(args)
         named = language_names(text, args.source_lang, args.target_lang)
         args.source_lang, args.target_lang = parent.languages(named)

@@ -12,7 +12,7 @@ from fairseq_align.aligners.hmm.model import Hmm
 from fairseq_align.errors import InputError, UsageError
 from fairseq_align.importing import heavy_imports
 from fairseq_align.inference.engine import Engine, lacks_networks
-from fairseq_align.inference.manifest import Manifest
+from fairseq_align.inference.manifest import MANIFEST, Manifest
 from fairseq_align.inference.model import Model
 from fairseq_align.links.choice import USUAL, HeadChoice
 from fairseq_align.links.symmetrize import DEFAULT_METHOD, ENSEMBLE
@@ -32,8 +32,8 @@ def load(
     Args:
         device: where to run, such as ``"cpu"`` or ``"cuda:1"``. By default, a GPU if there is one.
         network_only: leave out the folder's HMM and encoder.
-        encoder: the hub name or folder of a multilingual encoder to add, or True for the default
-            one. False leaves out the folder's own.
+        encoder: the hub name or folder of a multilingual encoder to add, or True for the
+            default one if the folder has none. False leaves out the folder's own.
 
     Raises:
         InputError: if the folder is missing, damaged or from a later version.
@@ -97,7 +97,7 @@ def _with_own_encoder(engine: Engine, spec: EncoderSpec, device: str | None) -> 
     try:
         return replace(engine, ensemble=_adding_encoder(engine.ensemble, spec, device))
     except InputError as error:
-        remedy = "--encoder NAME gives it another, and --no-encoder does without"
+        remedy = f"Its name is in {MANIFEST}, and `align` takes --encoder NAME or --no-encoder"
         if not engine.ensemble.networks:
             raise type(error)(f"{engine.name} has an encoder, but {error}. {remedy}") from None
         # The networks have learned from its links, and translating never needs it.

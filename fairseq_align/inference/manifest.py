@@ -60,7 +60,7 @@ class NetworksEntry:
 
 @dataclass(frozen=True)
 class HmmEntry:
-    """`corpora` has a digest of each text that it has counted, as far as those are known."""
+    """`corpora` has a digest of each text that it has counted, or "unknown" for one of format 2."""
 
     corpora: list[str]
 
@@ -138,7 +138,7 @@ def _migrated(
     entry = {"preset": preset, "longest": longest, "window": window, "exported": exported}
     components = {NETWORKS: {**entry, "checkpoints": networks}}
     return same | {
-        "components": components | ({HMM: {"corpora": []}} if hmm else {}),
+        "components": components | ({HMM: {"corpora": ["unknown"]}} if hmm else {}),
         "weights": {**FORMAT_2.weights, NETWORKS: FORMAT_2.weights[NETWORKS] * trust}
         if hmm
         else None,

@@ -57,7 +57,7 @@ def load_checkpoints(
     codes: TextFile | None = None,
     wanted: Wanted | None = None,
 ) -> Engine:
-    """Checkpoints with the languages of the first form the forward ensemble; others, the reverse.
+    """Checkpoints with the languages of the first are the forward direction; others, the reverse.
 
     Args:
         lone_direction: what the checkpoints are if they all have the same direction.

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from fairseq_align.text.word_marks import WordMarks
 
+# On dev sets, the convolutions give most of the gain. Features of spelling added next to nothing.
 _LEXICON_DIM, _CHANNELS, _DILATIONS = 64, 16, (1, 2)
 _FEATURES = 6
 # Adam moves every weight by about the same step. Scaled up, those of rare words learn in a few.

@@ -47,9 +47,13 @@ def train(
     """
     if minutes is not None and not 0 < minutes < math.inf:
         raise UsageError(f"minutes must be above 0, not {minutes}")
+    if languages is not None and (isinstance(languages, str) or len(languages) != 2):
+        raise UsageError(f'languages must be two names, such as ("en", "fr"), not {languages!r}')
     named = language_names(None, *(languages or (None, None)))
     parent = None if start_from is None else Parent.load(Path(start_from))
-    own = parent.manifest.encoder if parent and encoder is not False else None
+    if parent and encoder is False:
+        parent = parent.without_encoder()
+    own = parent.manifest.encoder if parent else None
     spec = encoder_spec(encoder, own) if encoder else own
     if parent:
         named, tokenize = parent.languages(named), tokenize or parent.manifest.tokenize

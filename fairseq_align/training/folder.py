@@ -15,7 +15,7 @@ from fairseq_align.aligners import (
     NETWORKS,
     EncoderSpec,
 )
-from fairseq_align.aligners.defaults import USUAL
+from fairseq_align.aligners.defaults import FORMAT_2, USUAL
 from fairseq_align.aligners.ensemble import Ensemble
 from fairseq_align.data.sources import NO_LABELS, OWN_LABELS
 from fairseq_align.importing import heavy_imports
@@ -57,12 +57,12 @@ def add_components(
         data: their data folder, where a labeller has left what it learned.
     """
     parent = plan.parent.manifest if plan.parent else None
+    is_older = (data / FORMAT_2_CLASSIFIER_FILE).exists()  # such a run ends as it began
     # An HMM of the new text alone might know far less than the parent's networks.
     if parent and parent.networks and not (parent.hmm or parent.encoder):
         return manifest
     if labels in (HMM, ENCODER):
-        origin, hmm = data, hmm_entry(plan.parent, plan.sources.train)
-        is_older = (data / FORMAT_2_CLASSIFIER_FILE).exists()
+        origin, hmm = data, hmm_entry(plan.parent, plan.sources)
         classifier: str | None = FORMAT_2_CLASSIFIER_FILE if is_older else CLASSIFIER_FILE
         manifest = replace(manifest, hmm=hmm, encoder=pinned_encoder(plan.sources.encoder))
     elif plan.parent and parent and (labels in (NO_LABELS, OWN_LABELS) or not parent.networks):
@@ -79,8 +79,9 @@ def add_components(
         return replace(manifest, symmetrize=parent.symmetrize, weights=parent.weights)
     manifest.save(folder)
     engine = load_folder(folder, device, encoder=False if manifest.hmm else None)
-    weight = round(USUAL.weights[NETWORKS] * _share_earned(engine, plan.sources.train), 3)
-    return replace(manifest, weights={**USUAL.weights, NETWORKS: weight})
+    weights = (FORMAT_2 if is_older else USUAL).weights
+    weight = round(weights[NETWORKS] * _share_earned(engine, plan.sources.train), 3)
+    return replace(manifest, weights={**weights, NETWORKS: weight})
 
 
 def _share_earned(engine: Engine, corpus: Corpus) -> float:

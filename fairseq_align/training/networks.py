@@ -132,9 +132,7 @@ class _Run:
         size = plan.vocabulary or PRESETS[self.preset].vocabulary
         labels = self._own_labels() if self.labels == OWN_LABELS else self.labels
         start = (
-            plan.parent.start(plan.sources.train)
-            if plan.parent and labels in (HMM, ENCODER)
-            else None
+            plan.parent.start(plan.sources) if plan.parent and labels in (HMM, ENCODER) else None
         )
         sources = replace(plan.sources, labels=labels)
         return prepare(sources, workspace.data, inherited or size, start)

@@ -9,7 +9,8 @@ _FEWEST_UPDATES = 800
 _FEWEST_EPOCHS_FOR_DROPOUT = 5
 _CPU_TOKENS_A_MINUTE = 150_000  # roughly, for a small network on a laptop
 
-# What a short run needs. The paper's settings take far longer to learn links.
+# What a short run needs. The paper's settings take far longer to learn links. On dev sets, soft
+# labels, a loss for agreement and sampled subwords gained nothing, and fewer subwords did harm.
 _QUICK = (
     "--alignment-readout input --alignment-null --alignment-lambda 2 "
     "--lr-scheduler fitted --clip-norm 1"

@@ -37,21 +37,26 @@ def train(plan: Plan) -> Workspace:
 
 def _without_networks(plan: Plan) -> Workspace:
     places, sources, parent = Workspace(plan.out), plan.sources, plan.parent
-    require_vacant(places.model)
-    require_vacant(places.links)
+    for path in (places.model, places.links, places.folder):  # the last is a run with networks
+        require_vacant(path)
+    weights = USUAL.weights
+    if parent and parent.manifest.networks:
+        logger.warning(f"the new model will not have the networks of {parent.folder}")
+    elif parent:
+        weights = parent.manifest.weights or weights
     corpus, encoder = sources.train, pinned_encoder(sources.encoder)
     with atomically(places.model) as draft, ExitStack() as stack:
         draft.mkdir()
-        start = parent.start(corpus) if parent else None
+        start = parent.start(sources) if parent else None
         # An HMM that the parent has is kept up, even where only the encoder makes the links.
         with_hmm = sources.labels == HMM or bool(parent and parent.manifest.hmm)
         found, _ = labels_of(sources, draft, start, stack, with_hmm)
         Manifest(
             *sources.languages,
             corpus.tokenize,
-            hmm=hmm_entry(parent, corpus) if (draft / HMM_FILE).exists() else None,
+            hmm=hmm_entry(parent, sources) if (draft / HMM_FILE).exists() else None,
             encoder=encoder,
-            weights=USUAL.weights,
+            weights=weights,
             classifier=CLASSIFIER_FILE,
             symmetrize=ENSEMBLE,
         ).save(draft)

@@ -19,8 +19,6 @@ class Workspace:
 
     def __init__(self, model: Path) -> None:
         self.model = model if model.name not in ("", "..") else model.resolve()
-        if os.pathsep in str(self.model):
-            raise UsageError(f"fairseq cannot train in a path with {os.pathsep!r}. Change --out")
         self.links = self.model.with_name(f"{self.model.name}.links")
         self.folder = self.model.with_name(f"{self.model.name}.work")
         self.data = self.folder / "data-bin"
@@ -47,6 +45,8 @@ class Workspace:
     @contextmanager
     def claim(self, settings: dict[str, Any]) -> Iterator[None]:
         """Start a run or resume one, alone, and only with the `settings` that it began with."""
+        if os.pathsep in str(self.model):
+            raise UsageError(f"fairseq cannot train in a path with {os.pathsep!r}. Change --out")
         if not self._settings.exists():
             require_vacant(self.model)
             require_vacant(self.links)

@@ -71,6 +71,8 @@ def require_untagged(target: Marked, place: str) -> None:
 def project_labels(alignment: Alignment, labels: Sequence[str]) -> LabelProjection:
     """Move BIO labels onto the target. There is one for each spaced word of the source."""
     spaced = split_words(alignment.source)
+    if len(spaced) != len(labels) and _has_odd_tokens(alignment):
+        spaced = Sentence(alignment.source, alignment.source_offsets)
     if len(labels) != len(spaced):
         raise UsageError(f"there are {len(labels)} labels for {len(spaced)} source words")
     entities = _entities(labels, spaced)
@@ -86,6 +88,11 @@ def project_labels(alignment: Alignment, labels: Sequence[str]) -> LabelProjecti
         if not span:
             unplaced.append(f"{kind[1:]} {alignment.source[start:end]!r}".lstrip())
     return LabelProjection(words, moved, unplaced)
+
+
+def _has_odd_tokens(alignment: Alignment) -> bool:
+    """Whether the source was a list of tokens that spaces do not tell apart."""
+    return any(split_words(word).words != [word] for word in alignment.source_words)
 
 
 def _entities(labels: Sequence[str], sentence: Sentence) -> list[tuple[str, Span]]:
