@@ -61,11 +61,8 @@ class Parent:
         from fairseq_align.aligners.hmm.model import Hmm
         from fairseq_align.aligners.labeller import Start
 
-        name, entry, (corpus, *others) = (
-            self.manifest.classifier,
-            self.manifest.hmm,
-            _texts(sources),
-        )
+        name, entry = self.manifest.classifier, self.manifest.hmm
+        corpus, *others = _texts(sources)
         classifier = LinkClassifier.load(self.folder / name) if name else None
         # Learning it all again loses nothing, and labels each pair without its own counts.
         if entry is None or _has_nothing_else(entry.corpora, sources):
