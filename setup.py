@@ -48,7 +48,9 @@ setup(
     python_requires=">=3.10",
     packages=find_packages(include=["fairseq_align", "fairseq_align.*"]),
     py_modules=["_fairseq_align_hook"],
-    package_data={"fairseq_align": ["py.typed", "aligners/fitted.json", "view/page.*"]},
+    package_data={
+        "fairseq_align": ["py.typed", "aligners/fitted.json", "view/page.*", "view/script/*.js"]
+    },
     install_requires=[
         f"{EFLOMAL}; sys_platform == 'linux'",
         "fairseq==0.12.2",

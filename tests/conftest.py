@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 from hypothesis import settings
+from support.browser import TEXT, Page, start_chromium
 from support.paths import DATA
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # tests run side by side
@@ -32,3 +33,23 @@ def write(tmp_path):
 def data(tmp_path):
     """A data folder that a test may damage."""
     return shutil.copytree(DATA, tmp_path / "data-bin")
+
+
+@pytest.fixture
+def shown(write):
+    """Text, two systems' links and gold, as arguments of ``view``."""
+    src, tgt, a, b, gold = (write(name, text) for name, text in TEXT.items())
+    return src, tgt, a, b, "--gold", gold
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    with start_chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(chromium, tmp_path):
+    page = Page(chromium, tmp_path)
+    yield page
+    page.close()

@@ -30,7 +30,7 @@ def wheel(tmp_path_factory):
 def test_a_wheel_holds_the_hook_and_every_module(wheel):
     files = [
         path
-        for kind in ("*.py", "*.json", "page.*")
+        for kind in ("*.py", "*.json", "*.js", "page.*")
         for path in ROOT.glob(f"fairseq_align/**/{kind}")
         if path.suffix != ".pyc"
     ]

@@ -71,3 +71,14 @@ def test_results_by_source_length(write):
         ("61+", 1, 100),
     ]
     assert cli("score --by-length", found, gold).refused("--text", status=2)
+
+
+def test_pairs_without_gold_links_count_as_wrong_unless_they_are_left_out(write):
+    found, other = write("found", "0-0 1-1\n0-0\n0-0\n"), write("other", "0-0\n0-0\n0-0\n")
+    gold = write("gold", "0-0 1-1\n\n\n")
+    counted = cli("score --json", found, gold)
+    assert json.loads(counted.out)["precision"] == 50 and "no links for 2 of the" in counted.err
+    left_out = cli("score --json --reviewed-only --bootstrap", found, gold, "--compare", other)
+    record = json.loads(left_out.out)
+    assert (record["sentences"], record["aer_interval"], left_out.err) == (1, [0, 0], "")
+    assert record["comparison"]["difference_interval"] == pytest.approx([-100 / 3] * 2, abs=0.01)

@@ -23,7 +23,7 @@ COMMANDS = {
     "symmetrize": "symmetrize the word alignments of two directions",
     "score": "give the alignment error rate (AER) against gold links",
     "probe": "score the links of every layer and head of a network",
-    "view": "draw word alignments, as a page to explore or as a figure",
+    "view": "draw word alignments, as a page to read and correct them or as a figure",
     "project": "carry tags or BIO labels onto an existing translation",
     "lexicon": "make a bilingual dictionary from links",
     "export": "make a copy of a model that translates faster, with CTranslate2",

@@ -14,6 +14,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("hypothesis", metavar="HYP", help="the links to score; - is stdin")
     parser.add_argument("gold", metavar="GOLD", help="the right links, sure and possible")
     options.add_link_options(parser, "gold")
+    parser.add_argument(
+        "--reviewed-only", action="store_true", help="leave out the pairs that have no gold links"
+    )
     parser.add_argument("--json", action="store_true", help="print JSON, with rates in percent")
     options.add_text_check(parser)
     options.add_encoding(parser)
@@ -57,7 +60,15 @@ def run(args: Namespace) -> None:
     other = system(args.compare) if args.compare else None
     text = gold.text if args.by_length else None
     detailed = args.details or args.bootstrap or args.compare or args.by_length
-    extras = Extras(args.bootstrap, other, text, args.resamples, args.seed, detailed or args.json)
+    extras = Extras(
+        args.bootstrap,
+        other,
+        text,
+        args.resamples,
+        args.seed,
+        detailed or args.json,
+        args.reviewed_only,
+    )
     record = report(system(args.hypothesis), gold, extras)
     if args.json:
         lines = [json.dumps(record)]

@@ -17,7 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     """Add the arguments of `view`."""
     parser.add_argument("source", metavar="SRC", help="source sentences, one a line")
     parser.add_argument("target", metavar="TGT", help="their translations")
-    parser.add_argument("links", nargs="*", metavar="LINKS", help="files to show side by side")
+    parser.add_argument("links", nargs="*", metavar="LINKS", help="files to show, and to compare")
     parser.add_argument(
         "--out",
         type=Path,

@@ -1,6 +1,7 @@
 """All that `score` can say about one system's links, as text and as JSON."""
 
 import hashlib
+import logging
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
@@ -9,9 +10,12 @@ from itertools import starmap, zip_longest
 from typing import Any
 
 from fairseq_align.errors import InputError
+from fairseq_align.links.link import PairLinks
 from fairseq_align.links.reader import LinkFile, Text, paired_links
 from fairseq_align.links.score import HEADLINE, RATES, Score, score_pair
 from fairseq_align.version import version
+
+logger = logging.getLogger(__name__)
 
 _LENGTH_LIMITS = (10, 20, 30, 40, 60)
 _COUNTS = ("sure", "sure_found", "possible", "possible_found")
@@ -19,7 +23,10 @@ _COUNTS = ("sure", "sure_found", "possible", "possible_found")
 
 @dataclass(frozen=True)
 class Extras:
-    """What to work out beyond the totals. Results by length count the source words of `text`."""
+    """What to work out beyond the totals. Results by length count the source words of `text`.
+
+    With `reviewed_only`, a pair without gold links is left out.
+    """
 
     interval: bool
     other: LinkFile | None
@@ -27,16 +34,23 @@ class Extras:
     resamples: int
     seed: int
     signed: bool
+    reviewed_only: bool = False
 
 
 def report(hypothesis: LinkFile, gold: LinkFile, extras: Extras) -> dict[str, Any]:
     """Give the record that ``--json`` prints."""
     resampled = extras.interval or extras.other is not None
+
+    def scored(found: PairLinks, right: PairLinks) -> Score:
+        return Score() if extras.reviewed_only and right.is_empty() else score_pair(found, right)
+
     lengths = iter(extras.text.lengths() if extras.text else ())
     total, sentences, golds, digest = Score(), [], [], hashlib.sha256()
     by_length: dict[int, Score] = defaultdict(Score)
+    unreviewed = 0
     for found, right in paired_links(hypothesis, gold):
-        one = score_pair(found, right)
+        one = scored(found, right)
+        unreviewed += right.is_empty() and one.links > 0
         total += one
         if extras.signed:
             digest.update(f"{right}\n".encode())
@@ -48,6 +62,11 @@ def report(hypothesis: LinkFile, gold: LinkFile, extras: Extras) -> dict[str, An
             golds.append(right)
     if not total.sure:
         raise InputError(f"{gold} has no sure links to score against")
+    if unreviewed:
+        logger.warning(
+            f"{gold} has no links for {unreviewed:,} of the pairs, so all that were found there "
+            "count as wrong. If nobody has reviewed those pairs, pass --reviewed-only"
+        )
 
     record = _record(total, RATES + _COUNTS)
     signature: dict[str, object] = {"gold": digest.hexdigest()[:8], "sentences": total.sentences}
@@ -55,13 +74,16 @@ def report(hypothesis: LinkFile, gold: LinkFile, extras: Extras) -> dict[str, An
         from fairseq_align.links import significance  # imports numpy
 
         draws = extras.resamples, extras.seed
+        counted = [one for one in sentences if one.sentences]
         signature |= {"resamples": extras.resamples, "seed": extras.seed}
-        record["aer_interval"] = [round(end, 4) for end in significance.interval(sentences, *draws)]
+        record["aer_interval"] = [round(end, 4) for end in significance.interval(counted, *draws)]
         if extras.other:
             # Only one of the systems may reach the gold's blank last lines.
             again = paired_links(extras.other, gold, golds)
-            both = zip_longest(sentences, starmap(score_pair, again), fillvalue=Score())
-            ours, others = zip(*both, strict=True)
+            both = zip_longest(sentences, starmap(scored, again), fillvalue=Score())
+            ours, others = zip(
+                *(two for two in both if any(one.sentences for one in two)), strict=True
+            )
             result = significance.compare(ours, others, *draws)
             record["comparison"] = {
                 "other": str(extras.other),
@@ -74,6 +96,7 @@ def report(hypothesis: LinkFile, gold: LinkFile, extras: Extras) -> dict[str, An
         record["by_length"] = [
             {"source_words": _range_name(group), **_record(by_length[group], RATES)}
             for group in sorted(by_length)
+            if by_length[group].sentences
         ]
     if extras.signed:
         signature["version"] = version()

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from fairseq_align.errors import UsageError
@@ -51,7 +52,7 @@ def narrowed(scene: Scene, path: Path, line: int | None) -> Scene:
     line = 1 if line is None else line
     if not 1 <= line <= len(scene.pairs):
         raise UsageError(f"there is no line {line}: the text has {len(scene.pairs)}")
-    return Scene(scene.names, [scene.pairs[line - 1]])
+    return replace(scene, pairs=[scene.pairs[line - 1]])
 
 
 def write_scene(scene: Scene, path: Path) -> None:

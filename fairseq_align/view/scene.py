@@ -1,5 +1,7 @@
 """What a page or a figure shows."""
 
+import hashlib
+import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
@@ -31,10 +33,15 @@ class ShownPair:
 
 @dataclass(frozen=True)
 class Scene:
-    """The `names` of some systems, and the pairs that they have aligned."""
+    """The `names` of some systems, and some or all of the `size` pairs that they have aligned.
+
+    A browser keeps corrections under the `digest` of all their words, and so for any page of them.
+    """
 
     names: list[str]
     pairs: list[ShownPair]
+    size: int
+    digest: str
 
     @classmethod
     def of(cls, systems: Mapping[str, Iterable[Alignment]], gold: LinkFile | None) -> "Scene":
@@ -54,7 +61,8 @@ class Scene:
             )
             for pair, (_, links) in zip(pairs, with_links(text, gold, "the text"), strict=True):
                 pair.gold = links
-        return cls(names, pairs)
+        words = json.dumps([(pair.source, pair.target) for pair in pairs])
+        return cls(names, pairs, len(pairs), hashlib.sha256(words.encode()).hexdigest()[:16])
 
 
 def _links(alignment: Alignment) -> PairLinks:
