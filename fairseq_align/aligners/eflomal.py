@@ -25,18 +25,21 @@ def eflomal_links(corpus: Corpus) -> Iterator[tuple[Links, Links]]:
         source, target, forward, reverse = (Path(name, part) for part in "stfr")
         sent = write_word_ids(corpus, source, target, "eflomal", MAX_WORDS)
         if any(sent):
-            _run("-s", source, "-t", target, "-f", forward, "-r", reverse)
+            _run(name, "-s", source, "-t", target, "-f", forward, "-r", reverse)
         yield from links_by_line(sent, forward, reverse)
 
 
-def _run(*arguments: str | Path) -> None:
+def _run(folder: str, *arguments: str | Path) -> None:
+    """Its own temporary files go into `folder`, which is removed even if it is killed."""
     # Look beside this Python first: its environment may not be activated.
     program = shutil.which("eflomal-align", path=sysconfig.get_path("scripts"))
     program = program or shutil.which("eflomal-align")
     if program is None:
         raise missing_library("this aligner", "eflomal")
     pipes: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    with subprocess.Popen([program, *arguments], start_new_session=True, **pipes) as process:
+    with subprocess.Popen(
+        [program, *arguments], env={**os.environ, "TMPDIR": folder}, start_new_session=True, **pipes
+    ) as process:
         try:
             with elapsed_time("eflomal"):
                 output, _ = process.communicate()

@@ -9,6 +9,7 @@ from itertools import count
 from pathlib import Path
 
 from fairseq_align.files.reading import TextFile
+from fairseq_align.files.scratch import writing_scratch
 from fairseq_align.links.link import Links
 from fairseq_align.links.reader import LinkFile
 from fairseq_align.text.parallel import Corpus
@@ -23,7 +24,7 @@ def write_word_ids(
     """Write the pairs that `aligner` can take, and say for each pair whether it was written."""
     ids: dict[str, int] = defaultdict(count().__next__)
     sent = []
-    with source.open("w") as sources, target.open("w") as targets:
+    with writing_scratch(), source.open("w") as sources, target.open("w") as targets:
         for number, pair in enumerate(corpus, 1):
             if max(map(len, pair)) > max_words:
                 logger.warning(

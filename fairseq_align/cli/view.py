@@ -6,7 +6,7 @@ from fairseq_align.cli import model_options, options, text_options
 from fairseq_align.errors import UsageError
 from fairseq_align.files.streaming import line_batches
 from fairseq_align.text.linked import alignments
-from fairseq_align.text.words import split_words
+from fairseq_align.text.words import LONGEST_TEXT, is_huge, split_unless_huge
 from fairseq_align.view.output import is_figure, narrowed, write_scene
 from fairseq_align.view.scene import Scene
 
@@ -52,9 +52,10 @@ def run(args: Namespace) -> None:
     texts = list(text_options.parallel_text(args))
     engine = args.model and model_options.open_model(args, model_options.model_paths(args), False)
     tokenize = engine.tokenize if engine else args.tokenize
-    pairs = [
-        (split_words(source, tokenize), split_words(target, tokenize)) for source, target in texts
-    ]
+    pairs = [(split_unless_huge(s, tokenize), split_unless_huge(t, tokenize)) for s, t in texts]
+    for line, pair in enumerate(texts if args.links else (), 1):  # a model warns by itself
+        if any(map(is_huge, pair)):
+            logger.warning(f"line {line} has no links: a side has over {LONGEST_TEXT:,} characters")
 
     systems = {
         name: alignments(pairs, options.link_file(args, path, "links"), args.source)

@@ -1,11 +1,10 @@
 """Reading text files as people save them."""
 
-import lzma
+import logging
 import os
 import re
-import zlib
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import TypeVar
 
@@ -13,10 +12,16 @@ from xopen import xopen
 
 from fairseq_align.errors import InputError
 
+logger = logging.getLogger(__name__)
+
 A = TypeVar("A")
 B = TypeVar("B")
 
 _UNDECODED = re.compile("[\udc80-\udcff]")
+_UNBROKEN_WORDS = re.compile(r"[^\W\d]\xa0(?=[^\W\d])")
+_IS_ZIP = "this is a zip archive, as an .xlsx file is. Save its content as CSV or plain text"
+_HAS_NO_BREAKS = "no-break spaces part words only with --tokenize. Replace them with plain ones"
+_IS_ONE_LINE = "CR alone ends no line, so the whole file is one. Save it with LF or CRLF ends"
 _HAS_NUL = "text cannot hold a NUL byte. Remove it, or if this is UTF-16, pass --encoding utf-16-le"
 
 
@@ -27,6 +32,7 @@ class TextFile:
     path: str
     encoding: str = "utf-8"
     encoding_flag: str = "--encoding"
+    _warned: set[str] = field(default_factory=set, init=False, compare=False, repr=False)
 
     def __str__(self) -> str:
         return "stdin" if self.path == "-" else self.path
@@ -41,7 +47,7 @@ class TextFile:
         return InputError(f"{self}, line {line}: {cause}")
 
     def __iter__(self) -> Iterator[str]:
-        number = 0
+        number, line = 0, ""
         try:
             with (
                 open(0 if self.path == "-" else self.path, "rb", closefd=self.path != "-") as raw,
@@ -55,18 +61,32 @@ class TextFile:
                 ) as lines,
             ):
                 for number, line in enumerate(lines, 1):
+                    if number == 1 and line.startswith("PK\x03\x04"):
+                        raise self.error(1, _IS_ZIP)
                     if _UNDECODED.search(line):
                         raise self._not_text(number)
                     if "\0" in line:
                         raise self.error(number, _HAS_NUL)
                     if number == 1 and "\r" in line[:-1] and not line.endswith("\n"):
                         raise self.error(1, "lines end in CR alone. Save it with LF or CRLF ends")
+                    if "\xa0" in line and _is_spaced_without_breaks(line):
+                        self._warn(number, _HAS_NO_BREAKS)
                     # Files joined by `cat` keep a BOM at the start of each part.
                     yield without_line_end(line.removeprefix("\ufeff"))
+        except InputError:
+            raise
         except UnicodeError:
             raise self._not_text(number + 1) from None
-        except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+        except Exception as error:  # each of xopen's decompressors has its own
             raise InputError(f"{self}: {getattr(error, 'strerror', None) or error}") from None
+        if number == 1 and "\r" in without_line_end(line):
+            self._warn(1, _IS_ONE_LINE)
+
+    def _warn(self, line: int, cause: str) -> None:
+        """Say each thing once, though a file may be read several times."""
+        if cause not in self._warned:
+            self._warned.add(cause)
+            logger.warning(f"{self}, line {line}: {cause}")
 
     def _not_text(self, line: int) -> InputError:
         flag = self.encoding_flag
@@ -75,6 +95,10 @@ class TextFile:
             f"this is not {self.encoding} text. Save the file as UTF-8, "
             f"or name its encoding, as in {flag} latin-1 or {flag} utf-16",
         )
+
+
+def _is_spaced_without_breaks(line: str) -> bool:
+    return len(_UNBROKEN_WORDS.findall(line)) > max(line.count(" "), 2)
 
 
 def without_line_end(line: str) -> str:

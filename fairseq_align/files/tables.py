@@ -15,6 +15,8 @@ Row = tuple[int, list[str]]  # its first line, and its cells
 
 # A spreadsheet would run a cell that starts so, unless an apostrophe comes first.
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
+_QUOTED_CELL = re.compile(r'(?<![^,;\t\n]) *"(?:[^"]|"")*"(?![^,;\t\n])')
+_LINES_TO_GUESS_FROM = 50
 
 
 def read_table(file: TextFile) -> list[Row]:
@@ -24,6 +26,8 @@ def read_table(file: TextFile) -> list[Row]:
     if stated := re.fullmatch("sep=(.)", first):
         lines[lines.index(first)] = ""
         return _rows(file, lines, stated[1])
+    bare = _QUOTED_CELL.sub("x", "\n".join(lines[:_LINES_TO_GUESS_FROM]))
+    first = next((line for line in bare.split("\n") if line.strip()), "")
     if ";" in first and "\t" not in first:
         with suppress(InputError):  # the semicolon may be part of a term
             rows = _rows(file, lines, ";")

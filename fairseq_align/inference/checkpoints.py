@@ -4,6 +4,7 @@ import io
 import math
 import os
 import pickle
+import zipfile
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -57,6 +58,15 @@ def _reading(path: Path, fault: str = "is not a fairseq checkpoint") -> Iterator
         raise InputError(f"{path} is damaged, or {fault} ({cause})") from None
 
 
+def _require_intact(path: Path) -> None:
+    """torch writes a checksum of each tensor, unless it is told not to, but never checks one."""
+    if not zipfile.is_zipfile(path):  # as before torch 1.6
+        return
+    with zipfile.ZipFile(path) as archive:
+        if any(entry.CRC for entry in archive.infolist()) and archive.testzip():
+            raise InputError(f"{path} is damaged: it fails its own checksum. Copy it again")
+
+
 def load_network(
     path: Path,
     data: Path | None,
@@ -72,6 +82,7 @@ def load_network(
     """
     patches.install()
     with _reading(path):
+        _require_intact(path)
         state = checkpoint_utils.load_checkpoint_to_cpu(str(path))
         cfg = state["cfg"]
         if ours_only and cfg.model._name not in FAMILIES:
@@ -139,4 +150,5 @@ def save_average(
 def read_state(path: Path) -> Any:
     """Give a checkpoint as it was saved, without building its network."""
     with _reading(path):
+        _require_intact(path)
         return torch.load(path, map_location="cpu", weights_only=True)

@@ -15,7 +15,7 @@ from fairseq_align.files.streaming import BATCH_LINES, cores
 from fairseq_align.links.symmetrize import DEFAULT_METHOD, DIRECTIONS, require_ensemble
 from fairseq_align.text.results import Alignment, alignment_of
 from fairseq_align.text.subwords import Segmented
-from fairseq_align.text.words import NO_WORDS, Sentence, is_huge, split_words
+from fairseq_align.text.words import NO_WORDS, Sentence, is_huge, split_unless_huge
 
 if TYPE_CHECKING:
     from fairseq_align.aligners.networks import Networks
@@ -139,7 +139,7 @@ class Engine:
     def split(self, text: Text, line: int, side: str = "source", limit: int = MAX_LENGTH) -> Side:
         """Find the words and any subwords. Past `limit` of them, warn that there are no links."""
         if isinstance(text, str):
-            text = Sentence(text, []) if is_huge(text) else split_words(text, self.tokenize)
+            text = split_unless_huge(text, self.tokenize)
         given = self.given(text, limit)
         if not given and (text or is_huge(text.text)):
             unit = "subwords" if self.ensemble.networks else "words"

@@ -30,10 +30,12 @@ Sentences = Iterator[list[WrittenLink]]
 _PHARAOH = re.compile(r"(\d{1,9})([-p?])(\d{1,9})(?:-([sp]))?", re.ASCII | re.IGNORECASE)
 _NUMBERED = re.compile(r"\s*(\d{1,7})(?:\s+(.*))?", re.ASCII)
 _NAACL = re.compile(
-    r"\s*(\d{1,7})\s+(\d{1,9})\s+(\d{1,9})(?:\s+([sp]))?(?:\s+[\d.]+)?\s*", re.ASCII | re.IGNORECASE
+    r"\s*(\d{1,7})\s+(\d{1,9})\s+(\d{1,9})(?:\s+([sp]))?(?:\s+[\d.]+(?:e[-+]?\d+)?)?\s*",
+    re.ASCII | re.IGNORECASE,
 )
 _HIGHEST_FIRST_LINE = 100
 _GIZA_HEADER = "# Sentence pair"
+_GIZA_NUMBER = re.compile(r"\((\d{1,7})\)", re.ASCII)
 _GIZA_WORD = re.compile(r"\(\{((?: +\d{1,9})*) +\}\)", re.ASCII)
 
 
@@ -42,6 +44,8 @@ def parse_pharaoh(text: str, line: int = 0) -> list[WrittenLink]:
     links = []
     for token in text.split():
         match = _PHARAOH.fullmatch(token)
+        if match is None and re.fullmatch(r"\d+[-p?]\d+", token, re.ASCII):
+            raise ValueError(f"{token[:40]!r} has an index that no sentence could reach")
         if match is None:
             raise ValueError(
                 f"{token[:40]!r} is not a link. Write links as 0-1, or 0p1 if possible"
@@ -63,7 +67,7 @@ def read_sentences(file: TextFile) -> tuple[Sentences, int | None]:
     first = head[-1][1] if head else ""
     whole = chain(head, lines)
     if first.startswith(_GIZA_HEADER):
-        return _giza(file, whole), 1
+        return _by_line(file, _giza(file, whole)), 1
     if first.startswith("{"):
         return (_parsed(file, n, text, _parse_json) for n, text in whole), 0
     if _NAACL.fullmatch(first):
@@ -148,8 +152,8 @@ def _naacl(file: TextFile, lines: Lines) -> list[tuple[int, list[WrittenLink]]]:
     return sorted(sentences.items())
 
 
-def _giza(file: TextFile, lines: Lines) -> Sentences:
-    remaining = iter(lines)
+def _giza(file: TextFile, lines: Lines) -> Iterator[tuple[int, list[WrittenLink]]]:
+    remaining, number, before = iter(lines), 0, 0
     for start, header in remaining:
         if is_blank(header):
             continue
@@ -157,8 +161,17 @@ def _giza(file: TextFile, lines: Lines) -> Sentences:
         line, text = next(remaining, (start, ""))
         if not header.startswith(_GIZA_HEADER) or not text.startswith("NULL"):
             raise file.error(start, f"expected GIZA++'s three lines, from {_GIZA_HEADER!r} on")
-        yield [
-            WrittenLink(source, int(target), True, line)
-            for source, targets in enumerate(_GIZA_WORD.findall(text))
-            for target in targets.split()
-        ]
+        stated = _GIZA_NUMBER.search(header)
+        if stated and int(stated[1]) == 1:  # another run's file follows
+            before = number
+        previous, number = number, before + int(stated[1]) if stated else number + 1
+        if number <= previous and previous:
+            raise file.error(start, "this pair is out of order. Merge MGIZA's parts by number")
+        yield (
+            number,
+            [
+                WrittenLink(source, int(target), True, line)
+                for source, targets in enumerate(_GIZA_WORD.findall(text))
+                for target in targets.split()
+            ],
+        )

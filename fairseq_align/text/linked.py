@@ -7,7 +7,7 @@ from itertools import tee
 from fairseq_align.links.link import PairLinks
 from fairseq_align.links.reader import LinkFile
 from fairseq_align.text.results import Alignment, alignment_of
-from fairseq_align.text.words import Pair
+from fairseq_align.text.words import Pair, Sentence, is_huge
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,12 @@ class _Lengths:
         return self.name
 
     def lengths(self) -> Iterator[tuple[int, int]]:
-        return ((len(source), len(target)) for source, target in self.pairs)
+        return ((_length(source), _length(target)) for source, target in self.pairs)
+
+
+def _length(side: Sentence) -> int:
+    """Any link fits a huge side that was given no words."""
+    return len(side.text) if not side and is_huge(side.text) else len(side)
 
 
 def with_links(
@@ -29,7 +34,8 @@ def with_links(
     ours, measured = tee(pairs)
     found = iter(replace(file, text=_Lengths(name, measured)))
     for pair in ours:
-        yield pair, next(found, PairLinks())  # blank last lines may have no partner
+        links = next(found, PairLinks())  # blank last lines may have no partner
+        yield pair, links if all(pair) else PairLinks()
     next(found, None)  # refuses links past the end of the text
 
 

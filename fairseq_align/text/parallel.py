@@ -1,21 +1,23 @@
 """Reading parallel text: two files, or one of ``source ||| target`` lines or tab-separated ones."""
 
 import hashlib
+import io
 import logging
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryFile
 
 from fairseq_align.files.reading import TextFile, in_step, is_blank
+from fairseq_align.files.scratch import Rereader, writing_scratch
 from fairseq_align.text.words import (
     LONGEST_TEXT,
     Pair,
     Sentence,
     is_huge,
+    split_unless_huge,
     split_words,
     without_surrogates,
 )
@@ -95,7 +97,7 @@ class Corpus:
     """A checked private copy of parallel text, for work that reads it more than once."""
 
     name: str
-    path: Path
+    descriptor: int
     size: int
     digest: str
     tokenize: bool
@@ -105,7 +107,8 @@ class Corpus:
 
     def texts(self) -> Iterator[tuple[str, str]]:
         """Give each pair as it was read."""
-        with self.path.open(encoding="utf-8", newline="\n") as lines:
+        raw = io.BufferedReader(Rereader(self.descriptor), 1 << 16)
+        with io.TextIOWrapper(raw, "utf-8", newline="\n") as lines:
             for source, target in zip(lines, lines, strict=True):
                 yield source[:-1], target[:-1]
 
@@ -123,7 +126,7 @@ class Corpus:
         return ((self._split(source), self._split(target)) for source, target in self.texts())
 
     def _split(self, text: str) -> Sentence:
-        return Sentence(text, []) if is_huge(text) else split_words(text, self.tokenize)
+        return split_unless_huge(text, self.tokenize)
 
     def lengths(self) -> Iterator[tuple[int, int]]:
         """Any link fits a huge side, which has fewer words than characters."""
@@ -138,11 +141,10 @@ def open_corpus(
 ) -> Iterator[Corpus]:
     """Copy `text`, which messages call `name`, or else by its string."""
     name = name or str(text)
-    with TemporaryDirectory(prefix="fairseq-align-") as folder:
-        path = Path(folder, "pairs")
+    with TemporaryFile(buffering=0) as file:  # it has no name, so not even a kill leaves it behind
         digest = hashlib.sha256()
         size = 0
-        with path.open("wb") as copy:
+        with writing_scratch(), open(file.fileno(), "wb", closefd=False) as copy:
             for source, target in text:
                 pair = f"{_one_line(source)}\n{_one_line(target)}\n".encode()
                 copy.write(pair)
@@ -153,7 +155,7 @@ def open_corpus(
                         f"{name}, line {size}: left out, as a side has more than "
                         f"{LONGEST_TEXT:,} characters"
                     )
-        yield Corpus(name, path, size, digest.hexdigest(), tokenize)
+        yield Corpus(name, file.fileno(), size, digest.hexdigest(), tokenize)
 
 
 def _one_line(text: str) -> str:

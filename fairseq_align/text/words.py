@@ -50,6 +50,11 @@ def split_words(text: str, tokenize: bool = False) -> Sentence:
     return Sentence(text, spans)
 
 
+def split_unless_huge(text: str, tokenize: bool) -> Sentence:
+    """Like `split_words`, but a huge text has no words."""
+    return Sentence(text, []) if is_huge(text) else split_words(text, tokenize)
+
+
 def from_tokens(tokens: Iterable[str]) -> Sentence:
     """Make a sentence whose words are just these, even those that are empty or hold a space."""
     tokens = list(tokens)

@@ -25,6 +25,7 @@ from fairseq_align.aligners.hmm.pair_table import Integers, PairTable
 from fairseq_align.aligners.hmm.spelling import FORM, SUFFIX, WORD_FEATURES, WordPair, spell
 from fairseq_align.aligners.interface import Floats
 from fairseq_align.files.progress import progress
+from fairseq_align.files.scratch import writing_scratch
 from fairseq_align.files.streaming import in_threads
 
 T = TypeVar("T")
@@ -51,7 +52,8 @@ class _Batch:
     file: Path
 
     def remember(self, cells: NDArray[np.int32], shares: NDArray[np.float16]) -> None:
-        self.file.write_bytes(cells.tobytes() + shares.tobytes())
+        with writing_scratch():
+            self.file.write_bytes(cells.tobytes() + shares.tobytes())
 
     def own_counts(self) -> Floats:
         """``(2, cells)``."""
