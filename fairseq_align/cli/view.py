@@ -53,8 +53,8 @@ def run(args: Namespace) -> None:
     engine = args.model and model_options.open_model(args, model_options.model_paths(args), False)
     tokenize = engine.tokenize if engine else args.tokenize
     pairs = [(split_unless_huge(s, tokenize), split_unless_huge(t, tokenize)) for s, t in texts]
-    for line, pair in enumerate(texts if args.links else (), 1):  # a model warns by itself
-        if any(map(is_huge, pair)):
+    for line, sides in enumerate(texts if args.links else (), 1):  # a model warns by itself
+        if any(map(is_huge, sides)):
             logger.warning(f"line {line} has no links: a side has over {LONGEST_TEXT:,} characters")
 
     systems = {
