@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from fairseq_align.aligners import ENCODER, HMM, NETWORKS, defaults
+from fairseq_align.aligners import ENCODER, HMM, NETWORKS, EncoderSpec, defaults
 from fairseq_align.aligners.classifier.model import LinkClassifier
 from fairseq_align.aligners.interface import Aligner, Posteriors
 from fairseq_align.aligners.symmetrization import Symmetrization
+from fairseq_align.importing import heavy_imports
 from fairseq_align.links.link import PairLinks
 from fairseq_align.links.symmetrize import ENSEMBLE
 from fairseq_align.text.words import Pair, split_words
@@ -54,6 +55,13 @@ class Ensemble:
     def adding(self, components: Mapping[str, Aligner]) -> "Ensemble":
         """Give a copy with more components, or with others in the place of some."""
         return replace(self, components={**self.components, **components})
+
+    def adding_encoder(self, spec: EncoderSpec, device: str | None) -> "Ensemble":
+        """Load an encoder, and give a copy that has it."""
+        with heavy_imports():
+            from fairseq_align.aligners.encoder import Encoder
+
+            return self.adding({ENCODER: Encoder(spec, device)})
 
     def without(self, name: str) -> "Ensemble":
         """Give a copy that lacks one component."""

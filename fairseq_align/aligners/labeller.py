@@ -10,7 +10,6 @@ from typing import NamedTuple
 from fairseq_align.aligners import (
     CLASSIFIER_FILE,
     EFLOMAL,
-    ENCODER,
     HMM,
     HMM_FILE,
     IBM4,
@@ -28,7 +27,6 @@ from fairseq_align.aligners.interface import Aligner, HardLinks, Posteriors
 from fairseq_align.aligners.symmetrization import Symmetrization
 from fairseq_align.errors import UsageError
 from fairseq_align.files.streaming import line_batches
-from fairseq_align.importing import heavy_imports
 from fairseq_align.links.link import PairLinks
 from fairseq_align.links.symmetrize import DEFAULT_METHOD, DIRECTIONS, ENSEMBLE
 from fairseq_align.text.gold import GoldPair
@@ -106,10 +104,7 @@ class Labeller:
             self._run_program()
             return
         if encoder:
-            with heavy_imports():
-                from fairseq_align.aligners.encoder import Encoder
-
-                self._ensemble = self._ensemble.adding({ENCODER: Encoder(encoder, device)})
+            self._ensemble = self._ensemble.adding_encoder(encoder, device)
         if (aligner == HMM or with_hmm) and not start.has_counted:
             logger.info(f"Labelling {corpus.size:,} pairs with the HMM")
             # Were a gold pair counted twice, each copy would confirm the other's links.

@@ -5,7 +5,7 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from fairseq_align.aligners import ENCODER, HMM, HMM_FILE, NETWORKS, EncoderSpec, encoder_spec
+from fairseq_align.aligners import HMM, HMM_FILE, NETWORKS, EncoderSpec, encoder_spec
 from fairseq_align.aligners.classifier.model import LinkClassifier
 from fairseq_align.aligners.ensemble import Ensemble
 from fairseq_align.aligners.hmm.model import Hmm
@@ -81,7 +81,7 @@ def load_folder(
 
 def with_encoder(engine: Engine, spec: EncoderSpec, device: str | None) -> Engine:
     """Add an encoder that the user has asked for."""
-    ensemble = _adding_encoder(engine.ensemble, spec, device)
+    ensemble = engine.ensemble.adding_encoder(spec, device)
     return replace(engine, ensemble=ensemble, method=ENSEMBLE, asked_for_encoder=True)
 
 
@@ -95,7 +95,7 @@ def _without_networks(folder: Path, manifest: Manifest) -> Ensemble:
 
 def _with_own_encoder(engine: Engine, spec: EncoderSpec, device: str | None) -> Engine:
     try:
-        return replace(engine, ensemble=_adding_encoder(engine.ensemble, spec, device))
+        return replace(engine, ensemble=engine.ensemble.adding_encoder(spec, device))
     except InputError as error:
         remedy = f"Its name is in {MANIFEST}, and `align` takes --encoder NAME or --no-encoder"
         if not engine.ensemble.networks:
@@ -103,10 +103,3 @@ def _with_own_encoder(engine: Engine, spec: EncoderSpec, device: str | None) -> 
         # The networks have learned from its links, and translating never needs it.
         logger.warning(f"{engine.name} goes without its encoder: {error}. {remedy}")
         return engine
-
-
-def _adding_encoder(ensemble: Ensemble, spec: EncoderSpec, device: str | None) -> Ensemble:
-    with heavy_imports():
-        from fairseq_align.aligners.encoder import Encoder
-
-        return ensemble.adding({ENCODER: Encoder(spec, device)})

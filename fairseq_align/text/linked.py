@@ -7,7 +7,7 @@ from itertools import tee
 from fairseq_align.links.link import PairLinks
 from fairseq_align.links.reader import LinkFile
 from fairseq_align.text.results import Alignment, alignment_of
-from fairseq_align.text.words import Pair, Sentence, is_huge
+from fairseq_align.text.words import Pair, most_words
 
 
 @dataclass(frozen=True)
@@ -19,12 +19,7 @@ class _Lengths:
         return self.name
 
     def lengths(self) -> Iterator[tuple[int, int]]:
-        return ((_length(source), _length(target)) for source, target in self.pairs)
-
-
-def _length(side: Sentence) -> int:
-    """Any link fits a huge side that was given no words."""
-    return len(side.text) if not side and is_huge(side.text) else len(side)
+        return ((most_words(source), most_words(target)) for source, target in self.pairs)
 
 
 def with_links(

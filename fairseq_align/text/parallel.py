@@ -17,6 +17,7 @@ from fairseq_align.text.words import (
     Pair,
     Sentence,
     is_huge,
+    most_words,
     split_unless_huge,
     split_words,
     without_surrogates,
@@ -129,10 +130,8 @@ class Corpus:
         return split_unless_huge(text, self.tokenize)
 
     def lengths(self) -> Iterator[tuple[int, int]]:
-        """Any link fits a huge side, which has fewer words than characters."""
-        for pair in self:
-            source, target = (len(side.text if is_huge(side.text) else side) for side in pair)
-            yield source, target
+        """Give the bound on the indices of each side of each pair."""
+        return ((most_words(source), most_words(target)) for source, target in self)
 
 
 @contextmanager

@@ -78,3 +78,9 @@ def alignment_of(source: Sentence, target: Sentence, found: PairLinks) -> Alignm
         links,
         [round(found.confidences.get(link, 1.0), 4) for link in links],
     )
+
+
+def links_of(alignment: Alignment) -> PairLinks:
+    """Give its links and their confidences, without the text."""
+    confidences = dict(zip(alignment.links, alignment.confidences, strict=True))
+    return PairLinks(frozenset(alignment.links), confidences=confidences)

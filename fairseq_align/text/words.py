@@ -55,6 +55,11 @@ def split_unless_huge(text: str, tokenize: bool) -> Sentence:
     return Sentence(text, []) if is_huge(text) else split_words(text, tokenize)
 
 
+def most_words(side: Sentence) -> int:
+    """Give the bound on its links' indices. Any link fits a huge side that was given no words."""
+    return len(side.text) if not side and is_huge(side.text) else len(side)
+
+
 def from_tokens(tokens: Iterable[str]) -> Sentence:
     """Make a sentence whose words are just these, even those that are empty or hold a space."""
     tokens = list(tokens)

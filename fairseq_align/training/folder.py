@@ -27,6 +27,7 @@ from fairseq_align.links.score import score
 from fairseq_align.links.symmetrize import ENSEMBLE
 from fairseq_align.text.gold import GoldPair
 from fairseq_align.text.parallel import Corpus
+from fairseq_align.text.results import links_of
 from fairseq_align.text.words import word_pair
 from fairseq_align.training.parent import hmm_entry
 from fairseq_align.training.plan import Plan
@@ -90,7 +91,7 @@ def _share_earned(engine: Engine, corpus: Corpus) -> float:
     if not (sample and others.components):
         return 1
     ours, theirs = (
-        [PairLinks(frozenset(a.links)) for a in replace(engine, ensemble=ensemble).align([sample])]
+        list(map(links_of, replace(engine, ensemble=ensemble).align([sample])))
         for ensemble in (Ensemble({NETWORKS: engine.networks("weighing")}), others)
     )
     agreement = score(zip(ours, theirs, strict=True)).f1

@@ -20,12 +20,12 @@ from fairseq_align.files.writing import atomically, write_lines
 from fairseq_align.inference.checkpoints import load_network, save_average
 from fairseq_align.inference.loading import load_folder
 from fairseq_align.inference.manifest import MANIFEST, CheckpointEntry, Manifest, NetworksEntry
-from fairseq_align.links.link import PairLinks
 from fairseq_align.links.reader import LinkFile
 from fairseq_align.links.symmetrize import DIRECTIONS
 from fairseq_align.models.architectures import LSTM_NAME, MODEL_NAME
 from fairseq_align.models.lstm_align import HAS_NO_LINKS, NO_ATTENTION
 from fairseq_align.text.preparation import Preparation, dictionary_path
+from fairseq_align.text.results import links_of
 from fairseq_align.text.subwords import FILE_NAME
 from fairseq_align.training import budget, commands
 from fairseq_align.training.checkpoints import best_checkpoints, lacks_refiner, require_whole
@@ -233,6 +233,5 @@ class _Run:
         logger.info("Aligning the training text")
         engine = load_folder(model, self.device, corpus.tokenize)
         aligned = engine.align(line_batches(corpus.texts()), lines=corpus.size)
-        found = (PairLinks(frozenset(alignment.links)) for alignment in aligned)
-        links = with_corrections(found, corpus, self.plan.sources.gold)
+        links = with_corrections(map(links_of, aligned), corpus, self.plan.sources.gold)
         write_lines(map(str, progress(links, "Aligning", corpus.size)), destination)

@@ -12,9 +12,9 @@ from fairseq_align.files.writing import atomically, require_vacant, write_lines
 from fairseq_align.importing import heavy_imports
 from fairseq_align.inference.loading import load_folder
 from fairseq_align.inference.manifest import Manifest
-from fairseq_align.links.link import PairLinks
 from fairseq_align.links.score import score
 from fairseq_align.links.symmetrize import ENSEMBLE
+from fairseq_align.text.results import links_of
 from fairseq_align.training.folder import pinned_encoder, with_corrections
 from fairseq_align.training.parent import hmm_entry
 from fairseq_align.training.plan import Plan
@@ -65,6 +65,6 @@ def _without_networks(plan: Plan) -> Workspace:
     if plan.gold:
         pairs = [(pair.source, pair.target) for pair in plan.gold]
         aligned = load_folder(places.model, plan.device).align([pairs])
-        made = (PairLinks(frozenset(alignment.links)) for alignment in aligned)
+        made = map(links_of, aligned)
         logger.info(f"--gold: {score(zip(made, (p.links for p in plan.gold), strict=True))}")
     return places

@@ -12,7 +12,7 @@ from fairseq_align.errors import InputError
 from fairseq_align.links.link import PairLinks
 from fairseq_align.links.reader import LinkFile
 from fairseq_align.text.linked import with_links
-from fairseq_align.text.results import Alignment
+from fairseq_align.text.results import Alignment, links_of
 from fairseq_align.text.words import Sentence
 
 # By direction, each ``(layers, heads, source words, target words)``.
@@ -51,7 +51,7 @@ class Scene:
             if list(map(_words, other)) != list(map(_words, first)):
                 raise InputError(f"{name} and {names[0]} do not link the same words")
         pairs = [
-            ShownPair(line, *_words(each[0]), list(map(_links, each)))
+            ShownPair(line, *_words(each[0]), list(map(links_of, each)))
             for line, each in enumerate(zip(first, *others, strict=True), 1)
         ]
         if gold:
@@ -63,11 +63,6 @@ class Scene:
                 pair.gold = links
         words = json.dumps([(pair.source, pair.target) for pair in pairs])
         return cls(names, pairs, len(pairs), hashlib.sha256(words.encode()).hexdigest()[:16])
-
-
-def _links(alignment: Alignment) -> PairLinks:
-    confidences = dict(zip(alignment.links, alignment.confidences, strict=True))
-    return PairLinks(frozenset(alignment.links), confidences=confidences)
 
 
 def _words(alignment: Alignment) -> tuple[list[str], list[str]]:
