@@ -66,6 +66,7 @@ setup(
         "icu4py>=1.1",
         "loky>=3.5",
         "lxml>=5",
+        "msgspec>=0.18",
         "numba>=0.61",
         "numpy",
         "polib>=1.2",
@@ -78,6 +79,7 @@ setup(
         # fairseq asks for it. Of its releases, only 2.11.0 would leave any torch as it is.
         "torchaudio<=2.11.0",
         "tqdm",
+        "webencodings>=0.5",
         "xopen>=2.0",
     ],
     extras_require={

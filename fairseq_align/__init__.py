@@ -10,9 +10,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 import _fairseq_align_hook
-from fairseq_align.importing import heavy_imports
+from fairseq_align.runtime.importing import heavy_imports
 
 if TYPE_CHECKING:
+    from fairseq_align.apps.dictionary import Entry, lexicon
+    from fairseq_align.apps.projection import LabelProjection, Projection, project, project_labels
+    from fairseq_align.apps.scoring import score, symmetrize
     from fairseq_align.errors import InputError, UsageError
     from fairseq_align.inference.loading import from_encoder, load
     from fairseq_align.inference.model import Model
@@ -20,9 +23,6 @@ if TYPE_CHECKING:
     from fairseq_align.links.score import Score
     from fairseq_align.text.results import Alignment, Translation
     from fairseq_align.training.api import train
-    from fairseq_align.uses.dictionary import Entry, lexicon
-    from fairseq_align.uses.projection import LabelProjection, Projection, project, project_labels
-    from fairseq_align.uses.scoring import score, symmetrize
     from fairseq_align.view.output import write_view
 
 __all__ = [
@@ -50,22 +50,22 @@ __all__ = [
 # Imported on first use, so that each command pays only for the libraries that it needs.
 _HOMES = {
     "Alignment": "text.results",
-    "Entry": "uses.dictionary",
+    "Entry": "apps.dictionary",
     "InputError": "errors",
-    "LabelProjection": "uses.projection",
+    "LabelProjection": "apps.projection",
     "Link": "links.link",
     "Model": "inference.model",
-    "Projection": "uses.projection",
+    "Projection": "apps.projection",
     "Score": "links.score",
     "Translation": "text.results",
     "UsageError": "errors",
     "from_encoder": "inference.loading",
-    "lexicon": "uses.dictionary",
+    "lexicon": "apps.dictionary",
     "load": "inference.loading",
-    "project": "uses.projection",
-    "project_labels": "uses.projection",
-    "score": "uses.scoring",
-    "symmetrize": "uses.scoring",
+    "project": "apps.projection",
+    "project_labels": "apps.projection",
+    "score": "apps.scoring",
+    "symmetrize": "apps.scoring",
     "train": "training.api",
     "write_view": "view.output",
 }

@@ -85,11 +85,11 @@ def data(args: Namespace, size: str) -> Path:
 
 
 def binarize(paths: list[Path], model: Path, folder: Path) -> None:
-    from fairseq_align.data.prepare import prepare
-    from fairseq_align.data.sources import Sources
-    from fairseq_align.data.vocabulary import Vocabulary
     from fairseq_align.text.parallel import ParallelText, open_corpus
     from fairseq_align.text.subwords import FILE_NAME, Subwords
+    from fairseq_align.training.prepare import prepare
+    from fairseq_align.training.sources import Sources
+    from fairseq_align.training.vocabulary import Vocabulary
 
     vocabulary = Vocabulary.joint(Subwords.load(model / FILE_NAME))
     with open_corpus(ParallelText(*(TextFile(str(path)) for path in paths))) as both:
@@ -103,7 +103,7 @@ def generate(folder: Path, checkpoint: Path, *flags: object) -> str:
 
 def with_int8(name: str, align: str) -> dict[str, str]:
     """Add ``--precision int8``, on a CPU where that changes anything."""
-    asked = "from fairseq_align.matmul import has_quick_int8; print(has_quick_int8())"
+    asked = "from fairseq_align.runtime.matmul import has_quick_int8; print(has_quick_int8())"
     int8 = {f"{name}, ours in int8": f"{align} --precision int8"}
     return {name: align} | (int8 if run("python", "-c", asked) == ["True"] else {})
 

@@ -18,6 +18,7 @@ from xml.etree import ElementTree
 from programs import run, save, translate
 from sacrebleu import BLEU, CHRF
 
+from fairseq_align.apps.spans import partners
 from fairseq_align.files.reading import TextFile
 from fairseq_align.links.link import flip
 from fairseq_align.links.reader import LinkFile
@@ -25,7 +26,6 @@ from fairseq_align.links.symmetrize import METHODS
 from fairseq_align.text.gold import GoldPair, read_gold
 from fairseq_align.text.parallel import ParallelText
 from fairseq_align.training.presets import PRESETS
-from fairseq_align.uses.spans import partners
 
 SMALL_CORPUS, SUBWORDS, UPDATES, RARE = 10_000, 2000, 1600, 2
 EFLOMAL = "--aligner", "eflomal"

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from support.paths import ENGLISH, FORMAT_2_MODEL, FRENCH, lines
 
 import fairseq_align
-from fairseq_align import matmul
-from fairseq_align.aligners import networks
-from fairseq_align.files.streaming import by_lengths, runs
+from fairseq_align.aligners.nmt import networks
 from fairseq_align.generation import forced
+from fairseq_align.runtime import matmul
+from fairseq_align.runtime.streaming import by_lengths, runs
 
 
 @pytest.fixture(scope="module")

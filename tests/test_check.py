@@ -8,7 +8,7 @@ import pytest
 from support.commands import cli
 from support.paths import ENGLISH, FORMAT_2_MODEL, FRENCH, HMM_MODEL, MODEL, lines
 
-from fairseq_align.files import streaming
+from fairseq_align.runtime import streaming
 
 PAIRS = list(zip(lines(ENGLISH), lines(FRENCH), strict=True))
 

@@ -21,10 +21,11 @@ from support.commands import (
 from support.networks import parse
 from support.paths import CHECKPOINT, DATA, ENGLISH, FRENCH, GOLD
 
-from fairseq_align import devices, patches
+from fairseq_align import patches
 from fairseq_align.errors import InputError
 from fairseq_align.generation import exported
 from fairseq_align.patches import distributed
+from fairseq_align.runtime import devices
 
 pytestmark = pytest.mark.slow
 

@@ -15,12 +15,12 @@ import fairseq_align
 from fairseq_align.aligners import ENCODER, HMM
 from fairseq_align.aligners.classifier.features import SYMMETRIC, candidates
 from fairseq_align.aligners.classifier.model import LinkClassifier, rated_links
-from fairseq_align.aligners.defaults import USUAL
+from fairseq_align.aligners.defaults import DEFAULT_WEIGHTS
 from fairseq_align.aligners.ensemble import Ensemble
 from fairseq_align.aligners.interface import Posteriors
 from fairseq_align.text.words import split_words
 
-CLASSIFIER = LinkClassifier.of(USUAL.classifier)
+CLASSIFIER = LinkClassifier.of(DEFAULT_WEIGHTS.classifier)
 TEXT = ENGLISH, FRENCH
 PAIRS = list(zip(*map(lines, TEXT), strict=True))
 
@@ -197,7 +197,7 @@ def test_bad_usage_is_refused(command, phrase):
 
 
 def test_empty_pairs_at_the_end_of_a_batch_shift_no_labels(write, monkeypatch):
-    monkeypatch.setattr("fairseq_align.files.streaming.BATCH_LINES", 3)
+    monkeypatch.setattr("fairseq_align.runtime.streaming.BATCH_LINES", 3)
     text = [f"{source} ||| {target}\n" for source, target in PAIRS]
     spaced = cli("label", write("spaced", "\n\n\n\n".join(text))).lines
     assert spaced[::5] == cli("label", write("plain", "".join(text))).lines

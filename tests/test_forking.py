@@ -14,11 +14,11 @@ from support.paths import ENGLISH, FORMAT_2_MODEL, FRENCH, HMM_MODEL
 
 from fairseq_align.aligners.hmm.model import Hmm
 from fairseq_align.errors import InputError
-from fairseq_align.files import streaming
-from fairseq_align.files.forking import in_forks
-from fairseq_align.files.streaming import cores
 from fairseq_align.inference import engine
 from fairseq_align.inference.manifest import Manifest
+from fairseq_align.runtime import streaming
+from fairseq_align.runtime.forking import in_forks
+from fairseq_align.runtime.streaming import cores
 
 pytestmark = pytest.mark.skipif(
     sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2, reason="it never forks here"
@@ -32,7 +32,7 @@ def _two_cores(monkeypatch):
 
 def check_forks(monkeypatch, *command):
     expected, forked = cli(*command).lines, []
-    monkeypatch.setattr("fairseq_align.files.streaming.BATCH_LINES", 2)
+    monkeypatch.setattr("fairseq_align.runtime.streaming.BATCH_LINES", 2)
     monkeypatch.setattr(engine, "BATCH_LINES", 2)
     monkeypatch.setattr(engine, "in_forks", lambda *args: forked.append(1) or in_forks(*args))
     assert cli(*command).lines == expected and forked
@@ -119,7 +119,7 @@ def test_a_workers_error_or_death_reaches_the_caller():
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT])
 def test_workers_end_with_their_parent(ending):
     script = (
-        "import signal, time; from fairseq_align.files.forking import in_forks\n"
+        "import signal, time; from fairseq_align.runtime.forking import in_forks\n"
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "for _ in in_forks(time.sleep, [0, 600, 600]): print(flush=True)"
     )

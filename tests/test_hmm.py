@@ -141,7 +141,7 @@ def test_samples_give_the_same_model_on_any_number_of_cores(pairs, monkeypatch):
     monkeypatch.setattr(training, "_BATCH_CELLS", 200)
     found = []
     for cores in (1, 3):
-        monkeypatch.setattr("fairseq_align.files.streaming.cores", lambda n=cores: n)
+        monkeypatch.setattr("fairseq_align.runtime.streaming.cores", lambda n=cores: n)
         found.append(trained(pairs).model)
     assert np.array_equal(found[0].counts, found[1].counts)
     assert partners(found[0], "the blue house", "la maison bleue") == [0, 2, 1]

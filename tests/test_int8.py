@@ -9,11 +9,11 @@ from support.commands import TINY_NETWORK, cli
 from support.networks import batch_of, build, training_data
 from support.paths import ENGLISH, FORMAT_2_MODEL, FRENCH
 
-from fairseq_align.aligners import networks
+from fairseq_align.aligners.nmt import networks
 from fairseq_align.generation.extraction import read_attention
-from fairseq_align.int8 import round_linear_layers
-from fairseq_align.matmul import int8_product
 from fairseq_align.models.kernels import QuickLinear
+from fairseq_align.runtime.int8 import round_linear_layers
+from fairseq_align.runtime.matmul import int8_product
 
 COMMAND = "align", FORMAT_2_MODEL, ENGLISH, FRENCH, "--network-only --format jsonl --device cpu"
 

@@ -8,9 +8,9 @@ from fairseq.criterions.label_smoothed_cross_entropy import label_smoothed_nll_l
 from fairseq.modules import FairseqDropout
 from support.networks import batch_of, build, training_data
 
-from fairseq_align import matmul
 from fairseq_align.criterions.chunked import projected_loss
 from fairseq_align.models import kernels, transformer_align
+from fairseq_align.runtime import matmul
 
 
 @pytest.fixture(params=["MKL", "oneDNN"])
@@ -29,8 +29,8 @@ def either_library(request, monkeypatch):
     ],
 )
 def test_losses_and_gradients_are_those_of_fairseqs_modules(flags, monkeypatch):
-    monkeypatch.setattr("fairseq_align.matmul._FEWEST_ROWS", 2)
-    monkeypatch.setattr("fairseq_align.matmul._ROWS_STEP", 1)
+    monkeypatch.setattr("fairseq_align.runtime.matmul._FEWEST_ROWS", 2)
+    monkeypatch.setattr("fairseq_align.runtime.matmul._ROWS_STEP", 1)
     task, quick, criterion = build(flags)
     monkeypatch.setattr(transformer_align, "speed_up", id)
     _, plain, _ = build(flags)

@@ -6,13 +6,13 @@ from support.commands import cli
 from support.paths import ENGLISH, FRENCH, GOLD, MODEL
 
 import fairseq_align
+from fairseq_align.apps.glossary import Glossary, read_glossary
+from fairseq_align.apps.word_list import WordList
 from fairseq_align.files.reading import TextFile
 from fairseq_align.links.link import Link
 from fairseq_align.text.preparation import Preparation
 from fairseq_align.text.subwords import FILE_NAME, Subwords
 from fairseq_align.text.words import split_words
-from fairseq_align.uses.glossary import Glossary, read_glossary
-from fairseq_align.uses.word_list import WordList
 
 PAIRS = """The house. ||| La maison.
 the potato ||| la pomme de terre

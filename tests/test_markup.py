@@ -8,12 +8,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fairseq_align.apps.drafts import Draft
+from fairseq_align.apps.tags import move_tags
 from fairseq_align.errors import InputError
 from fairseq_align.links.link import PairLinks
 from fairseq_align.text.markup import XML, Marked
 from fairseq_align.text.words import split_words
-from fairseq_align.uses.drafts import Draft
-from fairseq_align.uses.tags import move_tags
 
 
 @pytest.mark.parametrize(

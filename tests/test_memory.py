@@ -7,7 +7,7 @@ import sys
 import pytest
 
 FAULTS = """import resource, sys
-from fairseq_align.memory import keep_freed_memory
+from fairseq_align.runtime.memory import keep_freed_memory
 if sys.argv[1] == "keep":
     keep_freed_memory()
 for update in range(4):

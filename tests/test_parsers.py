@@ -8,14 +8,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fairseq_align.apps.glossary import read_glossary
+from fairseq_align.apps.numbers import numbers_differ
 from fairseq_align.errors import InputError
 from fairseq_align.files.reading import TextFile
 from fairseq_align.files.tables import sentence_rows
 from fairseq_align.formats.bilingual import open_parallel
 from fairseq_align.formats.conll import Conll, looks_like_conll
 from fairseq_align.links.reader import LinkFile
-from fairseq_align.uses.glossary import read_glossary
-from fairseq_align.uses.numbers import numbers_differ
 
 
 def conll(file):

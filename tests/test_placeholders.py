@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from support.paths import FORMAT_2_MODEL
 
 import fairseq_align
+from fairseq_align.apps.drafts import Draft
+from fairseq_align.apps.placeholders import find_placeholders, keep_placeholders
 from fairseq_align.links.link import Link, PairLinks
 from fairseq_align.text.words import split_words
-from fairseq_align.uses.drafts import Draft
-from fairseq_align.uses.placeholders import find_placeholders, keep_placeholders
 
 
 @pytest.fixture(scope="module")

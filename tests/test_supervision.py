@@ -10,8 +10,8 @@ from support.commands import TINY_NETWORK, TRAINING, WITH_LINKS, fairseq, spawn
 from support.networks import batch_of, build, parse, training_data
 from support.paths import DATA, ENGLISH, FRENCH, GOLD, lines
 
-from fairseq_align.data.binarize import DatasetWriter
 from fairseq_align.errors import InputError
+from fairseq_align.training.binarize import DatasetWriter
 
 
 def links_of(dataset, index):

@@ -10,12 +10,12 @@ from support.commands import cli
 from support.paths import MODEL
 
 import fairseq_align
+from fairseq_align.apps.glossary import Glossary, read_glossary
+from fairseq_align.apps.names import find_names, lacking
+from fairseq_align.apps.terms import Draft, put_terms
 from fairseq_align.files.reading import TextFile
 from fairseq_align.links.link import Link, PairLinks
 from fairseq_align.text.words import split_words
-from fairseq_align.uses.glossary import Glossary, read_glossary
-from fairseq_align.uses.names import find_names, lacking
-from fairseq_align.uses.terms import Draft, put_terms
 
 TERMS = [("blue house", "villa, «Azur»"), ("cat", "matou")]
 

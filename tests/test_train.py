@@ -13,7 +13,7 @@ from support.paths import ENGLISH, FRENCH, GOLD, MODEL, lines
 from toy_corpus import write_corpus
 
 import fairseq_align
-from fairseq_align.inference.checkpoints import save_average
+from fairseq_align.aligners.nmt.checkpoints import save_average
 from fairseq_align.training.budget import training_seconds
 from fairseq_align.training.checkpoints import best_checkpoints
 from fairseq_align.training.presets import PRESETS, default_preset

@@ -18,7 +18,7 @@ class Defaults(NamedTuple):
 # scripts/fit_ensemble.py writes this file.
 _FITTED = json.loads(files(__package__).joinpath("fitted.json").read_bytes())
 
-USUAL = Defaults(_FITTED["weights"], _FITTED["classifier"])
+DEFAULT_WEIGHTS = Defaults(_FITTED["weights"], _FITTED["classifier"])
 # Networks learn from the classifier's links, so the usual one would add neighbouring links twice.
 NETWORKS_ALONE = Defaults(_FITTED["weights"], _FITTED["classifier for the networks alone"])
 # Folders of formats 1 and 2 must keep their links, so these stay, for networks without a refiner.

@@ -11,15 +11,15 @@ from fairseq_align.aligners import ENCODER, HMM, NETWORKS, EncoderSpec, defaults
 from fairseq_align.aligners.classifier.model import LinkClassifier
 from fairseq_align.aligners.interface import Aligner, Floats, Posteriors
 from fairseq_align.aligners.symmetrization import Symmetrization
-from fairseq_align.importing import heavy_imports
 from fairseq_align.links.link import PairLinks
 from fairseq_align.links.symmetrize import ENSEMBLE
+from fairseq_align.runtime.importing import heavy_imports
 from fairseq_align.text.words import Pair, split_words
 
 if TYPE_CHECKING:
     from fairseq_align.aligners.encoder.aligner import Encoder
     from fairseq_align.aligners.hmm.model import Hmm
-    from fairseq_align.aligners.networks import Networks
+    from fairseq_align.aligners.nmt.networks import Networks
 
 _NOTHING = Posteriors(np.zeros((2, 0, 0), np.float32))
 _EVEN_ODDS = 2.0  # those of two words that it never saw
@@ -67,7 +67,11 @@ class Ensemble:
     def _defaults(self) -> defaults.Defaults:
         if self.networks and not self.networks.have_refiner:
             return defaults.FORMAT_2
-        return defaults.NETWORKS_ALONE if list(self.components) == [NETWORKS] else defaults.USUAL
+        return (
+            defaults.NETWORKS_ALONE
+            if list(self.components) == [NETWORKS]
+            else defaults.DEFAULT_WEIGHTS
+        )
 
     def adding(self, components: Mapping[str, Aligner]) -> "Ensemble":
         """Give a copy with more components, or with others in the place of some."""

@@ -21,17 +21,17 @@ from fairseq_align.aligners import (
 )
 from fairseq_align.aligners.classifier.fitting import fit
 from fairseq_align.aligners.classifier.model import LinkClassifier
-from fairseq_align.aligners.eflomal import eflomal_links
 from fairseq_align.aligners.ensemble import Ensemble
+from fairseq_align.aligners.external.eflomal import eflomal_links
+from fairseq_align.aligners.external.ibm4 import ibm4_links
 from fairseq_align.aligners.hmm.model import MAX_WORDS, Hmm
 from fairseq_align.aligners.hmm.training import Trainer
-from fairseq_align.aligners.ibm4 import ibm4_links
 from fairseq_align.aligners.interface import Aligner, Floats, HardLinks, Posteriors
 from fairseq_align.aligners.symmetrization import Symmetrization
 from fairseq_align.errors import UsageError
-from fairseq_align.files.streaming import line_batches
 from fairseq_align.links.link import PairLinks
 from fairseq_align.links.symmetrize import DEFAULT_METHOD, DIRECTIONS, ENSEMBLE
+from fairseq_align.runtime.streaming import line_batches
 from fairseq_align.text.gold import GoldPair
 from fairseq_align.text.parallel import Corpus
 from fairseq_align.text.words import NO_WORDS, Pair, word_pair

@@ -5,10 +5,10 @@ from itertools import islice
 from fairseq_align.cli import model_options, result_options, text_options
 from fairseq_align.errors import UsageError
 from fairseq_align.files.progress import progress
-from fairseq_align.files.streaming import line_batches
 from fairseq_align.files.writing import write_lines
 from fairseq_align.links.choice import add_choice_args
 from fairseq_align.links.symmetrize import require_ensemble
+from fairseq_align.runtime.streaming import line_batches
 
 
 def add_arguments(parser: ArgumentParser) -> None:

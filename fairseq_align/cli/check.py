@@ -11,7 +11,7 @@ from fairseq_align.files.tables import write_table
 from fairseq_align.files.writing import write_lines
 
 if TYPE_CHECKING:
-    from fairseq_align.uses.checking import Check
+    from fairseq_align.apps.checking import Check
 
 logger = logging.getLogger(__name__)
 
@@ -40,8 +40,8 @@ def run(args: Namespace) -> None:
     total = text.count()
     engine = model_options.open_model(args, paths, False, text=text, encoder=args.encoder)
 
+    from fairseq_align.apps.checking import with_tags
     from fairseq_align.inference.checker import check_pairs  # imports numba
-    from fairseq_align.uses.checking import with_tags
 
     if plain := text_options.untagged(text, args.markup):
         checks: Iterable[Check] = (

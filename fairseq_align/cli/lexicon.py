@@ -2,15 +2,15 @@ from argparse import ArgumentParser, Namespace
 from itertools import chain
 from pathlib import Path
 
+from fairseq_align.apps.dictionary import lexicon
 from fairseq_align.cli import link_source, model_options, options, result_options, text_options
-from fairseq_align.data.sources import UNNAMED, language_names
 from fairseq_align.errors import UsageError
 from fairseq_align.files.progress import progress
 from fairseq_align.files.tables import write_table
 from fairseq_align.files.writing import write_lines
 from fairseq_align.formats.toolkits import lexical_table
 from fairseq_align.text.parallel import ParallelText
-from fairseq_align.uses.dictionary import lexicon
+from fairseq_align.training.sources import UNNAMED, language_names
 
 _MARIAN = "s2t", "t2s"
 _FORMATS = "csv", "tbx", *_MARIAN, "tsv"

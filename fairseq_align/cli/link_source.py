@@ -8,7 +8,7 @@ from pathlib import Path
 
 from fairseq_align.cli import options, text_options
 from fairseq_align.errors import UsageError
-from fairseq_align.files.streaming import line_batches
+from fairseq_align.runtime.streaming import line_batches
 from fairseq_align.text.linked import alignments
 from fairseq_align.text.results import Alignment
 from fairseq_align.text.scripts import LINES_TO_CHECK, warn_if_unspaced_pairs

@@ -13,7 +13,7 @@ from importlib import import_module
 from fairseq_align.cli.one_file import with_empty_targets
 from fairseq_align.cli.overwriting import require_inputs_kept
 from fairseq_align.errors import InputError, UsageError
-from fairseq_align.version import version
+from fairseq_align.runtime.version import version
 
 COMMANDS = {
     "train": "train a word alignment model on parallel text",

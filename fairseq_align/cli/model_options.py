@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 
 from fairseq_align.aligners import encoder_spec
 from fairseq_align.cli import options
-from fairseq_align.data.sources import UNNAMED, language_names
 from fairseq_align.errors import InputError, UsageError
 from fairseq_align.files.reading import TextFile
 from fairseq_align.inference.manifest import Manifest
 from fairseq_align.links.choice import HeadChoice
 from fairseq_align.links.symmetrize import DEFAULT_METHOD
 from fairseq_align.text.parallel import ParallelText
+from fairseq_align.training.sources import UNNAMED, language_names
 
 if TYPE_CHECKING:
     from fairseq_align.inference.engine import Engine
@@ -107,8 +107,8 @@ def open_model(
     if paths[0].is_dir():
         return load_folder(paths[0], args.device, args.tokenize, choice, network_only, encoder)
 
+    from fairseq_align.aligners.nmt.saved_task import RequestedLanguages
     from fairseq_align.inference.opening import load_checkpoints  # imports torch
-    from fairseq_align.inference.saved_task import Wanted
 
     codes = TextFile(args.bpe_codes) if args.bpe_codes else None
     direction = "reverse" if reverse else "forward"
@@ -123,7 +123,7 @@ def open_model(
         direction,
         choice,
         codes,
-        Wanted(named, guessed),
+        RequestedLanguages(named, guessed),
     )
     is_backwards = "forward" not in engine.directions(None) and guessed != engine.languages
     if (

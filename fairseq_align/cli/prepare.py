@@ -4,12 +4,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from fairseq_align.cli import options, source_options
-from fairseq_align.data.prepare import DEFAULT_VOCABULARY, prepare
-from fairseq_align.data.vocabulary import Symbols, Vocabulary
 from fairseq_align.errors import UsageError
 from fairseq_align.files.reading import TextFile
 from fairseq_align.text.merge_codes import MergeCodes
 from fairseq_align.text.subwords import Subwords
+from fairseq_align.training.prepare import DEFAULT_VOCABULARY, prepare
+from fairseq_align.training.vocabulary import Symbols, Vocabulary
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice, tee
 from pathlib import Path
 
+from fairseq_align.apps.projection import LEAST_CONFIDENCE, project_labels, project_tags
 from fairseq_align.cli import link_source, model_options, options, text_options
 from fairseq_align.errors import InputError, UsageError
 from fairseq_align.files.reading import TextFile, in_step, is_blank
@@ -13,7 +14,6 @@ from fairseq_align.formats.conll import Conll, looks_like_conll
 from fairseq_align.text.markup import Marked
 from fairseq_align.text.parallel import sentences
 from fairseq_align.text.units import Unit, Untagged, tagged_lines
-from fairseq_align.uses.projection import LEAST_CONFIDENCE, project_labels, project_tags
 
 logger = logging.getLogger(__name__)
 

@@ -14,11 +14,11 @@ from fairseq_align.cli.text_options import (
     glossary,
     parallel_text,
 )
-from fairseq_align.data.sources import NO_LABELS, OWN_LABELS, UNNAMED, Sources, language_names
 from fairseq_align.errors import InputError, UsageError
 from fairseq_align.formats.bilingual import BilingualText
 from fairseq_align.text.gold import GoldPair, read_gold
 from fairseq_align.text.parallel import Corpus, ParallelText, open_corpus
+from fairseq_align.training.sources import NO_LABELS, OWN_LABELS, UNNAMED, Sources, language_names
 
 
 def add_sources(parser: ArgumentParser, default_vocabulary: str, trains: bool = False) -> None:

@@ -6,6 +6,7 @@ from itertools import islice
 from pathlib import Path
 
 from fairseq_align.aligners import DEFAULT_ENCODER, ENCODER, HMM, EncoderSpec, encoder_spec
+from fairseq_align.apps.glossary import Glossary, read_glossary
 from fairseq_align.cli import options
 from fairseq_align.errors import UsageError
 from fairseq_align.files.reading import TextFile
@@ -13,7 +14,6 @@ from fairseq_align.formats.bilingual import BilingualText, open_parallel
 from fairseq_align.formats.interface import Languages
 from fairseq_align.text.parallel import ParallelText
 from fairseq_align.text.units import Untagged, tagged_lines
-from fairseq_align.uses.glossary import Glossary, read_glossary
 
 
 def add_pairs(parser: ArgumentParser, optional: bool = False) -> None:

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from fairseq_align.aligners import EFLOMAL, ENCODER
 from fairseq_align.cli import model_options, options, source_options
-from fairseq_align.data.sources import UNNAMED
 from fairseq_align.errors import UsageError
 from fairseq_align.training.parent import Parent
 from fairseq_align.training.plan import Plan
 from fairseq_align.training.presets import PRESETS
+from fairseq_align.training.sources import UNNAMED
 from fairseq_align.training.workspace import Workspace
 
 logger = logging.getLogger(__name__)

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Iterator
 from fairseq_align.cli import model_options, options, result_options, text_options
 from fairseq_align.files.progress import progress
 from fairseq_align.files.reading import TextFile
-from fairseq_align.files.streaming import line_batches
 from fairseq_align.formats.bilingual import BilingualText, is_bilingual
 from fairseq_align.links.choice import add_choice_args
+from fairseq_align.runtime.streaming import line_batches
 from fairseq_align.text.parallel import sentences
 from fairseq_align.text.results import Translation
 from fairseq_align.text.units import Unit

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from fairseq_align.matmul import add_products, linear
+from fairseq_align.runtime.matmul import add_products, linear
 
 _ROWS = 128
 

@@ -10,8 +10,8 @@ from torch import Tensor
 
 from fairseq_align.criterions.chunked import projected_loss
 from fairseq_align.errors import UsageError
-from fairseq_align.matmul import is_cpu_float
-from fairseq_align.served_tasks import require_served
+from fairseq_align.models.served_tasks import require_served
+from fairseq_align.runtime.matmul import is_cpu_float
 
 CRITERION_NAME = "label_smoothed_cross_entropy_with_alignment"
 

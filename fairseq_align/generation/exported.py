@@ -11,8 +11,8 @@ from typing import Any
 import torch
 
 from fairseq_align.errors import InputError, missing_library
-from fairseq_align.files.streaming import cores
 from fairseq_align.generation.search import BEAM_TOKENS, by_length_limit
+from fairseq_align.runtime.streaming import cores
 from fairseq_align.text.subwords import Pieces
 
 _MARKS = ("<s>", "<blank>", "</s>")

@@ -21,7 +21,7 @@ from fairseq_align.generation.heads import (
     resolve,
     transformer_heads,
 )
-from fairseq_align.links.choice import USUAL, HeadChoice
+from fairseq_align.links.choice import DEFAULT_HEADS, HeadChoice
 from fairseq_align.links.link import Link, to_words
 
 Matrix = NDArray[np.float32]
@@ -65,7 +65,7 @@ class PairAttention:
         return means[1:, 1:].astype(np.float32)
 
 
-def uses_null(models: Sequence[Any], choice: HeadChoice = USUAL) -> bool:
+def uses_null(models: Sequence[Any], choice: HeadChoice = DEFAULT_HEADS) -> bool:
     """Whether the chosen heads of all `models` learned NULL."""
     return all(has_null(choice, model) for model in models)
 
@@ -75,7 +75,7 @@ def read_attention(
     source: Tensor,
     targets: Sequence[Tensor],
     encoder_outs: Sequence[Any] | None = None,
-    choice: HeadChoice = USUAL,
+    choice: HeadChoice = DEFAULT_HEADS,
     frame: Frame | None = None,
 ) -> list[Matrix]:
     """Force `targets` through an ensemble, and average its members' attention.
@@ -151,7 +151,7 @@ def _chosen(
             stack = transformer_heads(model, decoder_input, encoder_out, depth)
     else:
         only = _usual(model, decoder_input, encoder_out, is_real)
-        was_moved = resolve(USUAL, model).step == "input"
+        was_moved = resolve(DEFAULT_HEADS, model).step == "input"
         stack = only.roll(int(was_moved), dims=1)[None, :, None]
     return [heads.mean(stack) for heads in wanted]
 

@@ -9,7 +9,6 @@ from fairseq.data import Dictionary
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from fairseq_align.files.streaming import by_lengths
 from fairseq_align.generation.extraction import (
     Matrix,
     PairAttention,
@@ -19,7 +18,8 @@ from fairseq_align.generation.extraction import (
 from fairseq_align.generation.frame import Frame
 from fairseq_align.generation.heads import is_usual
 from fairseq_align.generation.windows import Window, read_in_windows
-from fairseq_align.links.choice import USUAL, HeadChoice
+from fairseq_align.links.choice import DEFAULT_HEADS, HeadChoice
+from fairseq_align.runtime.streaming import by_lengths
 from fairseq_align.text.subwords import Pieces
 
 _BATCH_TOKENS = 3000
@@ -29,7 +29,7 @@ _WINDOW = 32  # where the lengths of the training pairs are not known
 _IdPair = tuple[list[int], list[int]]  # without their frame
 
 
-class Reach(NamedTuple):
+class WindowLimits(NamedTuple):
     """Pairs with more than `longest` tokens on a side are read in windows of `window` tokens."""
 
     longest: int
@@ -42,8 +42,8 @@ class ForcedAligner:
     def __init__(
         self,
         models: Sequence[Any],
-        reach: Reach | None = None,
-        choice: HeadChoice = USUAL,
+        reach: WindowLimits | None = None,
+        choice: HeadChoice = DEFAULT_HEADS,
         frame: Frame | None = None,
     ) -> None:
         self.models, self.choice = models, choice
@@ -55,8 +55,8 @@ class ForcedAligner:
         marks = frame.before_source + frame.after_source, frame.before_target + frame.after_target
         positions = int(min(min(model.max_positions()) for model in models))
         self.max_tokens: int = positions - max(map(len, marks))
-        reach = reach or Reach(self.max_tokens, _WINDOW)
-        self.reach = Reach(*(min(tokens, self.max_tokens) for tokens in reach))
+        reach = reach or WindowLimits(self.max_tokens, _WINDOW)
+        self.reach = WindowLimits(*(min(tokens, self.max_tokens) for tokens in reach))
 
     @property
     def device(self) -> torch.device:

@@ -12,7 +12,7 @@ from torch import Tensor
 from fairseq_align.generation.extraction import Matrix, PairAttention, read_attention, uses_null
 from fairseq_align.generation.frame import Frame
 from fairseq_align.generation.printed import PrintedLinks, printed_words
-from fairseq_align.links.choice import USUAL, HeadChoice
+from fairseq_align.links.choice import DEFAULT_HEADS, HeadChoice
 from fairseq_align.models.transformer_align import TransformerAlignModel
 
 Hypotheses = list[list[dict[str, Any]]]
@@ -55,7 +55,7 @@ class LinkingGenerator:
         soft: bool,
         remove_bpe: str | None,
         replacements: dict[str, str] | None,
-        choice: HeadChoice = USUAL,
+        choice: HeadChoice = DEFAULT_HEADS,
         text_only: bool = False,
     ) -> None:
         self._search, self._frame, self._choice = search, frame, choice

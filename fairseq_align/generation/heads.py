@@ -10,7 +10,7 @@ from fairseq.models.transformer import TransformerDecoderBase
 from torch import Tensor
 
 from fairseq_align.errors import UsageError
-from fairseq_align.links.choice import ALL, USUAL, HeadChoice
+from fairseq_align.links.choice import ALL, DEFAULT_HEADS, HeadChoice
 from fairseq_align.models.decoder_pass import every_layer
 from fairseq_align.models.link_options import at_step
 from fairseq_align.models.lstm_align import HAS_NO_LINKS, LSTMAlignModel
@@ -79,16 +79,18 @@ def resolve(choice: HeadChoice, model: Any) -> Heads:
 
 def is_usual(choice: HeadChoice, model: Any) -> bool:
     """Whoever names heads gets their own attention, and not what a refiner makes of it."""
-    if choice == USUAL:
+    if choice == DEFAULT_HEADS:
         return True
-    return resolve(choice, model) == resolve(USUAL, model) and not getattr(model, "refiner", None)
+    return resolve(choice, model) == resolve(DEFAULT_HEADS, model) and not getattr(
+        model, "refiner", None
+    )
 
 
 def has_null(choice: HeadChoice, model: Any) -> bool:
     """Only the heads that were trained with NULL have one."""
     if not getattr(model, "alignment_null", False):
         return False
-    chosen, trained = resolve(choice, model), resolve(USUAL, model)
+    chosen, trained = resolve(choice, model), resolve(DEFAULT_HEADS, model)
     return chosen._replace(heads=trained.heads) == trained and set(chosen.heads) <= set(
         trained.heads
     )

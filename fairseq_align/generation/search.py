@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import torch
 from fairseq.sequence_generator import SequenceGenerator
 
-from fairseq_align.files.streaming import by_length
 from fairseq_align.generation.forced import ForcedAligner
+from fairseq_align.runtime.streaming import by_length
 from fairseq_align.text.subwords import Pieces
 
 BEAM_TOKENS = 6000  # in a batch, counted over the whole beam

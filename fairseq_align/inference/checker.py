@@ -7,11 +7,11 @@ from itertools import chain
 import numpy as np
 
 from fairseq_align.aligners.symmetrization import Symmetrization
-from fairseq_align.files.streaming import line_batches
+from fairseq_align.apps.checking import DOUBTFUL, TOO_LONG, Check, judge
 from fairseq_align.inference.engine import Engine, Side
+from fairseq_align.runtime.streaming import line_batches
 from fairseq_align.text.results import alignment_of
 from fairseq_align.text.words import is_huge
-from fairseq_align.uses.checking import DOUBTFUL, TOO_LONG, Check, judge
 
 _REACH = 2  # how many lines a pair may have slipped by
 _LEAD = 0.2  # of a neighbour's score, for a pair to count as shifted

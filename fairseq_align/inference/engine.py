@@ -12,18 +12,18 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 from fairseq_align.aligners.ensemble import Ensemble
 from fairseq_align.aligners.symmetrization import Symmetrization
 from fairseq_align.errors import UsageError
-from fairseq_align.files.forking import in_forks
-from fairseq_align.files.streaming import BATCH_LINES, cores
 from fairseq_align.links.confidence import DEFAULT_THRESHOLD
 from fairseq_align.links.link import PairLinks
 from fairseq_align.links.symmetrize import DEFAULT_METHOD, DIRECTIONS, ENSEMBLE, require_ensemble
+from fairseq_align.runtime.forking import in_forks
+from fairseq_align.runtime.streaming import BATCH_LINES, cores
 from fairseq_align.text.results import Alignment, alignment_of
 from fairseq_align.text.scripts import LINES_TO_CHECK, warn_if_unspaced
 from fairseq_align.text.subwords import Segmented
 from fairseq_align.text.words import NO_WORDS, Sentence, is_huge, split_unless_huge
 
 if TYPE_CHECKING:
-    from fairseq_align.aligners.networks import Networks
+    from fairseq_align.aligners.nmt.networks import Networks
 
 logger = logging.getLogger(__name__)
 

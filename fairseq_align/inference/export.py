@@ -7,12 +7,12 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from fairseq_align.aligners import HMM_FILE
-from fairseq_align.aligners.networks import Networks
+from fairseq_align.aligners.nmt.checkpoints import save_average
+from fairseq_align.aligners.nmt.networks import Networks
 from fairseq_align.errors import UsageError
 from fairseq_align.files.writing import atomically, require_vacant
 from fairseq_align.generation.exported import ctranslate2
 from fairseq_align.generation.frame import Frame
-from fairseq_align.inference.checkpoints import save_average
 from fairseq_align.inference.engine import Engine
 from fairseq_align.inference.manifest import EXPORTS, CheckpointEntry, Manifest, NetworksEntry
 from fairseq_align.models.architectures import FAMILIES, MODEL_NAME

@@ -17,12 +17,12 @@ from fairseq_align.aligners.classifier.model import LinkClassifier
 from fairseq_align.aligners.ensemble import Ensemble
 from fairseq_align.aligners.hmm.model import Hmm
 from fairseq_align.errors import InputError, UsageError
-from fairseq_align.importing import heavy_imports
 from fairseq_align.inference.engine import Engine, lacks_networks
 from fairseq_align.inference.manifest import MANIFEST, Manifest
 from fairseq_align.inference.model import Model
-from fairseq_align.links.choice import USUAL, HeadChoice
+from fairseq_align.links.choice import DEFAULT_HEADS, HeadChoice
 from fairseq_align.links.symmetrize import DEFAULT_METHOD, ENSEMBLE
+from fairseq_align.runtime.importing import heavy_imports
 
 logger = logging.getLogger(__name__)
 
@@ -72,20 +72,22 @@ def load_folder(
     folder: Path,
     device: str | None,
     tokenize: bool = False,
-    choice: HeadChoice = USUAL,
+    choice: HeadChoice = DEFAULT_HEADS,
     network_only: bool = False,
     encoder: str | os.PathLike[str] | bool | None = None,
 ) -> Engine:
     """The options are those of `load`. A `choice` of heads gives the networks alone."""
     manifest = Manifest.load(folder)
     method = manifest.symmetrize
-    if choice != USUAL and method == ENSEMBLE:
+    if choice != DEFAULT_HEADS and method == ENSEMBLE:
         method = DEFAULT_METHOD
     ensemble = Ensemble({})
-    if not (network_only or choice != USUAL):
+    if not (network_only or choice != DEFAULT_HEADS):
         ensemble = _without_networks(folder, manifest)
     elif not manifest.networks:
-        raise lacks_networks(folder, "--network-only" if choice == USUAL else choice.flags())
+        raise lacks_networks(
+            folder, "--network-only" if choice == DEFAULT_HEADS else choice.flags()
+        )
     else:
         manifest = replace(manifest, encoder=None)
     if manifest.networks:
@@ -107,7 +109,7 @@ def load_folder(
     loaded = engine.ensemble.encoder
     has_own = not loaded.pretrained.is_new if loaded else manifest.encoder is None
     # The threshold was chosen for just the folder's components.
-    if has_own and not (network_only or choice != USUAL) and manifest.threshold is not None:
+    if has_own and not (network_only or choice != DEFAULT_HEADS) and manifest.threshold is not None:
         return replace(engine, threshold=manifest.threshold)
     return engine
 

@@ -4,14 +4,14 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import overload
 
+from fairseq_align.apps.glossary import Glossary, read_glossary
 from fairseq_align.errors import UsageError
 from fairseq_align.files.reading import TextFile, without_line_end
-from fairseq_align.files.streaming import line_batches
 from fairseq_align.inference.engine import Direction, Engine
+from fairseq_align.runtime.streaming import line_batches
 from fairseq_align.text.results import Alignment, Translation
 from fairseq_align.text.segments import Segment, checked_pairs, texts_only
 from fairseq_align.text.units import Untagged, tagged_lines
-from fairseq_align.uses.glossary import Glossary, read_glossary
 
 Terms = str | os.PathLike[str] | Mapping[str, str]
 

@@ -5,18 +5,18 @@ from pathlib import Path
 
 from fairseq_align.aligners import NETWORKS
 from fairseq_align.aligners.ensemble import Ensemble
-from fairseq_align.aligners.networks import Networks
-from fairseq_align.devices import choose_device
+from fairseq_align.aligners.nmt.checkpoints import load_network
+from fairseq_align.aligners.nmt.networks import Networks
+from fairseq_align.aligners.nmt.saved_task import RequestedLanguages
 from fairseq_align.errors import InputError, UsageError
 from fairseq_align.files.reading import TextFile
 from fairseq_align.generation.exported import ExportedSearch
-from fairseq_align.generation.forced import ForcedAligner, Reach
-from fairseq_align.inference.checkpoints import load_network
+from fairseq_align.generation.forced import ForcedAligner, WindowLimits
 from fairseq_align.inference.engine import Engine
 from fairseq_align.inference.manifest import EXPORTS, NetworksEntry
-from fairseq_align.inference.saved_task import Wanted
-from fairseq_align.links.choice import USUAL, HeadChoice
+from fairseq_align.links.choice import DEFAULT_HEADS, HeadChoice
 from fairseq_align.links.symmetrize import DIRECTIONS
+from fairseq_align.runtime.devices import choose_device
 from fairseq_align.text.merge_codes import MergeCodes
 from fairseq_align.text.preparation import text_settings
 from fairseq_align.text.subwords import FILE_NAME, Subwords
@@ -34,7 +34,7 @@ def folder_networks(
         files = [folder / c.file for c in entry.checkpoints if c.direction == direction]
         if files:
             networks = [load_network(file, folder, device, ours_only=True) for file in files]
-            reach = Reach(entry.longest, entry.window)
+            reach = WindowLimits(entry.longest, entry.window)
             aligners[direction] = ForcedAligner([n.model for n in networks], reach, choice)
             if not any(network.has_learned for network in networks):
                 unlearned.add(direction)
@@ -53,9 +53,9 @@ def load_checkpoints(
     device: str | None,
     tokenize: bool,
     lone_direction: str = "forward",
-    choice: HeadChoice = USUAL,
+    choice: HeadChoice = DEFAULT_HEADS,
     codes: TextFile | None = None,
-    wanted: Wanted | None = None,
+    wanted: RequestedLanguages | None = None,
 ) -> Engine:
     """Checkpoints with the languages of the first are the forward direction; others, the reverse.
 
@@ -63,7 +63,7 @@ def load_checkpoints(
         lone_direction: what the checkpoints are if they all have the same direction.
         wanted: the languages of the text, as far as they are known.
     """
-    wanted, device = wanted or Wanted(), choose_device(device)
+    wanted, device = wanted or RequestedLanguages(), choose_device(device)
     networks = [load_network(path, data, device, wanted=wanted) for path in paths]
     languages = next(iter(networks[0].frames))
     for path, network in zip(paths, networks, strict=True):

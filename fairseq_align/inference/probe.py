@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from fairseq_align.aligners.networks import Networks
+from fairseq_align.aligners.nmt.networks import Networks
 from fairseq_align.errors import UsageError
 from fairseq_align.files.progress import progress
 from fairseq_align.generation.heads import require_attention, shape

@@ -6,8 +6,15 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
-from fairseq_align.aligners.networks import Networks
+from fairseq_align.aligners.nmt.networks import Networks
 from fairseq_align.aligners.symmetrization import Symmetrization
+from fairseq_align.apps.drafts import Draft, Edit, copied, edited
+from fairseq_align.apps.glossary import Glossary, Match, apart, occurrences
+from fairseq_align.apps.names import find_names, lacking
+from fairseq_align.apps.placeholders import find_placeholders, has_choice, keep_placeholders
+from fairseq_align.apps.spans import words_in
+from fairseq_align.apps.tags import move_tags
+from fairseq_align.apps.terms import put_terms
 from fairseq_align.errors import UsageError
 from fairseq_align.generation.search import best_translations
 from fairseq_align.inference.engine import Engine, Side
@@ -18,13 +25,6 @@ from fairseq_align.text.results import Translation, alignment_of
 from fairseq_align.text.subwords import Pieces, Segmented, join_pieces
 from fairseq_align.text.units import Unit, marked
 from fairseq_align.text.words import NO_WORDS, split_words
-from fairseq_align.uses.drafts import Draft, Edit, copied, edited
-from fairseq_align.uses.glossary import Glossary, Match, apart, occurrences
-from fairseq_align.uses.names import find_names, lacking
-from fairseq_align.uses.placeholders import find_placeholders, has_choice, keep_placeholders
-from fairseq_align.uses.spans import words_in
-from fairseq_align.uses.tags import move_tags
-from fairseq_align.uses.terms import put_terms
 
 logger = logging.getLogger(__name__)
 

@@ -29,7 +29,7 @@ class HeadChoice(NamedTuple):
         return " ".join(f"--read-{name} {value}" for name, value in given if value is not None)
 
 
-USUAL = HeadChoice()
+DEFAULT_HEADS = HeadChoice()
 
 
 def add_choice_args(parser: ArgumentParser, action: type[Action] | str = "store") -> None:

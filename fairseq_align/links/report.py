@@ -13,7 +13,7 @@ from fairseq_align.errors import InputError
 from fairseq_align.links.link import PairLinks
 from fairseq_align.links.reader import LinkFile, Text, paired_links
 from fairseq_align.links.score import HEADLINE, RATES, Score, score_pair
-from fairseq_align.version import version
+from fairseq_align.runtime.version import version
 
 logger = logging.getLogger(__name__)
 

@@ -7,8 +7,8 @@ import torch
 from fairseq.modules import FairseqDropout, MultiheadAttention
 from torch import Tensor, nn
 
-from fairseq_align.matmul import is_cpu_float, linear
 from fairseq_align.models.decoder_pass import MASKED
+from fairseq_align.runtime.matmul import is_cpu_float, linear
 
 _LEVELS = 1 << 16
 

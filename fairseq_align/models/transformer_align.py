@@ -18,7 +18,7 @@ from fairseq_align.models.decoder_pass import EncoderOut, cross_attention, query
 from fairseq_align.models.kernels import speed_up
 from fairseq_align.models.link_options import add_link_args, at_step
 from fairseq_align.models.refiner import Refiner
-from fairseq_align.served_tasks import require_served
+from fairseq_align.models.served_tasks import require_served
 
 logger = logging.getLogger(__name__)
 

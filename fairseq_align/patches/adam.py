@@ -8,7 +8,7 @@ import torch
 from fairseq.optim.adam import Adam
 from torch.optim.adamw import adamw
 
-from fairseq_align.matmul import is_cpu_float
+from fairseq_align.runtime.matmul import is_cpu_float
 
 _stock_step = Adam.step
 _MOMENTS = "exp_avg", "exp_avg_sq"

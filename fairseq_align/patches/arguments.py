@@ -4,7 +4,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 from importlib.util import find_spec
 
-from fairseq_align.served_tasks import SERVED
+from fairseq_align.models.served_tasks import SERVED
 from fairseq_align.tasks.inference import Pending
 
 

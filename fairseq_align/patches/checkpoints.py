@@ -9,8 +9,8 @@ from fairseq.file_io import PathManager
 from fairseq.trainer import Trainer
 
 from fairseq_align.files.writing import atomically
+from fairseq_align.models.served_tasks import Served
 from fairseq_align.models.transformer_align import REFINER
-from fairseq_align.served_tasks import Served
 from fairseq_align.tasks.fine_tuning import check_parent
 
 _stock_copy = PathManager.copy

@@ -17,7 +17,7 @@ from fairseq.trainer import Trainer
 from fairseq_align.errors import InputError
 from fairseq_align.generation.printed import PrintedLinks
 from fairseq_align.links.formats import parse_pharaoh
-from fairseq_align.memory import keep_freed_memory
+from fairseq_align.runtime.memory import keep_freed_memory
 from fairseq_align.schedules.fitted import FittedSchedule
 
 _stock_replace_unk = utils.replace_unk

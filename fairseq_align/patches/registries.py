@@ -10,9 +10,9 @@ from fairseq_align.criterions.label_smoothed_cross_entropy_with_alignment import
 from fairseq_align.generation.hub import GeneratorHubInterface
 from fairseq_align.models.architectures import ARCHITECTURES, LSTM_NAME, MODEL_NAME
 from fairseq_align.models.lstm_align import LSTMAlignModel
+from fairseq_align.models.served_tasks import MBART, MULTILINGUAL, TRANSLATION
 from fairseq_align.models.transformer_align import TransformerAlignModel
 from fairseq_align.schedules.fitted import SCHEDULE_NAME, FittedSchedule, FittedScheduleConfig
-from fairseq_align.served_tasks import MBART, MULTILINGUAL, TRANSLATION
 from fairseq_align.tasks.multilingual import MbartTask, MultilingualTask
 from fairseq_align.tasks.translation import TranslationTask
 

@@ -18,7 +18,7 @@ from fairseq_align.errors import UsageError
 from fairseq_align.generation.frame import Frame
 from fairseq_align.generation.generator import LinkingGenerator
 from fairseq_align.generation.heads import require_attention
-from fairseq_align.links.choice import USUAL, HeadChoice, add_choice_args
+from fairseq_align.links.choice import DEFAULT_HEADS, HeadChoice, add_choice_args
 
 logger = logging.getLogger(__name__)
 
@@ -26,7 +26,7 @@ logger = logging.getLogger(__name__)
 class Pending:
     """fairseq drops the options that a task's config lacks, so these wait here for the task."""
 
-    choice = USUAL
+    choice = DEFAULT_HEADS
     replace_unk: str | None = None  # on binarised data
 
 
@@ -49,7 +49,7 @@ class InferenceTask(FairseqTask):
         # Both grow during generation; these are the sizes that the networks know.
         self._source_size = len(self.source_dictionary)
         self._target_size = len(self.target_dictionary)
-        self._choice, Pending.choice = Pending.choice, USUAL
+        self._choice, Pending.choice = Pending.choice, DEFAULT_HEADS
         self._replace_unk, Pending.replace_unk = Pending.replace_unk, None
 
     @staticmethod
@@ -73,9 +73,9 @@ class InferenceTask(FairseqTask):
     def build_generator(self, models: Any, args: Any, *more: Any, **options: Any) -> Any:
         """Give fairseq's generator, or where links are needed, ours around it."""
         asked = HeadChoice.of(args)
-        choice = self._choice if asked == USUAL else asked
+        choice = self._choice if asked == DEFAULT_HEADS else asked
         if not self._needs_links(args):
-            if choice != USUAL:
+            if choice != DEFAULT_HEADS:
                 raise UsageError(f"{choice.flags()} chooses links, so add --print-alignment")
             return super().build_generator(models, args, *more, **options)
         require_attention(models)

@@ -13,7 +13,7 @@ from fairseq_align.criterions.label_smoothed_cross_entropy_with_alignment import
 )
 from fairseq_align.errors import InputError, UsageError
 from fairseq_align.generation.frame import Frame
-from fairseq_align.served_tasks import Served
+from fairseq_align.models.served_tasks import Served
 from fairseq_align.tasks.fine_tuning import DIGESTS, dictionary_digests
 from fairseq_align.tasks.linked_dataset import LinkedDataset
 from fairseq_align.tasks.supervision import Shard, load_links, shards

@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from fairseq_align.aligners import encoder_spec
-from fairseq_align.data.sources import Sources, language_names
 from fairseq_align.errors import UsageError
 from fairseq_align.inference.loading import load
 from fairseq_align.inference.model import Model
@@ -15,6 +14,7 @@ from fairseq_align.text.segments import Segment, as_lines
 from fairseq_align.training import train as training
 from fairseq_align.training.parent import Parent
 from fairseq_align.training.plan import Plan
+from fairseq_align.training.sources import Sources, language_names
 
 
 def train(

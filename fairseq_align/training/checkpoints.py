@@ -4,8 +4,8 @@ import re
 import zipfile
 from pathlib import Path
 
+from fairseq_align.aligners.nmt.checkpoints import read_state
 from fairseq_align.errors import InputError
-from fairseq_align.inference.checkpoints import read_state
 
 _AVERAGE_WITHIN = 0.015  # of the best validation score; checkpoints further behind would do harm
 

@@ -16,22 +16,22 @@ from fairseq_align.aligners import (
     NETWORKS,
     EncoderSpec,
 )
-from fairseq_align.aligners.defaults import FORMAT_2, USUAL
+from fairseq_align.aligners.defaults import DEFAULT_WEIGHTS, FORMAT_2
 from fairseq_align.aligners.ensemble import Ensemble
-from fairseq_align.data.sources import NO_LABELS, OWN_LABELS
-from fairseq_align.importing import heavy_imports
 from fairseq_align.inference.engine import Engine
 from fairseq_align.inference.loading import load_folder
 from fairseq_align.inference.manifest import Manifest
 from fairseq_align.links.link import PairLinks
 from fairseq_align.links.score import score
 from fairseq_align.links.symmetrize import ENSEMBLE
+from fairseq_align.runtime.importing import heavy_imports
 from fairseq_align.text.gold import GoldPair
 from fairseq_align.text.parallel import Corpus
 from fairseq_align.text.results import links_of
 from fairseq_align.text.words import word_pair
 from fairseq_align.training.parent import hmm_entry
 from fairseq_align.training.plan import Plan
+from fairseq_align.training.sources import NO_LABELS, OWN_LABELS
 
 logger = logging.getLogger(__name__)
 
@@ -85,7 +85,7 @@ def add_components(
         return replace(manifest, symmetrize=parent.symmetrize, weights=parent.weights)
     manifest.save(folder)
     engine = load_folder(folder, device, encoder=False if manifest.hmm else None)
-    weights = (FORMAT_2 if is_older else USUAL).weights
+    weights = (FORMAT_2 if is_older else DEFAULT_WEIGHTS).weights
     weight = round(weights[NETWORKS] * _share_earned(engine, plan.sources.train), 3)
     return replace(manifest, weights={**weights, NETWORKS: weight})
 

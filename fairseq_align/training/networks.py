@@ -9,21 +9,19 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from fairseq_align.aligners import EFLOMAL, ENCODER, HMM
-from fairseq_align.data.prepare import Prepared, prepare
-from fairseq_align.data.sources import NO_LABELS, OWN_LABELS
-from fairseq_align.devices import training_device
+from fairseq_align.aligners.nmt.checkpoints import load_network, save_average
 from fairseq_align.errors import InputError, UsageError
 from fairseq_align.files.progress import progress
 from fairseq_align.files.reading import TextFile
-from fairseq_align.files.streaming import line_batches
 from fairseq_align.files.writing import atomically, write_lines
-from fairseq_align.inference.checkpoints import load_network, save_average
 from fairseq_align.inference.loading import load_folder
 from fairseq_align.inference.manifest import MANIFEST, CheckpointEntry, Manifest, NetworksEntry
 from fairseq_align.links.reader import LinkFile
 from fairseq_align.links.symmetrize import DIRECTIONS
 from fairseq_align.models.architectures import LSTM_NAME, MODEL_NAME
 from fairseq_align.models.lstm_align import HAS_NO_LINKS, NO_ATTENTION
+from fairseq_align.runtime.devices import training_device
+from fairseq_align.runtime.streaming import line_batches
 from fairseq_align.text.preparation import Preparation, dictionary_path
 from fairseq_align.text.results import links_of
 from fairseq_align.text.subwords import FILE_NAME
@@ -31,8 +29,10 @@ from fairseq_align.training import budget, commands
 from fairseq_align.training.checkpoints import best_checkpoints, lacks_refiner, require_whole
 from fairseq_align.training.folder import add_components, with_corrections
 from fairseq_align.training.plan import Plan, fingerprint
+from fairseq_align.training.prepare import Prepared, prepare
 from fairseq_align.training.presets import PRESETS, default_preset
 from fairseq_align.training.runner import Job, run_jobs
+from fairseq_align.training.sources import NO_LABELS, OWN_LABELS
 from fairseq_align.training.threshold import save_with_threshold
 from fairseq_align.training.workspace import Workspace
 

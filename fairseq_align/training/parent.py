@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fairseq_align.aligners import HMM_FILE
-from fairseq_align.data.sources import UNNAMED, Sources
-from fairseq_align.data.vocabulary import Symbols, Vocabulary
 from fairseq_align.errors import UsageError
 from fairseq_align.files.reading import TextFile
 from fairseq_align.inference.manifest import HmmEntry, Manifest
 from fairseq_align.text.preparation import dictionary_path
 from fairseq_align.text.subwords import FILE_NAME, Subwords
+from fairseq_align.training.sources import UNNAMED, Sources
+from fairseq_align.training.vocabulary import Symbols, Vocabulary
 
 if TYPE_CHECKING:
     from fairseq_align.aligners.labeller import Start

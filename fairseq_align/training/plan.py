@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from fairseq_align.aligners import ENCODER, HMM
-from fairseq_align.data.sources import Sources
 from fairseq_align.errors import InputError, UsageError
 from fairseq_align.text.gold import GoldPair
 from fairseq_align.training.parent import Parent
+from fairseq_align.training.sources import Sources
 
 logger = logging.getLogger(__name__)
 

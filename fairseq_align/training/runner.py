@@ -15,8 +15,8 @@ from pathlib import Path
 from tqdm import tqdm
 from tqdm.contrib.logging import logging_redirect_tqdm
 
-from fairseq_align.files.programs import Program, run_together
-from fairseq_align.files.streaming import cores
+from fairseq_align.runtime.programs import Program, run_together
+from fairseq_align.runtime.streaming import cores
 
 logger = logging.getLogger(__name__)
 

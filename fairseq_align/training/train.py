@@ -5,14 +5,14 @@ import time
 from contextlib import ExitStack
 
 from fairseq_align.aligners import CLASSIFIER_FILE, HMM, HMM_FILE
-from fairseq_align.aligners.defaults import USUAL
-from fairseq_align.data.labels import labels_of
+from fairseq_align.aligners.defaults import DEFAULT_WEIGHTS
 from fairseq_align.files.progress import progress
 from fairseq_align.files.writing import atomically, require_vacant, write_lines
-from fairseq_align.importing import heavy_imports
 from fairseq_align.inference.manifest import Manifest
 from fairseq_align.links.symmetrize import ENSEMBLE
+from fairseq_align.runtime.importing import heavy_imports
 from fairseq_align.training.folder import encoder_entry, with_corrections
+from fairseq_align.training.labels import labels_of
 from fairseq_align.training.parent import hmm_entry
 from fairseq_align.training.plan import Plan
 from fairseq_align.training.threshold import save_with_threshold
@@ -39,7 +39,7 @@ def _without_networks(plan: Plan) -> Workspace:
     places, sources, parent = Workspace(plan.out), plan.sources, plan.parent
     for path in (places.model, places.links, places.folder):  # the last is a run with networks
         require_vacant(path)
-    weights = USUAL.weights
+    weights = DEFAULT_WEIGHTS.weights
     if parent and parent.manifest.networks:
         logger.warning(f"the new model will not have the networks of {parent.folder}")
     elif parent:

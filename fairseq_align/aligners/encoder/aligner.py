@@ -15,12 +15,12 @@ from fairseq_align.aligners.encoder.pretrained import Pretrained
 from fairseq_align.aligners.encoder.states import Side, WordStates
 from fairseq_align.aligners.encoder.weights import Weights
 from fairseq_align.aligners.interface import Confidences, Floats, Posteriors
-from fairseq_align.devices import choose_device
 from fairseq_align.errors import InputError
-from fairseq_align.files.streaming import by_length, runs
-from fairseq_align.int8 import round_linear_layers
-from fairseq_align.matmul import has_quick_int8
-from fairseq_align.memory import release_memory
+from fairseq_align.runtime.devices import choose_device
+from fairseq_align.runtime.int8 import round_linear_layers
+from fairseq_align.runtime.matmul import has_quick_int8
+from fairseq_align.runtime.memory import release_memory
+from fairseq_align.runtime.streaming import by_length, runs
 from fairseq_align.text.words import Pair
 
 logger = logging.getLogger(__name__)

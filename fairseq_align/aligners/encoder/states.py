@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from fairseq_align.files.streaming import by_length
+from fairseq_align.runtime.streaming import by_length
 from fairseq_align.text.words import without_surrogates
 
 DEPTHS = 0, 2 / 6, 3 / 6, 4 / 6, 5 / 6, 1  # of the layers that are compared, up to the last

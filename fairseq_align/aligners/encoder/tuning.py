@@ -18,10 +18,10 @@ from fairseq_align.aligners.encoder.states import WordStates
 from fairseq_align.aligners.encoder.weights import RANK, SCALE, Weights
 from fairseq_align.aligners.interface import Floats
 from fairseq_align.files.progress import progress
-from fairseq_align.files.streaming import runs
-from fairseq_align.importing import heavy_imports
 from fairseq_align.links.link import PairLinks
-from fairseq_align.memory import release_memory
+from fairseq_align.runtime.importing import heavy_imports
+from fairseq_align.runtime.memory import release_memory
+from fairseq_align.runtime.streaming import runs
 from fairseq_align.text.words import Pair
 
 BATCH_PAIRS = 8

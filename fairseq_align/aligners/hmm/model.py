@@ -22,7 +22,7 @@ from fairseq_align.aligners.hmm.spelling import (
 )
 from fairseq_align.aligners.interface import Floats, Posteriors
 from fairseq_align.files.arrays import load_arrays
-from fairseq_align.files.streaming import runs
+from fairseq_align.runtime.streaming import runs
 from fairseq_align.text.words import Pair
 
 MAX_WORDS = 4096  # the time and the memory for a pair grow with the square

@@ -23,7 +23,7 @@ from fairseq_align.aligners.hmm.spelling import FORM, SUFFIX, WORD_FEATURES, Wor
 from fairseq_align.aligners.interface import Floats
 from fairseq_align.files.progress import counter
 from fairseq_align.files.scratch import Spool
-from fairseq_align.files.streaming import in_threads
+from fairseq_align.runtime.streaming import in_threads
 
 T = TypeVar("T")
 

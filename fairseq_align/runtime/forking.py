@@ -10,7 +10,7 @@ from threading import Thread
 from typing import Any, TypeVar
 
 from fairseq_align.errors import InputError
-from fairseq_align.files.streaming import cores, in_pool
+from fairseq_align.runtime.streaming import cores, in_pool
 
 T = TypeVar("T")
 R = TypeVar("R")

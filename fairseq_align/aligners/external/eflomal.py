@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from fairseq_align.aligners.word_ids import links_by_line, write_word_ids
+from fairseq_align.aligners.external.word_ids import links_by_line, write_word_ids
 from fairseq_align.errors import InputError, missing_library
 from fairseq_align.files.progress import elapsed_time
 from fairseq_align.links.link import Links

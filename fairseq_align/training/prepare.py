@@ -11,10 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from fairseq_align.data.binarize import DatasetWriter
-from fairseq_align.data.labels import labels_of
-from fairseq_align.data.sources import NO_LABELS, Sources
-from fairseq_align.data.vocabulary import UNKNOWN, Vocabulary
+from fairseq_align.apps.word_list import WordList
 from fairseq_align.errors import InputError
 from fairseq_align.files.progress import progress
 from fairseq_align.files.writing import atomically, require_vacant
@@ -22,7 +19,10 @@ from fairseq_align.links.link import Link, flip, to_subwords
 from fairseq_align.text.preparation import Preparation
 from fairseq_align.text.subwords import SPECIAL_IDS, Pieces, Subwords
 from fairseq_align.text.words import Sentence, split_words, word_pair
-from fairseq_align.uses.word_list import WordList
+from fairseq_align.training.binarize import DatasetWriter
+from fairseq_align.training.labels import labels_of
+from fairseq_align.training.sources import NO_LABELS, Sources
+from fairseq_align.training.vocabulary import UNKNOWN, Vocabulary
 
 if TYPE_CHECKING:
     from fairseq_align.aligners.labeller import Start

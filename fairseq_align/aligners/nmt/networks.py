@@ -7,17 +7,17 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from fairseq_align.aligners.interface import Floats, Posteriors
-from fairseq_align.files.streaming import runs
 from fairseq_align.generation.exported import ExportedSearch
 from fairseq_align.generation.extraction import PairAttention
 from fairseq_align.generation.forced import ForcedAligner
 from fairseq_align.generation.heads import has_attention, require_attention
-from fairseq_align.int8 import round_linear_layers
 from fairseq_align.links.choice import HeadChoice
 from fairseq_align.links.link import Link, Links, flip
 from fairseq_align.links.symmetrize import DIRECTIONS
-from fairseq_align.matmul import has_quick_int8
 from fairseq_align.models.kernels import QuickLinear
+from fairseq_align.runtime.int8 import round_linear_layers
+from fairseq_align.runtime.matmul import has_quick_int8
+from fairseq_align.runtime.streaming import runs
 from fairseq_align.text.subwords import Pieces, Segmented, Splitter, split_pieces
 from fairseq_align.text.words import Pair, Sentence
 

@@ -3,10 +3,10 @@
 import random
 from collections.abc import Iterable, Iterator
 
+from fairseq_align.apps.glossary import Glossary, Term, occurrences
+from fairseq_align.apps.spans import partners, words_in
 from fairseq_align.links.link import Link, flip
 from fairseq_align.text.words import Sentence, split_words
-from fairseq_align.uses.glossary import Glossary, Term, occurrences
-from fairseq_align.uses.spans import partners, words_in
 
 LinkedPair = tuple[Sentence, Sentence, set[Link]]
 

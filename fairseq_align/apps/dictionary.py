@@ -6,11 +6,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from fairseq_align.apps.spans import partners
 from fairseq_align.links.link import flip
 from fairseq_align.text.punctuation import without_edges
 from fairseq_align.text.results import Alignment
 from fairseq_align.text.words import Span
-from fairseq_align.uses.spans import partners
 
 _INITIALS = re.compile(r"\.[^\W\d]\.\W*$")
 _BRACKET = re.compile(r"[][(){}«»“”]")

@@ -8,11 +8,11 @@ from tempfile import TemporaryDirectory
 
 from tqdm import tqdm
 
-from fairseq_align.aligners.word_ids import links_by_line, write_word_ids
+from fairseq_align.aligners.external.word_ids import links_by_line, write_word_ids
 from fairseq_align.errors import missing_library
-from fairseq_align.files.programs import Program, run_together
-from fairseq_align.files.streaming import cores
 from fairseq_align.links.link import Links
+from fairseq_align.runtime.programs import Program, run_together
+from fairseq_align.runtime.streaming import cores
 from fairseq_align.text.parallel import Corpus
 
 MAX_WORDS = 200  # sil-thot's limit, from the HMM on

@@ -6,10 +6,10 @@ from itertools import accumulate, product
 
 import regex
 
+from fairseq_align.apps.spans import partners, words_in
 from fairseq_align.links.link import Link
 from fairseq_align.text.punctuation import without_edges
 from fairseq_align.text.words import Sentence, Span
-from fairseq_align.uses.spans import partners, words_in
 
 _PART = regex.compile(r"\w+|\W")
 _BETWEEN_HYPHENS = regex.compile(r"-*[^-]+-*")

@@ -8,14 +8,9 @@ from functools import cached_property
 from itertools import zip_longest
 from typing import NamedTuple
 
-from fairseq_align.links.link import Link
-from fairseq_align.text.elements import CDATA, LINE_BREAK, Element
-from fairseq_align.text.markup import Marked
-from fairseq_align.text.punctuation import edges, without_edges
-from fairseq_align.text.words import Sentence, Span
-from fairseq_align.uses.drafts import Draft
-from fairseq_align.uses.placeholders import find_placeholders
-from fairseq_align.uses.spans import (
+from fairseq_align.apps.drafts import Draft
+from fairseq_align.apps.placeholders import find_placeholders
+from fairseq_align.apps.spans import (
     best_cut,
     gap_at,
     last_word,
@@ -24,8 +19,13 @@ from fairseq_align.uses.spans import (
     without_article,
     words_in,
 )
-from fairseq_align.uses.tag_writing import Tag, write_tags
-from fairseq_align.uses.word_parts import split_at_tags, split_compounds
+from fairseq_align.apps.tag_writing import Tag, write_tags
+from fairseq_align.apps.word_parts import split_at_tags, split_compounds
+from fairseq_align.links.link import Link
+from fairseq_align.text.elements import CDATA, LINE_BREAK, Element
+from fairseq_align.text.markup import Marked
+from fairseq_align.text.punctuation import edges, without_edges
+from fairseq_align.text.words import Sentence, Span
 
 
 class Tagged(NamedTuple):

@@ -14,7 +14,7 @@ from fairseq.tasks.translation import TranslationConfig
 from fairseq_align.errors import InputError, UsageError
 from fairseq_align.generation.frame import Frame
 from fairseq_align.models.architectures import as_namespace
-from fairseq_align.served_tasks import MBART, MULTILINGUAL, require_served
+from fairseq_align.models.served_tasks import MBART, MULTILINGUAL, require_served
 from fairseq_align.tasks.multilingual import MbartTask, MultilingualTask
 from fairseq_align.tasks.translation import TranslationTask
 from fairseq_align.text.preparation import dictionary_path
@@ -24,7 +24,7 @@ logger = logging.getLogger(__name__)
 Languages = tuple[str, str]
 
 
-class Wanted(NamedTuple):
+class RequestedLanguages(NamedTuple):
     """The direction to take from a multilingual checkpoint.
 
     Args:
@@ -43,7 +43,9 @@ class SavedTask(NamedTuple):
     frames: dict[Languages, Frame]
 
 
-def restore_task(path: Path, saved: Any, data: Path, wanted: Wanted, remedy: str) -> SavedTask:
+def restore_task(
+    path: Path, saved: Any, data: Path, wanted: RequestedLanguages, remedy: str
+) -> SavedTask:
     """`saved` is the task's config in the checkpoint at `path`. `remedy` is for a missing file."""
 
     def present(file: Path) -> str:
@@ -90,7 +92,7 @@ def restore_task(path: Path, saved: Any, data: Path, wanted: Wanted, remedy: str
     return SavedTask(task, {languages: task.frame})
 
 
-def _directions(path: Path, args: Namespace, wanted: Wanted) -> list[Languages]:
+def _directions(path: Path, args: Namespace, wanted: RequestedLanguages) -> list[Languages]:
     """The wanted direction and its reverse, of those that the checkpoint was trained on."""
     names = args.lang_pairs.split(",") if isinstance(args.lang_pairs, str) else args.lang_pairs
     trained = [(source, target) for source, _, target in (name.partition("-") for name in names)]

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fairseq_align.aligners import PROGRAMS
-from fairseq_align.data.sources import NO_LABELS, OWN_LABELS, Sources
 from fairseq_align.errors import UsageError
 from fairseq_align.links.link import PairLinks
 from fairseq_align.links.reader import LinkFile
 from fairseq_align.text.parallel import Corpus, open_corpus
+from fairseq_align.training.sources import NO_LABELS, OWN_LABELS, Sources
 
 if TYPE_CHECKING:
     from fairseq_align.aligners.labeller import Start

@@ -3,7 +3,7 @@
 import torch
 
 from fairseq_align.errors import UsageError
-from fairseq_align.files.streaming import cores
+from fairseq_align.runtime.streaming import cores
 
 
 def choose_device(device: str | None) -> str:

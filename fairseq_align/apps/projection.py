@@ -4,6 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 
+from fairseq_align.apps.drafts import Draft
+from fairseq_align.apps.placeholders import add_placeholders
+from fairseq_align.apps.spans import place_spans, sentence_starts, words_in
+from fairseq_align.apps.tags import move_tags
 from fairseq_align.errors import InputError, UsageError
 from fairseq_align.formats.conll import BIO_LABEL, NO_LABEL
 from fairseq_align.links.confidence import DEFAULT_THRESHOLD
@@ -11,10 +15,6 @@ from fairseq_align.links.link import Link, PairLinks
 from fairseq_align.text.markup import Marked
 from fairseq_align.text.results import Alignment
 from fairseq_align.text.words import Sentence, Span, split_words
-from fairseq_align.uses.drafts import Draft
-from fairseq_align.uses.placeholders import add_placeholders
-from fairseq_align.uses.spans import place_spans, sentence_starts, words_in
-from fairseq_align.uses.tags import move_tags
 
 LEAST_CONFIDENCE = 0.1  # of the links that words with no others fall back on
 

@@ -15,9 +15,9 @@ import torch
 from fairseq import checkpoint_utils
 
 from fairseq_align import patches
+from fairseq_align.aligners.nmt.saved_task import Languages, RequestedLanguages, restore_task
 from fairseq_align.errors import InputError
 from fairseq_align.generation.frame import Frame
-from fairseq_align.inference.saved_task import Languages, Wanted, restore_task
 from fairseq_align.models.architectures import ARCHITECTURES, FAMILIES
 from fairseq_align.patches.checkpoints import set_refiner_apart
 from fairseq_align.patches.functions import literals_only
@@ -72,7 +72,7 @@ def load_network(
     data: Path | None,
     device: str,
     ours_only: bool = False,
-    wanted: Wanted | None = None,
+    wanted: RequestedLanguages | None = None,
 ) -> Network:
     """Load a checkpoint for inference.
 
@@ -92,7 +92,7 @@ def load_network(
         data = data or Path(cfg.task.data.split(os.pathsep)[0])
     remedy = "Copy the folder again" if ours_only else "Name its data folder with --data"
     with _reading(path, f"does not fit the dictionaries in {data}"), literals_only():
-        task, frames = restore_task(path, cfg.task, data, wanted or Wanted(), remedy)
+        task, frames = restore_task(path, cfg.task, data, wanted or RequestedLanguages(), remedy)
         (model,), _ = checkpoint_utils.load_model_ensemble([str(path)], task=task, state=state)
     model.make_generation_fast_()
     blind_guess = math.log2(len(task.target_dictionary))

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import regex
 
+from fairseq_align.apps.spans import words_in
 from fairseq_align.links.link import Link, Links, PairLinks
 from fairseq_align.text.punctuation import without_edges
 from fairseq_align.text.scripts import is_unspaced
 from fairseq_align.text.words import Sentence, split_words
-from fairseq_align.uses.spans import words_in
 
 _OPENED = regex.compile(
     r"""(?<=[\p{Ps}¿¡]) | (?<=["'\p{Pi}]) (?=["'\p{Pf}\p{Pi}])""", regex.VERBOSE

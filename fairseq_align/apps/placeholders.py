@@ -6,10 +6,10 @@ from itertools import count
 
 import regex
 
-from fairseq_align.uses.drafts import Draft, Edit, copied, edited
-from fairseq_align.uses.glossary import Match
-from fairseq_align.uses.spans import words_in
-from fairseq_align.uses.terms import put_terms
+from fairseq_align.apps.drafts import Draft, Edit, copied, edited
+from fairseq_align.apps.glossary import Match
+from fairseq_align.apps.spans import words_in
+from fairseq_align.apps.terms import put_terms
 
 PLACEHOLDER = r"""\{{2,3} [^{}]{1,60} \}{2,3} | [$%\#]?\{ [^{}\s]{0,60} \}
     | \{ \s? \$?\w+ (?: [,:] [^{}]{1,60} | \s )? \}

@@ -11,12 +11,12 @@ import numpy as np
 import regex
 
 from fairseq_align.aligners.interface import Floats
+from fairseq_align.apps.numbers import numbers_differ
+from fairseq_align.apps.placeholders import find_placeholders, has_choice, numbered
 from fairseq_align.text.results import Alignment, json_line
 from fairseq_align.text.scripts import is_unspaced
 from fairseq_align.text.units import MarkedUnit
 from fairseq_align.text.words import UNREADABLE, Span
-from fairseq_align.uses.numbers import numbers_differ
-from fairseq_align.uses.placeholders import find_placeholders, has_choice, numbered
 
 OMISSION, ADDITION, SHIFTED, UNTRANSLATED = "omission", "addition", "shifted", "untranslated"
 NUMBER, PLACEHOLDER, MARKUP, TOO_LONG = "number", "placeholder", "markup", "too_long"

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from fairseq_align.aligners import HMM, EncoderSpec
+from fairseq_align.apps.glossary import Glossary
 from fairseq_align.errors import UsageError
 from fairseq_align.formats.bilingual import BilingualText
 from fairseq_align.links.reader import LinkFile
 from fairseq_align.text.gold import GoldPair
 from fairseq_align.text.languages import named_language
 from fairseq_align.text.parallel import Corpus, ParallelText
-from fairseq_align.uses.glossary import Glossary
 
 NO_LABELS, OWN_LABELS = "none", "self"
 UNNAMED = ("src", "tgt")

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import regex
 
+from fairseq_align.apps.glossary import Match, occurrences
+from fairseq_align.apps.placeholders import PLACEHOLDER
 from fairseq_align.text.scripts import UNSPACED
-from fairseq_align.uses.glossary import Match, occurrences
-from fairseq_align.uses.placeholders import PLACEHOLDER
 
 _PART = rf"(?: (?P<placeholder>{PLACEHOLDER} | (?<!\d) % \d+) | [\w--[{UNSPACED}]]++ )"
 _IN_A_URL = rf"""[^\s<>"()\p{{Pi}}\p{{Pf}}\u3000-\u303f\uff00-\uffef{UNSPACED}]"""

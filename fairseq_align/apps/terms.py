@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 import regex
 
+from fairseq_align.apps.drafts import Draft, Edit, edited
+from fairseq_align.apps.glossary import Match, occurrences
+from fairseq_align.apps.spans import best_cut, gap_at, last_word, words_in
 from fairseq_align.text.punctuation import edges, is_punctuation, without_edges
 from fairseq_align.text.words import Sentence, Span
-from fairseq_align.uses.drafts import Draft, Edit, edited
-from fairseq_align.uses.glossary import Match, occurrences
-from fairseq_align.uses.spans import best_cut, gap_at, last_word, words_in
 
 _MOST_BRIDGED = 2  # unlinked words inside a rendering
 _ELISION = regex.compile(r"(?i)(?:[cdjlmnst]|qu)['’](?=\w)")  # as in "l'homme"

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from fairseq_align.matmul import int8_product
+from fairseq_align.runtime.matmul import int8_product
 
 _LARGEST = 127
 

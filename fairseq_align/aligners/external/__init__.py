@@ -1,0 +1,1 @@
+"""Word aligners from other projects, which run as separate programs."""

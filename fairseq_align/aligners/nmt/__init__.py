@@ -1,0 +1,1 @@
+"""The neural translation models (the "networks") as a word aligner."""

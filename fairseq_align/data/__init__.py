@@ -1,1 +1,0 @@
-"""From parallel text to a data folder for ``fairseq-train``."""

@@ -1,0 +1,1 @@
+"""Running the code: devices, threads, worker processes and fast matrix products."""
