@@ -3,7 +3,7 @@
 import logging
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import import_module
 
 from fairseq_align.errors import InputError, UsageError
@@ -34,6 +34,7 @@ class BilingualText(ParallelText):
     adapter: Adapter = field(kw_only=True)
     languages: Languages = field(kw_only=True)
     markup: bool = field(default=False, kw_only=True)
+    is_reviewed_only: bool = field(default=False, kw_only=True)
 
     def __iter__(self) -> Iterator[tuple[str, str]]:
         return (marked(unit, "It gets no links").plain for unit in self.units())
@@ -42,9 +43,15 @@ class BilingualText(ParallelText):
         """Read it through, so that faults show before any work."""
         return sum(1 for _ in self.units())
 
+    def reviewed(self) -> "BilingualText":
+        """Return this text with an empty target in each unit that nobody has reviewed."""
+        return replace(self, is_reviewed_only=True)
+
     def units(self) -> Iterator[Unit]:
-        """Give each with its tags and its id."""
+        """Yield each unit with its tags and its id."""
         for unit in self.adapter.units(self.languages):
+            if self.is_reviewed_only and unit.is_unreviewed:
+                unit = unit._replace(target="")
             yield unit._replace(syntax=STRING) if self.markup and unit.syntax == TEXT else unit
 
     def retag(self, alignments: Iterable[Alignment]) -> Iterator[Alignment]:

@@ -74,7 +74,9 @@ class Model:
         how = direction, symmetrize or method, threshold
         if not markup:
             return self._engine.align(line_batches(checked_pairs(pairs)), *how)
-        plain = Untagged(tagged_lines(texts_only(pairs), ("the source", "the target")), fate=None)
+        plain = Untagged(
+            tagged_lines(texts_only(pairs), ("the source", "the target")), on_error=None
+        )
         return plain.retag(self._engine.align(line_batches(plain), *how))
 
     @overload

@@ -1,4 +1,4 @@
-"""Translation units: pairs that may have an id and tags, which an aligner does not see."""
+"""Translation units: sentence pairs with an id and tags, which are hidden from the aligner."""
 
 import logging
 from collections import deque
@@ -18,9 +18,16 @@ class Unit(NamedTuple):
     """A source segment and its translation, as their file has them.
 
     Args:
-        places: where each side is, for messages.
-        syntax: as for `Marked`.
-        is_open: whether it waits for a translation. One that is locked never does.
+        places: the file and the line of each side, for messages.
+        syntax: the kind of markup that the sides may have, as for `Marked`.
+        id: the unit's name in its file.
+        is_open: whether the unit still needs a translation.
+        is_locked: whether the file forbids any change to the unit.
+        state: the unit's state in the file's own or in plain words, such as "fuzzy" or "final".
+        is_unreviewed: whether the target is fuzzy, or is a machine translation that nobody has
+            reviewed. Nothing should learn from such a target.
+        is_approved: whether a reviewer has approved the target.
+        message_format: the format flags of a PO entry, such as "c-format".
     """
 
     source: str
@@ -30,21 +37,25 @@ class Unit(NamedTuple):
     id: str | None = None
     is_open: bool = True
     is_locked: bool = False
+    state: str = ""
+    is_unreviewed: bool = False
+    is_approved: bool = False
+    message_format: str = ""
 
 
 class MarkedUnit(NamedTuple):
-    """A unit and its two sides, which are None if the markup of either is broken."""
+    """A unit with its two parsed sides. `sides` is None if either side has broken markup."""
 
     unit: Unit
     sides: tuple[Marked, Marked] | None
 
     @property
     def plain(self) -> tuple[str, str]:
-        """Its text without the tags."""
+        """The source and the target without their tags."""
         return (self.sides[0].plain, self.sides[1].plain) if self.sides else (UNREADABLE,) * 2
 
     def retagged(self, alignment: Alignment) -> Alignment:
-        """Give an alignment of `plain` the text as it came, with offsets that count its tags."""
+        """Return an alignment of `plain` with the original text and offsets into it."""
         unit = self.unit
         alignment = replace(alignment, source=unit.source, target=unit.target, id=unit.id)
         if self.sides is None:
@@ -57,39 +68,44 @@ class MarkedUnit(NamedTuple):
 
 
 def tagged_lines(pairs: Iterable[tuple[str, str]], names: tuple[object, object]) -> Iterator[Unit]:
-    """Make units of lines with tags. `names` are those of their files."""
+    """Make a unit of each pair of lines with tags. `names` are the names of the two files."""
     for line, (source, target) in enumerate(pairs, 1):
         yield Unit(source, target, (f"{names[0]}, line {line}", f"{names[1]}, line {line}"))
 
 
-def marked(unit: Unit, fate: str | None) -> MarkedUnit:
-    """Parse both sides. Broken markup gets a warning that tells its `fate`, or else is refused."""
+def marked(unit: Unit, on_error: str | None) -> MarkedUnit:
+    """Parse the markup of both sides of a unit.
+
+    Args:
+        on_error: a sentence that says what happens to a unit with broken markup. It is added to
+            the warning. If it is None, broken markup raises an `InputError`.
+    """
     try:
         source, target = map(Marked, unit[:2], unit.places, [unit.syntax] * 2)
     except InputError as error:
-        if fate is None:
+        if on_error is None:
             raise
-        logger.warning(f"{error}. {fate}")
+        logger.warning(f"{error}. {on_error}")
         return MarkedUnit(unit, None)
     return MarkedUnit(unit, (source, target))
 
 
 class Untagged:
-    """The plain text of some units, whose results can then be given their tags and ids again."""
+    """Yields the plain text of some units, and remembers their tags and ids for the results."""
 
-    def __init__(self, units: Iterable[Unit], fate: str | None = "It gets no links") -> None:
-        self._units, self._fate = units, fate
+    def __init__(self, units: Iterable[Unit], on_error: str | None = "It gets no links") -> None:
+        self._units, self._on_error = units, on_error
         self._waiting: deque[MarkedUnit] = deque()  # an aligner reads ahead
 
     def __iter__(self) -> Iterator[tuple[str, str]]:
         for unit in self._units:
-            self._waiting.append(parsed := marked(unit, self._fate))
+            self._waiting.append(parsed := marked(unit, self._on_error))
             yield parsed.plain
 
     def next_unit(self) -> MarkedUnit:
-        """Give the first of those that were read and have not been given."""
+        """Return the oldest unit that has been read and has not been returned yet."""
         return self._waiting.popleft()
 
     def retag(self, alignments: Iterable[Alignment]) -> Iterator[Alignment]:
-        """Apply `MarkedUnit.retagged` to each."""
+        """Put the tags and the id of its unit back into each alignment."""
         return (self.next_unit().retagged(alignment) for alignment in alignments)
