@@ -67,7 +67,7 @@ setup(
         "loky>=3.5",
         "lxml>=5",
         "msgspec>=0.18",
-        "numba>=0.61",
+        "numba>=0.61,<0.69",  # the newest tested: the HMM and its cache use internals
         "numpy",
         "polib>=1.2",
         "regex",
