@@ -1,7 +1,9 @@
 """Damaged and odd input gets a message that names its true cause."""
 
 import errno
+import gzip
 import io
+import lzma
 import shutil
 import zipfile
 
@@ -41,21 +43,22 @@ def test_zeros_inside_a_checkpoint(tmp_path):
     assert cli("translate", file.parent, ENGLISH).refused(file, "checksum")
 
 
-@pytest.mark.parametrize(
-    ("text", "phrase"),
-    [
-        ("a ||| b\nthe\xa0blue\xa0house\xa0stands ||| x\n" * 2, "line 2: no-break spaces"),
-        ("a b\rc d ||| e\n", "line 1: CR alone"),
-        ("«\xa0Quoi\xa0?\xa0» ||| 1\xa0000\xa0000\xa0000\n", None),
-    ],
-)
-def test_text_that_is_probably_misread_gets_one_warning(write, text, phrase):
-    result = cli("label", write("text", text))
-    assert (
-        result.lines
-        and result.err.count("warning") == bool(phrase)
-        and (phrase or "") in result.err
-    )
+@pytest.mark.parametrize("end", ["", "\r", "\n", "\r\n\n"])
+def test_lines_that_end_in_cr_alone_are_refused(write, end):
+    source, target = write("en", f"a b\rc d{end}"), write("fr", f"e f\rg h{end}")
+    assert cli("label", source, target).refused(source, "line 1", "CR alone")
+
+
+def test_a_cr_inside_one_of_several_lines_is_text(write):
+    assert list(TextFile(str(write("text", "a\rb\n\nc\n")))) == ["a\rb", "", "c"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("compress", [bytes, gzip.compress, lzma.compress])
+def test_a_bom_names_the_encoding(write, encoding, compress):
+    path = write("text", compress("\ufeffé 猫\r\n\u0a0a😀\n".encode(encoding)))
+    assert list(TextFile(str(path))) == ["é 猫", "\u0a0a😀"]
+    assert list(TextFile(str(path), "latin-1")) == ["é 猫", "\u0a0a😀"]
 
 
 @pytest.mark.slow

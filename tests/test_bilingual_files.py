@@ -107,11 +107,10 @@ def test_a_file_is_read_in_the_encoding_that_it_declares(write):
         assert records("align", HMM_MODEL, file)[0]["target_words"][1] == "chât"
 
 
-def test_a_tsv_has_a_header_only_with_languages(write):
+def test_a_tsv_may_have_ids_and_quotation_marks(write):
     table = write("m.tsv", 'key\ten\tfr\nk\t"a" b\t"c ""d"""\n')
     (found,) = records("label", table, "--languages en fr")
     assert (found["id"], found["source"], found["target"]) == ("k", '"a" b', 'c "d"')
-    assert len(cli("label", write("plain.tsv", "en\tfr\na\tb\n")).lines) == 2
 
 
 def test_a_spreadsheets_tsv_may_have_cells_of_several_lines(write):
@@ -268,12 +267,6 @@ def test_html_inside_xliff_is_no_words_and_is_moved(write, held):
     partly = job(f"<target>{held('<p>le chat voit une maison</p>')}</target>")
     assert "only some of its tags" in cli("project", partly, HMM_MODEL).err
     assert written("translate", FORMAT_2_MODEL, job("")) == "<p>le <b>chat</b> voit une maison</p>"
-
-
-def test_a_table_with_tabs_is_read_and_one_with_a_title_is_named(write):
-    assert records("align", HMM_MODEL, write("a.csv", "id\ten\tfr\nk\tcat\tchat\n"))[0]["id"] == "k"
-    titled = write("b.csv", "Report\nen,fr\ncat,chat\n")
-    assert cli("align", HMM_MODEL, titled).refused("line 1", "title")
 
 
 @given(st.text(st.sampled_from(' a"\\\n\t#%<>&é\u2028\x85'), min_size=1, max_size=12))

@@ -39,6 +39,7 @@ READERS = {
         lambda file: read_glossary(file, ("en", "fr")),
         ["a", "1", "id", "en", "French", "source", ",", ";", "\t", '"', "#", " ", "\n", "sep=;"],
     ),
+    "table.tsv": (pairs, ["en\tfr\n", "a", "source", "(en)", "\t", ",", '"', "\n"]),
     "table.csv": (pairs, ["en,fr\n", "a", "id", ",", ";", '"', "\n", "<b>", "</b>"]),
     "strings.po": (
         pairs,

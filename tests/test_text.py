@@ -43,7 +43,7 @@ def test_files_as_people_save_them(write, files):
     assert read(*paths) == [(["a", "b"], ["é"]), ([], []), (["c"], ["x", "y"])]
 
 
-@pytest.mark.parametrize("encoding", ["utf-16", "latin-1"])
+@pytest.mark.parametrize("encoding", ["utf-16-le", "latin-1"])
 def test_other_encodings_must_be_named(write, encoding):
     path = write("pairs", "é ||| a\n".encode(encoding))
     assert read(path, encoding=encoding) == [(["é"], ["a"])]
@@ -54,7 +54,7 @@ def test_other_encodings_must_be_named(write, encoding):
 @pytest.mark.parametrize("character", "\u3000\u00a0\u2028\u0085\r\x0b\x0c\x1c")
 def test_unicode_spaces_move_no_index_and_no_line(write, character):
     word = f"a{character}b"
-    assert read(write("pairs", f"{word} c ||| x\n")) == [([word, "c"], ["x"])]
+    assert read(write("pairs", f"{word} c ||| x\n" * 2)) == [([word, "c"], ["x"])] * 2
 
 
 @pytest.mark.parametrize("second", ["no separator", "a ||| b ||| c", "a\tb"])

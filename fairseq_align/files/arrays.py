@@ -11,16 +11,16 @@ import numpy as np
 
 from fairseq_align.errors import InputError
 
-_FAULTS = (ValueError, TypeError, KeyError, EOFError, zipfile.BadZipFile, zlib.error)
+_ERRORS = (ValueError, TypeError, KeyError, EOFError, zipfile.BadZipFile, zlib.error)
 
 
 @contextmanager
 def load_arrays(path: Path) -> Iterator[dict[str, Any]]:
-    """Give the arrays by name. A fault that the caller finds in them is reported as the file's."""
+    """Yield the arrays by name. An error in the ``with`` block is reported as a damaged file."""
     try:
         with path.open("rb") as file:
             yield dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Copy the folder again") from None
-    except _FAULTS as error:
+    except _ERRORS as error:
         raise InputError(f"{path} is damaged ({error}). Copy the folder again") from None

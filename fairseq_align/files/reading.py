@@ -1,45 +1,50 @@
 """Reading text files as people save them."""
 
-import logging
+import codecs
+import io
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import zip_longest
-from typing import TypeVar
+from typing import Any, TypeVar
 
+import webencodings
 from xopen import xopen
 
 from fairseq_align.errors import InputError
-
-logger = logging.getLogger(__name__)
 
 A = TypeVar("A")
 B = TypeVar("B")
 
 _UNDECODED = re.compile("[\udc80-\udcff]")
-_UNBROKEN_WORDS = re.compile(r"[^\W\d]\xa0(?=[^\W\d])")
 _IS_ZIP = "this is a zip archive, as an .xlsx file is. Save its content as CSV or plain text"
-_HAS_NO_BREAKS = "no-break spaces part words only with --tokenize. Replace them with plain ones"
-_IS_ONE_LINE = "CR alone ends no line, so the whole file is one. Save it with LF or CRLF ends"
-_HAS_NUL = "text cannot hold a NUL byte. Remove it, or if this is UTF-16, pass --encoding utf-16-le"
+_HAS_CR_ENDS = "the lines end in CR alone. Save the file with LF or CRLF line ends"
+_HAS_NUL = (
+    "text cannot hold a NUL byte. Save the file as UTF-8, "
+    "or if it is UTF-16 without a BOM, pass --encoding utf-16-le"
+)
 
 
 @dataclass(frozen=True)
 class TextFile:
-    """The lines of a file, without their ends. It may be compressed, and ``-`` is stdin."""
+    """The lines of a file, without their line ends. It may be compressed, and ``-`` is stdin.
+
+    Args:
+        encoding: the file's encoding, unless it starts with a byte order mark (BOM).
+        encoding_flag: the option that sets `encoding`, for messages.
+    """
 
     path: str
     encoding: str = "utf-8"
     encoding_flag: str = "--encoding"
-    _warned: set[str] = field(default_factory=set, init=False, compare=False, repr=False)
 
     def __str__(self) -> str:
         return "stdin" if self.path == "-" else self.path
 
     @property
     def is_stream(self) -> bool:
-        """Whether the lines can be read only once, and may be slow to come."""
+        """Whether this is a pipe, whose lines can be read only once and may arrive slowly."""
         return self.path == "-" or (os.path.exists(self.path) and not os.path.isfile(self.path))
 
     def error(self, line: int, cause: str) -> InputError:
@@ -47,67 +52,60 @@ class TextFile:
         return InputError(f"{self}, line {line}: {cause}")
 
     def __iter__(self) -> Iterator[str]:
-        number, line = 0, ""
+        number, encoding = 0, self.encoding
+        is_all_in_first_line = False
         try:
             with (
                 open(0 if self.path == "-" else self.path, "rb", closefd=self.path != "-") as raw,
-                xopen(
-                    raw,
-                    "rt",
-                    threads=0,
-                    encoding=self.encoding,
-                    errors="surrogateescape",
-                    newline="\n",
-                ) as lines,
+                xopen(raw, "rb", threads=0) as data,
             ):
+                encoding = self._encoding_of(data)
+                lines = io.TextIOWrapper(data, encoding, "surrogateescape", newline="\n")
                 for number, line in enumerate(lines, 1):
                     if number == 1 and line.startswith("PK\x03\x04"):
                         raise self.error(1, _IS_ZIP)
                     if _UNDECODED.search(line):
-                        raise self._not_text(number)
+                        raise self._not_text(number, encoding)
                     if "\0" in line:
                         raise self.error(number, _HAS_NUL)
-                    if number == 1 and "\r" in line[:-1] and not line.endswith("\n"):
-                        raise self.error(1, "lines end in CR alone. Save it with LF or CRLF ends")
-                    if "\xa0" in line and _is_spaced_without_breaks(line):
-                        self._warn(number, _HAS_NO_BREAKS)
+                    # A CR inside a line is text, unless the file has no other line.
+                    if number == 1 and "\r" in line.rstrip("\r\n"):
+                        if not line.endswith("\n"):
+                            raise self.error(1, _HAS_CR_ENDS)
+                        is_all_in_first_line = True
+                    elif is_all_in_first_line and line.strip():
+                        is_all_in_first_line = False
                     # Files joined by `cat` keep a BOM at the start of each part.
                     yield without_line_end(line.removeprefix("\ufeff"))
         except InputError:
             raise
         except UnicodeError:
-            raise self._not_text(number + 1) from None
-        except Exception as error:  # each of xopen's decompressors has its own
+            raise self._not_text(number + 1, encoding) from None
+        except Exception as error:  # each of xopen's decompressors has its own error class
             raise InputError(f"{self}: {getattr(error, 'strerror', None) or error}") from None
-        if number == 1 and "\r" in without_line_end(line):
-            self._warn(1, _IS_ONE_LINE)
+        if is_all_in_first_line:
+            raise self.error(1, _HAS_CR_ENDS)
 
-    def _warn(self, line: int, cause: str) -> None:
-        """Say each thing once, though a file may be read several times."""
-        if cause not in self._warned:
-            self._warned.add(cause)
-            logger.warning(f"{self}, line {line}: {cause}")
+    def _encoding_of(self, data: Any) -> str:
+        """Return the encoding that the BOM of a buffered stream names, or else `encoding`."""
+        default = webencodings.Encoding(self.encoding, codecs.lookup(self.encoding))
+        return str(webencodings.decode(data.peek(3)[:3], default)[1].name)
 
-    def _not_text(self, line: int) -> InputError:
-        flag = self.encoding_flag
+    def _not_text(self, line: int, encoding: str) -> InputError:
         return self.error(
             line,
-            f"this is not {self.encoding} text. Save the file as UTF-8, "
-            f"or name its encoding, as in {flag} latin-1 or {flag} utf-16",
+            f"this is not {encoding} text. Save the file as UTF-8, "
+            f"or name its encoding, as in {self.encoding_flag} cp1252",
         )
 
 
-def _is_spaced_without_breaks(line: str) -> bool:
-    return len(_UNBROKEN_WORDS.findall(line)) > max(line.count(" "), 2)
-
-
 def without_line_end(line: str) -> str:
-    """Drop a final LF or CRLF."""
+    """Return the line without a final LF or CRLF."""
     return line.removesuffix("\n").removesuffix("\r")
 
 
 def is_blank(line: str) -> bool:
-    """Whether it has no word."""
+    """Return whether the line has nothing but spaces and tabs."""
     return not line.strip(" \t")
 
 
@@ -117,7 +115,12 @@ def in_step(
     names: tuple[object, object],
     blank: tuple[Callable[[A], bool], Callable[[B], bool]],
 ) -> Iterator[tuple[A, B]]:
-    """Pair the lines of two files. Only blank lines may run past the partner's end."""
+    """Pair the lines of two files. The longer file may have only blank lines at its end.
+
+    Args:
+        names: the names of the two files, for messages.
+        blank: for each file, a function that says whether a line is blank.
+    """
     counts = [0, 0]
     last_filled = 0  # the last line that is not blank and has no partner
     for number, (a, b) in enumerate(zip_longest(first, second), 1):

@@ -1,18 +1,18 @@
-"""CSV and TSV, as spreadsheets save them and so that they open safely."""
+"""Reading CSV and TSV as spreadsheets save them, and writing them so that they open safely."""
 
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, dropwhile, islice
 from pathlib import Path
 
 from fairseq_align.files.reading import TextFile
 from fairseq_align.files.writing import line_writer
 
-Row = tuple[int, list[str]]  # its first line, and its cells
+Row = tuple[int, list[str]]  # the number of the row's first line, and its cells
 
-# A spreadsheet would run a cell that starts so, unless an apostrophe comes first.
+# A spreadsheet runs a cell that starts with = + - or @, unless an apostrophe comes first.
 _FORMULA_INSIDE = re.compile(r"(?<=[;\n])(?='*[=+@-])")
 _GUARDED_INSIDE = re.compile(r"(?<=[;\n])'(?='*[=+@-])")
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
@@ -22,42 +22,55 @@ _QUOTING = 'Put a cell that has a quotation mark in quotes, and double it: "a ""
 _LINES_TO_GUESS_FROM, _LINES_TO_GUESS_QUOTES_FROM = 50, 2000
 
 
-def read_table(file: TextFile) -> list[Row]:
-    """Give the rows of a list of terms, without empty ones and comments."""
+def read_table(
+    file: TextFile, find_header: Callable[[list[Row]], int | None] = lambda rows: None
+) -> list[Row]:
+    """Return the rows of a list of terms, without the empty rows and the comments.
+
+    Args:
+        find_header: returns the index of the header, if it knows it. Earlier rows are left out.
+    """
     lines, delimiter = _delimited("" if _COMMENT.match(line) else line for line in file)
-    rows = []
-    for line, cells in _rows(file, lines, delimiter):
+    rows = list(_rows(file, lines, delimiter))
+    rows = [row for row in rows[find_header(rows) or 0 :] if any(row[1])]
+    for line, cells in rows:
         if any("\n" in cell and delimiter in cell.partition("\n")[2] for cell in cells[:2]):
             raise file.error(line, f"a quotation mark runs on over the next rows. {_QUOTING}")
-        if any(cells):
-            rows.append((line, cells))
-    for line, cells in rows if delimiter == "," else ():
-        if any(cells[len(rows[0][1]) :]):
-            raise file.error(
-                line,
-                f"this row has {len(cells)} cells, but the first has {len(rows[0][1])}. "
-                "Put a cell that holds a comma in quotes",
-            )
+    if delimiter == ",":
+        # A title above the table may be narrower than the table.
+        body = list(dropwhile(lambda row: sum(map(bool, row[1])) < 2, rows))
+        for row in body:
+            require_width(file, row, len(body[0][1]))
     return rows
 
 
+def require_width(file: TextFile, row: Row, width: int) -> None:
+    """Refuse a row with text beyond the table's last column, since its cells have shifted."""
+    line, cells = row
+    if any(cells[width:]):
+        raise file.error(
+            line,
+            f"this row has {len(cells)} cells, but the table has {width} columns. "
+            "Put a cell that holds the separator in quotes",
+        )
+
+
 def sentence_rows(file: TextFile) -> Iterator[Row]:
-    """Give the rows of a table of sentences, as a stream. An empty row is none."""
+    """Yield the rows of a table of sentences as a stream, including the empty rows."""
     lines, delimiter = _delimited(file)
     head = list(islice(lines, _LINES_TO_GUESS_QUOTES_FROM))
     lines = chain(head, lines)
     if delimiter != "\t" or _is_quoted(head):
-        return (row for row in _rows(file, lines, delimiter) if any(row[1]))
-    # A spreadsheet quotes a cell that has a quotation mark. In a corpus, all of them are text.
+        return _rows(file, lines, delimiter)
+    # This TSV was not saved by a spreadsheet, so its quotation marks are part of the text.
     return (
         (number, [_as_typed(_unquoted(cell.strip(" "))) for cell in line.split("\t")])
         for number, line in enumerate(lines, 1)
-        if line.strip("\t")
     )
 
 
 def _is_quoted(head: list[str]) -> bool:
-    """Whether the first lines of a TSV have quotation marks, and all of them as CSV has."""
+    """Return whether the first lines of a TSV have quotation marks, all by the rules of CSV."""
     text = "\n".join(head)
     return '"' in text and '"' not in _QUOTED_CELL.sub("", text)
 
@@ -68,18 +81,18 @@ def _unquoted(cell: str) -> str:
 
 
 def _delimited(lines: Iterable[str]) -> tuple[Iterator[str], str]:
-    """Give the lines, and whether tabs, semicolons or commas separate their cells."""
+    """Return the lines, and the character that separates their cells: tab, semicolon or comma."""
     lines = iter(lines)
     head = list(islice(lines, _LINES_TO_GUESS_FROM))
     first = next((line for line in head if line.strip()), "")
-    if stated := re.fullmatch("sep=(.)", first):
+    if stated := re.fullmatch("sep=(.)", first):  # Excel's way to name the separator
         head[head.index(first)] = ""
         return chain(head, lines), stated[1]
     bare = [line for line in _QUOTED_CELL.sub("x", "\n".join(head)).split("\n") if line.strip()]
-    found = [mark for mark in "\t;," if bare and mark in bare[0]] or [";"]
-    if found == [";", ","] and not all(";" in line for line in bare):  # it is part of a term
-        return chain(head, lines), ","
-    return chain(head, lines), found[0]
+    if bare and "\t" in bare[0]:
+        return chain(head, lines), "\t"
+    # The first line may be a title, so take the separator that the most lines have.
+    return chain(head, lines), max("\t;,", key=lambda mark: sum(mark in line for line in bare))
 
 
 def _rows(file: TextFile, lines: Iterable[str], delimiter: str) -> Iterator[Row]:
@@ -96,23 +109,29 @@ def _rows(file: TextFile, lines: Iterable[str], delimiter: str) -> Iterator[Row]
 
 
 def _as_typed(cell: str) -> str:
+    """Remove the apostrophes that `_guarded` adds."""
     cell = _GUARDED_INSIDE.sub("", cell)
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
 def _guarded(cell: str, is_csv: bool) -> str:
-    """Where Excel splits CSV at semicolons, a formula may also begin inside one of our cells."""
-    cell = _FORMULA_INSIDE.sub("'", cell) if is_csv else cell
+    """Put an apostrophe before any text that a spreadsheet would run as a formula."""
+    if is_csv:  # where Excel splits CSV at semicolons, a formula can begin inside our cell
+        cell = _FORMULA_INSIDE.sub("'", cell)
     return f"'{cell}" if _FORMULA.match(cell) else cell
 
 
 def write_table(rows: Iterable[Iterable[object]], destination: str, is_csv: bool = False) -> None:
-    """Write TSV, or CSV, as a .csv file always is, with the BOM that Excel needs for UTF-8."""
+    """Write TSV, or CSV if `is_csv` is set or the file is named ``.csv``.
+
+    A CSV file starts with a BOM, which Excel needs to read it as UTF-8.
+    """
     is_csv = is_csv or ".csv" in Path(destination.lower()).suffixes
     with line_writer(destination) as write:
         for number, row in enumerate(rows):
             line = io.StringIO()
-            line.write("\ufeff" * (is_csv and number == 0 and destination != "-"))
+            if is_csv and number == 0 and destination != "-":
+                line.write("\ufeff")
             cells = (_guarded(c, is_csv) if isinstance(c, str) else c for c in row)
             csv.writer(line, delimiter="," if is_csv else "\t").writerow(cells)
             write(line.getvalue().removesuffix("\r\n"))

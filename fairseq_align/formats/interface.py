@@ -1,4 +1,4 @@
-"""What the adapter of a bilingual format does."""
+"""The interface that the adapter of each bilingual file format implements."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -23,17 +23,22 @@ class Adapter:
     file: TextFile
 
     def languages(self) -> list[str]:
-        """Give all that it has, with its source language first."""
+        """Return all the languages of the file, with its source language first."""
         raise NotImplementedError
 
     def has(self, own: list[str], wanted: Languages, to_translate: bool) -> bool:
-        """Whether it has the `wanted` languages among its `own`, or has room for them."""
+        """Return whether the file can be read with the `wanted` source and target.
+
+        Args:
+            own: the result of `languages`.
+            to_translate: whether the target language may be added to the file.
+        """
         if len(own) == 2:
             return is_pair_of((own[0], own[1]), wanted) or is_pair_of((own[1], own[0]), wanted)
         return all(varieties(own, code) for code in wanted)
 
     def only_pair(self, own: list[str]) -> Languages | None:
-        """Give the source and the target, if its `own` languages leave no choice."""
+        """Return the source and the target, if the file's `own` languages leave no choice."""
         # A file that was merged from several may have en-GB in some units, and en-US in others.
         for codes in (own, list(dict.fromkeys(map(language, filter(None, own))))):
             if len(codes) == 2:
@@ -41,32 +46,37 @@ class Adapter:
         return None
 
     def units(self, languages: Languages) -> Iterator[Unit]:
-        """Give each unit, with these languages as its source and its target."""
+        """Yield each unit, with these languages as its source and its target."""
         raise NotImplementedError
 
     def write(
         self, languages: Languages, targets: Iterable[str | None], destination: str, is_new: bool
     ) -> None:
-        """Write the file again, with one of `targets` for each unit. None leaves it as it was.
+        """Write the file to `destination` with new targets, and mark each of them for review.
 
         Args:
-            is_new: whether the targets are machine translations, to be marked for review.
+            targets: one for each unit. None leaves the unit as it was.
+            is_new: whether the targets are machine translations. Otherwise they are the file's
+                own translations, with tags added.
         """
         raise UsageError(f"{self.file} cannot be written back. Use XLIFF, TMX, PO or plain text")
 
     def places(self, line: int, name: str | None) -> tuple[str, str]:
-        """Say where both sides of a unit are."""
-        place = f"{self.file}, line {line}" + (f", unit {name[:60]!r}" if name else "")
+        """Return where the source and the target of a unit are, for messages."""
+        place = f"{self.file}, line {line}"
+        if name:
+            place += f", unit {name[:60]!r}"
         return place, place
 
 
 def is_pair_of(own: Languages, wanted: Languages) -> bool:
-    """Whether a file of the languages `own` has those `wanted`, in that order."""
-    if all(own) and list(map(tag, own[::-1])) == list(map(tag, wanted)):  # as en is for en-GB
+    """Return whether a file's `own` source and target are the `wanted` ones, in that order."""
+    # en can stand for en-GB, but a file from en to en-GB is not one from en-GB to en.
+    if all(own) and list(map(tag, own[::-1])) == list(map(tag, wanted)):
         return tag(own[0]) == tag(own[1])
     return all(not (a and b) or varieties([a], b) for a, b in zip(own, wanted, strict=True))
 
 
 def syntax_of(source: str, target: str) -> str:
-    """The strings of programs and spreadsheets may have HTML tags, but mostly ``<`` is text."""
+    """Return `STRING` if a side has HTML tags, and otherwise `TEXT`, where ``<`` is text."""
     return STRING if _TAG.search(source) or _TAG.search(target) else TEXT
