@@ -38,9 +38,15 @@ def test_a_first_sentence_without_links_keeps_its_line(write):
     assert cli("convert", write("links", "2 1 1\n3 2 1\n")).lines == ["", "0-0", "1-0"]
 
 
-def test_a_gap_in_numbers_that_are_names_is_closed_with_a_warning(write):
-    result = cli("convert", write("links", "1001 1 1\n1004 2 1\n"))
-    assert result.lines == ["0-0", "1-0"] and "from sentence 1001 to 1004" in result.err
+def test_a_gap_in_high_sentence_numbers_is_refused_unless_its_meaning_is_known(write):
+    links = write("links", "1001 1 1\n1003 2 1\n")
+    assert cli("convert", links).refused("from sentence 1001 to 1003", "--gaps keep")
+    assert cli("convert --gaps close", links).lines == ["0-0", "1-0"]
+    assert cli("convert --gaps keep", links).lines == ["0-0", "", "1-0"]
+    # The number of pairs in the text, or in the other file, shows whether closing is right.
+    assert cli("convert", links, "--text", write("two", "a b ||| x\n" * 2)).lines == ["0-0", "1-0"]
+    assert cli("convert", links, "--text", write("three", "a b ||| x\n" * 3)).refused("has 3")
+    assert cli("score", write("found", "0-0\n1-0\n"), links).lines[0].startswith("AER 0.0")
 
 
 def test_links_to_null_do_not_hide_that_gold_is_one_based(write):
@@ -102,8 +108,17 @@ def test_one_based_gold_is_refused_unless_its_base_is_given(write):
 
 def test_an_explicit_base_overrules_the_format(write):
     assert cli("convert --base 0", write("naacl", "1 0 2\n")).lines == ["0-2"]
-    result = cli("convert --base 1 --flip", write("pharaoh", "0-1 1-3\n"))
-    assert result.lines == ["2-0"] and "NULL" in result.err
+    assert cli("convert --base 1 --flip", write("pharaoh", "0-1 1-3\n")) == (0, "2-0\n", "")
+    assert cli("convert --base 1", write("zero", "1-1\n0-0 1-2\n")).refused("line 2", "--base 0")
+
+
+def test_one_based_links_of_a_system_are_refused_unless_their_base_is_given(write):
+    found, gold = write("found", "1-1 2-2 3-3\n" * 2), write("gold", "0-0 1-1 2-2\n" * 2)
+    for command in (["score", found, gold], ["symmetrize", found, found]):
+        result = cli(*command)
+        assert result.refused(found, "1-based", "--links-base 1") and not result.out
+    assert cli("score --links-base 1", found, gold).lines[0].startswith("AER 0.0")
+    assert cli("symmetrize --links-base 1", found, found).out == gold.read_text()
 
 
 def test_a_link_outside_its_sentence_is_refused_with_its_line(write):
@@ -161,7 +176,7 @@ def test_formats_round_trip(tmp_path_factory, name, corpus, flip):
     ("name", "flags", "counts"),
     [
         ("wpt03.wa", "", (447, 4038, 13400)),
-        ("wpt03-trial.wa", "", (37, 338, 1446)),
+        ("wpt03-trial.wa", "--gaps close", (37, 338, 1446)),
         ("ensv-dev.naacl", "", (972, 20426, 0)),
         ("one-based.gold", "--base 1", (447, 4038, 13400)),
         ("question-marks.fr-en", "--flip", (37, 338, 1446)),

@@ -5,6 +5,12 @@ import json
 import pytest
 from support.commands import cli
 
+import fairseq_align
+from fairseq_align.files.reading import TextFile
+from fairseq_align.links.reader import LinkFile
+from fairseq_align.text.gold import pairs_to_score, read_gold
+from fairseq_align.text.parallel import ParallelText
+
 RIGHT, WRONG = "0-0\n", "0-1\n"
 
 
@@ -57,8 +63,10 @@ def test_the_paired_test_is_a_sign_test_on_one_link_sentences(write):
 
 def test_only_one_system_need_reach_the_blank_last_lines(write):
     short, long, gold = write("short", RIGHT), write("long", RIGHT * 2), write("gold", f"{RIGHT}\n")
-    assert record(short, gold, "--compare", long)["comparison"]["difference"] == -33.3333
-    assert record(long, gold, "--compare", short)["comparison"]["difference"] == 33.3333
+    assert (
+        record(short, gold, "--all-pairs --compare", long)["comparison"]["difference"] == -33.3333
+    )
+    assert record(long, gold, "--all-pairs --compare", short)["comparison"]["difference"] == 33.3333
 
 
 def test_results_by_source_length(write):
@@ -73,12 +81,36 @@ def test_results_by_source_length(write):
     assert cli("score --by-length", found, gold).refused("--text", status=2)
 
 
-def test_pairs_without_gold_links_count_as_wrong_unless_they_are_left_out(write):
+def test_mostly_empty_gold_gives_the_score_of_its_reviewed_pairs(write):
     found, other = write("found", "0-0 1-1\n0-0\n0-0\n"), write("other", "0-0\n0-0\n0-0\n")
     gold = write("gold", "0-0 1-1\n\n\n")
-    counted = cli("score --json", found, gold)
-    assert json.loads(counted.out)["precision"] == 50 and "no links for 2 of the" in counted.err
-    left_out = cli("score --json --reviewed-only --bootstrap", found, gold, "--compare", other)
-    record = json.loads(left_out.out)
-    assert (record["sentences"], record["aer_interval"], left_out.err) == (1, [0, 0], "")
-    assert record["comparison"]["difference_interval"] == pytest.approx([-100 / 3] * 2, abs=0.01)
+    result = record(found, gold, "--bootstrap --compare", other)
+    assert (result["sentences"], result["aer"], result["aer_interval"]) == (1, 0, [0, 0])
+    assert result["comparison"]["difference_interval"] == pytest.approx([-100 / 3] * 2, abs=0.01)
+    assert record(found, gold, "--all-pairs")["precision"] == 50
+    assert fairseq_align.score(found, gold).sentences == 1
+
+
+def test_gold_with_a_few_empty_lines_is_refused_until_their_meaning_is_given(write):
+    found, gold = write("found", RIGHT * 4), write("gold", f"{RIGHT}\n{RIGHT * 2}")
+    assert cli("score", found, gold).refused("line 2", "--reviewed-only", "--all-pairs")
+    assert record(found, gold, "--reviewed-only")["precision"] == 100
+    assert record(found, gold, "--all-pairs")["precision"] == 75
+    with pytest.raises(fairseq_align.InputError, match="reviewed_only=False"):
+        fairseq_align.score(found, gold)
+    scores = [fairseq_align.score(found, gold, reviewed_only=only) for only in (True, False)]
+    assert [score.precision for score in scores] == [100, 75]
+
+
+def test_a_pair_that_is_linked_only_to_null_has_been_reviewed(write):
+    gold = write("gold", "1 1 1\n2 1 0\n3 1 1\n4 1 1\n")
+    assert record(write("found", RIGHT * 4), gold)["precision"] == 75
+
+
+@pytest.mark.parametrize(("empty", "scored"), [(0, 100), (2, 100), (3, 97), (90, 10)])
+def test_training_and_probing_leave_out_empty_lines_unless_they_are_few(write, empty, scored):
+    text = ParallelText(TextFile(str(write("text", "a ||| x\n" * 100))))
+    links = LinkFile(TextFile(str(write("gold", "\n" * empty + RIGHT * (100 - empty)))))
+    gold = read_gold(text, links, False)
+    assert sum(pair.is_reviewed for pair in gold) == 100 - empty
+    assert len(pairs_to_score(gold)) == scored

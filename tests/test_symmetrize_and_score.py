@@ -3,9 +3,10 @@ import json
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.commands import cli
+from support.commands import cli, spawn
 from support.paths import CORPORA, needs_corpora
 
+import fairseq_align
 from fairseq_align.links.link import Link
 from fairseq_align.links.symmetrize import METHODS
 
@@ -74,10 +75,31 @@ def test_only_blank_lines_may_run_past_the_partner(write, command):
 @pytest.mark.parametrize(
     ("command", "flag"), [("score", "--flip-gold"), ("symmetrize", "--flip-reverse")]
 )
-def test_a_swapped_direction_gets_a_warning(write, command, flag):
+def test_a_file_in_the_other_order_is_flipped_or_else_refused(write, command, flag):
     first, second = write("first", "0-0 1-2 2-3 3-4\n"), write("second", "0-0 2-1 3-2 4-3\n")
-    assert flag in cli(command, first, second).err
+    result = cli(command, first, second)
+    assert result.refused(flag, flag.replace("--", "--no-")) and not result.out
     assert cli(command, first, second, flag) == cli(command, first, first)
+    assert cli(command, first, second, flag.replace("--", "--no-")).status == 0
+
+    first, second = (write(f"long-{file.name}", file.read_text() * 99) for file in (first, second))
+    assert cli(command, first, second).lines == cli(command, first, first).lines
+    piped = spawn("fairseq-align", command, first, "-", stdin=second.read_text())
+    assert piped.lines == cli(command, first, first).lines
+
+
+def test_python_takes_the_base_and_the_order_of_gold(write):
+    found, one_based = ["0-0 1-2 2-3 3-4"] * 2, ["1-1 2-3 3-4 4-5"] * 2
+    for gold in (one_based, write("gold", "\n".join(one_based))):
+        with pytest.raises(fairseq_align.InputError, match="1-based.*gold_base=1"):
+            fairseq_align.score(found, gold)
+        assert fairseq_align.score(found, gold, gold_base=1).aer == 0
+        assert fairseq_align.score(gold, found, links_base=1).aer == 0
+    swapped = ["0-0 2-1 3-2 4-3"] * 2
+    with pytest.raises(fairseq_align.InputError, match="flip_gold=True"):
+        fairseq_align.score(found, swapped)
+    assert fairseq_align.score(found, swapped, flip_gold=True).aer == 0
+    assert fairseq_align.score(found, swapped, flip_gold=False).aer == 75
 
 
 @needs_corpora
@@ -90,6 +112,6 @@ def test_published_error_rates(tmp_path, system, published):
     methods = ["intersection", "union", "grow-diagonal", "grow-diagonal-final"]
     for method, aer in zip(methods, published, strict=True):
         joined = tmp_path / method
-        cli("symmetrize", *directions, "--flip-reverse --method", method, "--out", joined)
+        cli("symmetrize", *directions, "--method", method, "--out", joined)
         result = cli("score --json", joined, CORPORA / "hansards-enfr/test.gold")
         assert json.loads(result.out)["aer"] == pytest.approx(aer, abs=0.1)

@@ -1,35 +1,67 @@
 import json
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from dataclasses import replace
 
 from fairseq_align.cli import options
 from fairseq_align.errors import UsageError
 from fairseq_align.files.reading import TextFile
 from fairseq_align.files.writing import write_lines
+from fairseq_align.links.file_score import EmptyLines
 from fairseq_align.links.reader import LinkFile
 from fairseq_align.links.report import Extras, details, headline, report
+from fairseq_align.text.fitting import matched_by_words
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     """Add the arguments of `score`."""
-    parser.add_argument("hypothesis", metavar="HYP", help="the links to score; - is stdin")
-    parser.add_argument("gold", metavar="GOLD", help="the right links, sure and possible")
-    options.add_link_options(parser, "gold")
     parser.add_argument(
-        "--reviewed-only", action="store_true", help="leave out the pairs that have no gold links"
+        "hypothesis",
+        metavar="HYP",
+        help="the links to score, or the output of fairseq-generate; - is stdin",
+    )
+    parser.add_argument(
+        "gold", metavar="GOLD", help="the right links, or the corrections that `view`'s page saved"
     )
     parser.add_argument("--json", action="store_true", help="print JSON, with rates in percent")
     options.add_text_check(parser)
     options.add_encoding(parser)
     options.add_out(parser)
 
-    more = parser.add_argument_group("more than one line; each of these implies --details")
+    reading = parser.add_argument_group("how to read the files, if they leave it in doubt")
+    for flag, files in (("--links-base", "HYP and --compare"), ("--gold-base", "GOLD")):
+        reading.add_argument(
+            flag, type=int, choices=[0, 1], help=f"the index of the first word in {files}"
+        )
+    reading.add_argument(
+        "--flip-gold", action=BooleanOptionalAction, help="whether GOLD is in target-source order"
+    )
+    empty_lines = reading.add_mutually_exclusive_group()
+    empty_lines.add_argument(
+        "--reviewed-only",
+        action="store_const",
+        const=True,
+        help="an empty line of GOLD is a pair that nobody has reviewed, so leave it out",
+    )
+    empty_lines.add_argument(
+        "--all-pairs",
+        action="store_const",
+        const=False,
+        dest="reviewed_only",
+        help="an empty line of GOLD is a pair without links, so any link found there is wrong",
+    )
+
+    more = parser.add_argument_group("longer reports; each of these options implies --details")
     more.add_argument(
         "--details",
         action="store_true",
-        help="add the sure and the possible links found, and a signature",
+        help="add how many sure and possible links were found, and a signature",
     )
-    more.add_argument("--bootstrap", action="store_true", help="add a 95%% interval of the AER")
-    more.add_argument("--compare", metavar="LINKS", help="add a paired test against these links")
+    more.add_argument(
+        "--bootstrap", action="store_true", help="add a 95%% confidence interval of the AER"
+    )
+    more.add_argument(
+        "--compare", metavar="LINKS", help="add a paired significance test against these links"
+    )
     more.add_argument(
         "--by-length", action="store_true", help="add results by source length; needs --text"
     )
@@ -38,15 +70,19 @@ def add_arguments(parser: ArgumentParser) -> None:
         type=options.positive(int),
         default=10_000,
         metavar="N",
-        help="for --bootstrap and --compare (default: 10000)",
+        help="the number of resamples for --bootstrap and --compare (default: 10000)",
     )
     parser.add_argument(
-        "--seed", type=int, default=1, metavar="N", help="of the resampling (default: 1)"
+        "--seed",
+        type=int,
+        default=1,
+        metavar="N",
+        help="random seed for bootstrap resampling (default: 1)",
     )
 
 
 def run(args: Namespace) -> None:
-    """Write the rates, and whatever more is asked for."""
+    """Write the error rates, and any further results that the options ask for."""
     options.require_one_stdin([args.hypothesis, args.gold, args.compare])
     if args.seed < 0:
         raise UsageError(f"--seed must be 0 or more, not {args.seed}")
@@ -54,22 +90,23 @@ def run(args: Namespace) -> None:
         raise UsageError("--by-length counts the words of the sentences, so add --text SRC TGT")
 
     def system(path: str) -> LinkFile:
-        return options.checked(args, LinkFile(TextFile(path, args.encoding)))
+        file = TextFile(path, args.encoding)
+        return options.checked(args, LinkFile(file, args.links_base, base_flag="--links-base"))
 
-    gold = options.checked(args, options.link_file(args, args.gold, "gold"))
-    other = system(args.compare) if args.compare else None
-    text = gold.text if args.by_length else None
+    # If closing a gap in the gold is wrong, the number of pairs will differ from that of HYP.
+    gold = replace(options.link_file(args, args.gold, "gold"), gaps="close")
+    gold = matched_by_words(options.checked(args, gold))
     detailed = args.details or args.bootstrap or args.compare or args.by_length
     extras = Extras(
-        args.bootstrap,
-        other,
-        text,
-        args.resamples,
-        args.seed,
-        detailed or args.json,
-        args.reviewed_only,
+        interval=args.bootstrap,
+        other=system(args.compare) if args.compare else None,
+        text=gold.text if args.by_length else None,
+        resamples=args.resamples,
+        seed=args.seed,
+        signed=detailed or args.json,
     )
-    record = report(system(args.hypothesis), gold, extras)
+    empty_lines = EmptyLines(args.reviewed_only, ("--reviewed-only", "--all-pairs"))
+    record = report(system(args.hypothesis), gold, empty_lines, extras)
     if args.json:
         lines = [json.dumps(record)]
     elif detailed:

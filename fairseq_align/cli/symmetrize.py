@@ -1,4 +1,4 @@
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 
 from fairseq_align.cli import options
 from fairseq_align.files.reading import TextFile
@@ -10,20 +10,32 @@ from fairseq_align.links.symmetrize import METHODS
 
 def add_arguments(parser: ArgumentParser) -> None:
     """Add the arguments of `symmetrize`."""
-    parser.add_argument("forward", metavar="FWD", help="the source-to-target model's links")
-    parser.add_argument("reverse", metavar="REV", help="the other's, also in source-target order")
-    parser.add_argument("--flip-reverse", action="store_true", help="REV is in target-source order")
+    parser.add_argument(
+        "forward",
+        metavar="FWD",
+        help="the links of the source-to-target model, or its output from fairseq-generate",
+    )
+    parser.add_argument("reverse", metavar="REV", help="the same for the target-to-source model")
+    parser.add_argument(
+        "--flip-reverse",
+        action=BooleanOptionalAction,
+        help="whether REV is in target-source order (default: found out from the links)",
+    )
+    parser.add_argument(
+        "--links-base", type=int, choices=[0, 1], help="the index of the first word in both files"
+    )
     options.add_symmetrize(parser, "--method")
     options.add_encoding(parser)
     options.add_out(parser)
 
 
 def run(args: Namespace) -> None:
-    """Write each pair's links, from those of its two directions."""
+    """Combine the links of the two directions, and write them."""
     options.require_one_stdin([args.forward, args.reverse])
-    forward = LinkFile(TextFile(args.forward, args.encoding))
+    forward_file, reverse_file = (TextFile(p, args.encoding) for p in (args.forward, args.reverse))
+    forward = LinkFile(forward_file, args.links_base, base_flag="--links-base")
     reverse = LinkFile(
-        TextFile(args.reverse, args.encoding), flip=args.flip_reverse, flip_flag="--flip-reverse"
+        reverse_file, args.links_base, args.flip_reverse, "--links-base", "--flip-reverse"
     )
     require_same_length(forward, reverse)
     heuristic = METHODS[args.symmetrize]

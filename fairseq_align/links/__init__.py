@@ -1,1 +1,1 @@
-"""Links between words: the type, file formats, symmetrising and scoring."""
+"""Links between words: the link type, file formats, symmetrizing and scoring."""

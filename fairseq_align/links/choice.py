@@ -1,4 +1,4 @@
-"""The ``--read-`` options, which our commands and fairseq's share."""
+"""The ``--read-`` options, which choose the attention heads that links are read from."""
 
 from argparse import Action, ArgumentParser, ArgumentTypeError
 from typing import Any, NamedTuple
@@ -8,7 +8,7 @@ STEPS = ("output", "input")
 
 
 class HeadChoice(NamedTuple):
-    """The attention to average into links. None leaves a part to the network."""
+    """The attention that is averaged into links. A field that is None keeps the network's own."""
 
     layer: int | str | None = None
     heads: tuple[int, ...] | str | None = None
@@ -16,14 +16,14 @@ class HeadChoice(NamedTuple):
 
     @classmethod
     def of(cls, args: Any) -> "HeadChoice":
-        """Take it from parsed options, or from the hub's."""
+        """Return the choice in parsed options, or in the options of fairseq's hub interface."""
         layer, heads, step = (getattr(args, f"read_{name}", None) for name in cls._fields)
         if heads not in (None, ALL):  # the hub's options may be a number or any sequence
             heads = (heads,) if isinstance(heads, int) else tuple(heads)
         return cls(layer, heads, step)
 
     def flags(self) -> str:
-        """Give the options that make this choice."""
+        """Return the command-line options that make this choice."""
         heads = ",".join(map(str, self.heads)) if isinstance(self.heads, tuple) else self.heads
         given = zip(self._fields, (self.layer, heads, self.step), strict=True)
         return " ".join(f"--read-{name} {value}" for name, value in given if value is not None)
@@ -34,13 +34,13 @@ DEFAULT_HEADS = HeadChoice()
 
 def add_choice_args(parser: ArgumentParser, action: type[Action] | str = "store") -> None:
     """Add ``--read-layer``, ``--read-heads`` and ``--read-step``."""
-    group = parser.add_argument_group("to read other attention than the network's usual")
+    group = parser.add_argument_group("choosing the attention that links are read from")
     group.add_argument(
         "--read-layer",
         action=action,
         type=_layer,
         metavar=f"N|{ALL}",
-        help="the decoder layer; 0 is the lowest, and -2 gives the paper's layer average",
+        help="the decoder layer; 0 is the lowest, and -2 gives the layer average of Garg et al.",
     )
     group.add_argument(
         "--read-heads",
@@ -53,7 +53,8 @@ def add_choice_args(parser: ArgumentParser, action: type[Action] | str = "store"
         "--read-step",
         action=action,
         choices=STEPS,
-        help="the step that predicts a word (output), or the one that has it as input",
+        help="read a word's links at the decoder step that predicts it (output), "
+        "or at the step that has it as input",
     )
 
 

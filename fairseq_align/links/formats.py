@@ -1,17 +1,18 @@
-"""The formats that links are published in. A file's first line shows which one it has."""
+"""The file formats of links. The first lines of a file show which format it has."""
 
 import json
-import logging
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import chain
-from typing import NamedTuple
+from itertools import chain, islice
+from typing import Literal, NamedTuple
 
+from fairseq_align.errors import InputError
 from fairseq_align.files.reading import TextFile, is_blank
-
-logger = logging.getLogger(__name__)
+from fairseq_align.links.corrections import Corrections, is_header, read_corrections
+from fairseq_align.links.fairseq_output import RESULT_LINE, find_links
+from fairseq_align.links.link import WordPair
 
 
 class WrittenLink(NamedTuple):
@@ -24,8 +25,24 @@ class WrittenLink(NamedTuple):
     confidence: float | None = None
 
 
+class WrittenPair(NamedTuple):
+    """The links of one sentence pair, and what else the file says about it, as in `PairLinks`."""
+
+    links: list[WrittenLink]
+    reviewed: bool | None = None
+    words: WordPair | None = None
+
+    def flipped(self) -> "WrittenPair":
+        """Return the same pair with source and target swapped."""
+        links = [link._replace(source=link.target, target=link.source) for link in self.links]
+        return WrittenPair(links, self.reviewed, self.words and (self.words[1], self.words[0]))
+
+
 Lines = Iterable[tuple[int, str]]
-Sentences = Iterator[list[WrittenLink]]
+Sentences = Iterator[WrittenPair]
+NumberedLinks = Iterable[tuple[int, list[WrittenLink]]]
+# A missing sentence number is either skipped ("close") or a pair without links ("keep").
+Gaps = Literal["close", "keep"]
 
 _PHARAOH = re.compile(r"(\d{1,9})([-p?])(\d{1,9})(?:-([sp]))?", re.ASCII | re.IGNORECASE)
 _NUMBERED = re.compile(r"\s*(\d{1,7})(?:\s+(.*))?", re.ASCII)
@@ -34,13 +51,14 @@ _NAACL = re.compile(
     re.ASCII | re.IGNORECASE,
 )
 _HIGHEST_FIRST_LINE = 100
+_MAX_LOG_LINES = 1000
 _GIZA_HEADER = "# Sentence pair"
 _GIZA_NUMBER = re.compile(r"\((\d{1,7})\)", re.ASCII)
 _GIZA_WORD = re.compile(r"\(\{((?: +\d{1,9})*) +\}\)", re.ASCII)
 
 
 def parse_pharaoh(text: str, line: int = 0) -> list[WrittenLink]:
-    """Read ``0-1 2p3 4?5 6-7-S 8-9-P``, or raise ValueError."""
+    """Return the links in a text such as ``0-1 2p3 4?5 6-7-S 8-9-P``, or raise ValueError."""
     links = []
     for token in text.split():
         match = _PHARAOH.fullmatch(token)
@@ -56,8 +74,8 @@ def parse_pharaoh(text: str, line: int = 0) -> list[WrittenLink]:
     return links
 
 
-def read_sentences(file: TextFile) -> tuple[Sentences, int | None]:
-    """Give each sentence's links, and the index that the format counts from, if it has one."""
+def read_links(file: TextFile, gaps: Gaps | None) -> tuple[Sentences | Corrections, int | None]:
+    """Return the content of a file, and the index that its format counts from, if that is fixed."""
     lines = enumerate(file, 1)
     head = []
     for entry in lines:
@@ -66,64 +84,88 @@ def read_sentences(file: TextFile) -> tuple[Sentences, int | None]:
             break
     first = head[-1][1] if head else ""
     whole = chain(head, lines)
+    if is_header(first):
+        return read_corrections(file, whole), 0
     if first.startswith(_GIZA_HEADER):
-        return _by_line(file, _giza(file, whole)), 1
+        return _by_number(file, _giza(file, whole), gaps), 1
     if first.startswith("{"):
-        return (_parsed(file, n, text, _parse_json) for n, text in whole), 0
+        return (_json_pair(file, line, text) for line, text in whole), 0
     if _NAACL.fullmatch(first):
-        return _by_line(file, _naacl(file, whole)), 1
+        return _by_number(file, _naacl(file, whole), gaps), 1
     if _NUMBERED.fullmatch(first):
-        return _by_line(file, _numbered(file, whole)), None
-    return (_parsed(file, n, text, parse_pharaoh) for n, text in whole), None
+        return _by_number(file, _numbered(file, whole), gaps), None
+    if not all(map(_PHARAOH.fullmatch, first.split())):
+        head += islice(lines, _MAX_LOG_LINES)  # `whole` has not started, so it sees these too
+        if any(RESULT_LINE.match(text) for _, text in head):
+            return _generated(file, whole, gaps), 0
+    return (WrittenPair(_pharaoh(file, line, text)) for line, text in whole), None
 
 
-def _parsed(
-    file: TextFile, line: int, text: str, parse: Callable[[str, int], list[WrittenLink]]
-) -> list[WrittenLink]:
+def _pharaoh(file: TextFile, line: int, text: str) -> list[WrittenLink]:
     try:
-        return parse(text, line)
+        return parse_pharaoh(text, line)
     except ValueError as error:
         raise file.error(line, str(error)) from None
 
 
-def _parse_json(text: str, line: int) -> list[WrittenLink]:
+def _json_pair(file: TextFile, line: int, text: str) -> WrittenPair:
     try:
         record = {"links": []} if is_blank(text) else json.loads(text)
         links = parse_pharaoh(" ".join(f"{i}-{j}" for i, j in record["links"]), line)
     except (ValueError, KeyError, TypeError):
-        raise ValueError('expected a JSON object such as {"links": [[0, 1]]}') from None
-    with suppress(ValueError, KeyError, TypeError):  # other programs may mean something else by it
+        raise file.error(line, 'expected a JSON object such as {"links": [[0, 1]]}') from None
+    # The other keys are optional, and other programs may mean something else by them.
+    words = None
+    with suppress(KeyError, TypeError):
+        words = tuple(record["source_words"]), tuple(record["target_words"])
+    with suppress(ValueError, KeyError, TypeError):
         given = zip(links, map(float, record["confidences"]), strict=True)
-        return [link._replace(confidence=c if 0 <= c <= 1 else None) for link, c in given]
-    return links
+        links = [link._replace(confidence=c if 0 <= c <= 1 else None) for link, c in given]
+    return WrittenPair(links, words=words)
 
 
-def _by_line(file: TextFile, sentences: Iterable[tuple[int, list[WrittenLink]]]) -> Sentences:
-    """Place sentences that come with rising numbers.
+def _generated(file: TextFile, lines: Lines, gaps: Gaps | None) -> Sentences:
+    """Read the output of ``fairseq-generate``, whose sentence numbers count lines from 0."""
+    expected = 0
+    for number, line, text in find_links(file, lines):
+        if number > expected and gaps != "keep":
+            raise InputError(
+                f"{file} has no A-{expected} line. If fairseq ran in shards, join their outputs. "
+                "If it skipped that sentence, `fairseq-align convert --gaps keep` gives the "
+                "sentence an empty line"
+            )
+        yield from (WrittenPair([]) for _ in range(expected, number))
+        yield WrittenPair(_pharaoh(file, line, text))
+        expected = number + 1
 
-    Numbers from 0 or 1 count lines, so a gap is a pair without links. A set that starts far
-    higher was cut from a larger one, and its numbers are only names.
+
+def _by_number(file: TextFile, sentences: NumberedLinks, gaps: Gaps | None) -> Sentences:
+    """Yield one pair for each line of the text, from sentences with rising numbers.
+
+    Low numbers count lines, so a gap is a pair without links. A file whose numbers start far
+    higher was cut from a larger set. There, only `gaps` can say what a gap means.
     """
-    expected, are_names = None, False
+    expected = None
     for number, links in sentences:
         if expected is None:
-            are_names = number > _HIGHEST_FIRST_LINE
-            expected = number if are_names else min(number, 1)
-        if not are_names:
-            yield from ([] for _ in range(expected, number))
-        elif number > expected:
-            logger.warning(
-                f"{file} skips from sentence {expected - 1} to {number}, which is read as the next "
-                f"pair. If a pair between them has no links, give it a link to NULL"
+            counts_lines = number <= _HIGHEST_FIRST_LINE
+            expected = min(number, 1) if counts_lines else number
+        if counts_lines or gaps == "keep":
+            yield from (WrittenPair([]) for _ in range(expected, number))
+        elif number > expected and gaps is None:
+            raise InputError(
+                f"{file} skips from sentence {expected - 1} to {number}. Run `fairseq-align "
+                "convert` on it, with --gaps keep if the sentences between are pairs without "
+                "links, or with --gaps close if the text does not have them"
             )
-        yield links
+        yield WrittenPair(links)
         expected = number + 1
 
 
 def _matches(
     file: TextFile, lines: Lines, pattern: re.Pattern[str], expected: str
 ) -> Iterator[tuple[int, re.Match[str]]]:
-    """Match every line that is not blank."""
+    """Yield the match of every line that is not blank, and refuse a line that does not match."""
     for line, text in lines:
         if is_blank(text):
             continue
@@ -133,17 +175,17 @@ def _matches(
         yield line, match
 
 
-def _numbered(file: TextFile, lines: Lines) -> Iterator[tuple[int, list[WrittenLink]]]:
+def _numbered(file: TextFile, lines: Lines) -> NumberedLinks:
     previous = -1
     expected = "a sentence number first, as on the lines above"
     for line, match in _matches(file, lines, _NUMBERED, expected):
         if int(match[1]) <= previous:
             raise file.error(line, f"sentence {match[1]} is out of order. Sort the file by number")
         previous = int(match[1])
-        yield previous, _parsed(file, line, match[2] or "", parse_pharaoh)
+        yield previous, _pharaoh(file, line, match[2] or "")
 
 
-def _naacl(file: TextFile, lines: Lines) -> list[tuple[int, list[WrittenLink]]]:
+def _naacl(file: TextFile, lines: Lines) -> NumberedLinks:
     sentences = defaultdict(list)  # the format allows any order, so it cannot stream
     expected = "'sentence source target', and then S or P if any"
     for line, match in _matches(file, lines, _NAACL, expected):
@@ -152,7 +194,7 @@ def _naacl(file: TextFile, lines: Lines) -> list[tuple[int, list[WrittenLink]]]:
     return sorted(sentences.items())
 
 
-def _giza(file: TextFile, lines: Lines) -> Iterator[tuple[int, list[WrittenLink]]]:
+def _giza(file: TextFile, lines: Lines) -> NumberedLinks:
     remaining, number, before = iter(lines), 0, 0
     for start, header in remaining:
         if is_blank(header):

@@ -18,11 +18,12 @@ class Link(NamedTuple):
 
 
 Links = frozenset[Link]
+WordPair = tuple[tuple[str, ...], tuple[str, ...]]  # the source words and the target words
 _written = lru_cache(1 << 12)(Link.__str__)
 
 
 def flip(links: Iterable[Link]) -> Links:
-    """Swap source and target."""
+    """Return `links` with source and target swapped."""
     return frozenset(Link(target, source) for source, target in links)
 
 
@@ -31,13 +32,18 @@ class PairLinks:
     """The links of one sentence pair. As a string, it is a line of Pharaoh format.
 
     Args:
-        possible: those that are not also sure.
-        confidences: where they are known. An aligner also gives those of links that it nearly made.
+        possible: the possible links that are not also sure.
+        confidences: the confidence of each link, where it is known. An aligner also gives the
+            confidences of the links that it nearly made.
+        reviewed: whether a person has finished the pair, or None if the file does not say.
+        words: the words that the links count, if the file records them.
     """
 
     sure: Links = frozenset()
     possible: Links = frozenset()
     confidences: Mapping[Link, float] = field(default_factory=dict, compare=False)
+    reviewed: bool | None = field(default=None, compare=False)
+    words: WordPair | None = field(default=None, compare=False)
 
     @property
     def all(self) -> Links:
@@ -45,22 +51,28 @@ class PairLinks:
         return self.sure | self.possible
 
     @property
+    def is_reviewed(self) -> bool:
+        """For gold links: whether the pair is known to be finished, or else has any links."""
+        return not self.is_empty() if self.reviewed is None else self.reviewed
+
+    @property
     def doubtful(self) -> Links:
         """The links that were nearly made."""
         return frozenset(self.confidences) - self.all
 
     def above(self, threshold: float) -> "PairLinks":
-        """Give the links whose confidence is `threshold` or more, be they made or doubtful."""
+        """Return all links, including doubtful ones, whose confidence is at least `threshold`."""
         kept = frozenset(link for link, rating in self.confidences.items() if rating >= threshold)
         return PairLinks(kept, confidences=self.confidences)
 
     def flipped(self) -> "PairLinks":
-        """Swap source and target."""
+        """Return the same links with source and target swapped."""
         confidences = {Link(j, i): confidence for (i, j), confidence in self.confidences.items()}
-        return PairLinks(flip(self.sure), flip(self.possible), confidences)
+        words = self.words and (self.words[1], self.words[0])
+        return PairLinks(flip(self.sure), flip(self.possible), confidences, self.reviewed, words)
 
     def is_empty(self) -> bool:
-        """Whether it has no link of either kind."""
+        """Return whether the pair has neither sure nor possible links."""
         return not (self.sure or self.possible)
 
     def __str__(self) -> str:
@@ -75,14 +87,18 @@ class PairLinks:
 def to_words(
     links: Iterable[tuple[int, int]], source_words: Sequence[int], target_words: Sequence[int]
 ) -> Links:
-    """Link two words if any of their subwords are. Each sequence gives every subword's word."""
+    """Return links between words, from `links` between subwords.
+
+    Two words are linked if any of their subwords are. `source_words` and `target_words` give the
+    index of each subword's word.
+    """
     return frozenset(Link(source_words[i], target_words[j]) for i, j in links)
 
 
 def to_subwords(
     links: Iterable[Link], source_words: Sequence[int], target_words: Sequence[int]
 ) -> list[Link]:
-    """Link every subword of a word to every subword of its partners."""
+    """Return links from every subword of a word to every subword of the words linked to it."""
     sources, targets = _subwords_by_word(source_words), _subwords_by_word(target_words)
     return sorted(Link(i, j) for s, t in links for i in sources[s] for j in targets[t])
 

@@ -1,21 +1,18 @@
-"""All that `score` can say about one system's links, as text and as JSON."""
+"""Everything that `score` can report about one system's links, as text and as JSON."""
 
 import hashlib
-import logging
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import starmap, zip_longest
+from itertools import zip_longest
 from typing import Any
 
-from fairseq_align.errors import InputError
+from fairseq_align.links.file_score import EmptyLines, score_file
 from fairseq_align.links.link import PairLinks
-from fairseq_align.links.reader import LinkFile, Text, paired_links
-from fairseq_align.links.score import HEADLINE, RATES, Score, score_pair
+from fairseq_align.links.reader import LinkFile, Text
+from fairseq_align.links.score import HEADLINE, RATES, Score
 from fairseq_align.runtime.version import version
-
-logger = logging.getLogger(__name__)
 
 _LENGTH_LIMITS = (10, 20, 30, 40, 60)
 _COUNTS = ("sure", "sure_found", "possible", "possible_found")
@@ -23,9 +20,13 @@ _COUNTS = ("sure", "sure_found", "possible", "possible_found")
 
 @dataclass(frozen=True)
 class Extras:
-    """What to work out beyond the totals. Results by length count the source words of `text`.
+    """What to report besides the totals.
 
-    With `reviewed_only`, a pair without gold links is left out.
+    Attributes:
+        interval: whether to add a confidence interval of the AER.
+        other: the links of another system, to compare with.
+        text: the sentences, if results are wanted by the number of source words.
+        signed: whether to add a signature.
     """
 
     interval: bool
@@ -34,83 +35,84 @@ class Extras:
     resamples: int
     seed: int
     signed: bool
-    reviewed_only: bool = False
 
 
-def report(hypothesis: LinkFile, gold: LinkFile, extras: Extras) -> dict[str, Any]:
-    """Give the record that ``--json`` prints."""
+def report(
+    hypothesis: LinkFile, gold: LinkFile, empty_lines: EmptyLines, extras: Extras
+) -> dict[str, Any]:
+    """Return the record that ``--json`` prints."""
     resampled = extras.interval or extras.other is not None
+    digest = hashlib.sha256()
+    pairs: list[tuple[Score, PairLinks]] = []
 
-    def scored(found: PairLinks, right: PairLinks) -> Score:
-        return Score() if extras.reviewed_only and right.is_empty() else score_pair(found, right)
-
-    lengths = iter(extras.text.lengths() if extras.text else ())
-    total, sentences, golds, digest = Score(), [], [], hashlib.sha256()
-    by_length: dict[int, Score] = defaultdict(Score)
-    unreviewed = 0
-    for found, right in paired_links(hypothesis, gold):
-        one = scored(found, right)
-        unreviewed += right.is_empty() and one.links > 0
-        total += one
+    def on_pair(score: Score, right: PairLinks) -> None:
         if extras.signed:
             digest.update(f"{right}\n".encode())
-        if extras.text:
-            by_length[bisect_left(_LENGTH_LIMITS, next(lengths)[0])] += one
-        if resampled:
-            sentences.append(one)
-        if extras.other and gold.file.is_stream:  # which cannot be read again
-            golds.append(right)
-    if not total.sure:
-        raise InputError(f"{gold} has no sure links to score against")
-    if unreviewed:
-        logger.warning(
-            f"{gold} has no links for {unreviewed:,} of the pairs, so all that were found there "
-            "count as wrong. If nobody has reviewed those pairs, pass --reviewed-only"
-        )
+        if resampled or extras.text:
+            pairs.append((score, right))
 
-    record = _record(total, RATES + _COUNTS)
-    signature: dict[str, object] = {"gold": digest.hexdigest()[:8], "sentences": total.sentences}
+    result = score_file(hypothesis, gold, empty_lines, on_pair)
+    scores = [score if result.includes(right) else Score() for score, right in pairs]
+    record = _record(result.total, RATES + _COUNTS)
+    signature = {"gold": digest.hexdigest()[:8], "sentences": result.total.sentences}
     if resampled:
         from fairseq_align.links import significance  # imports numpy
 
-        draws = extras.resamples, extras.seed
-        counted = [one for one in sentences if one.sentences]
+        included = [score for score in scores if score.sentences]
+        interval = significance.interval(included, extras.resamples, extras.seed)
+        record["aer_interval"] = [round(end, 4) for end in interval]
         signature |= {"resamples": extras.resamples, "seed": extras.seed}
-        record["aer_interval"] = [round(end, 4) for end in significance.interval(counted, *draws)]
-        if extras.other:
-            # Only one of the systems may reach the gold's blank last lines.
-            again = paired_links(extras.other, gold, golds)
-            both = zip_longest(sentences, starmap(scored, again), fillvalue=Score())
-            ours, others = zip(
-                *(two for two in both if any(one.sentences for one in two)), strict=True
-            )
-            result = significance.compare(ours, others, *draws)
-            record["comparison"] = {
-                "other": str(extras.other),
-                **_record(sum(others, Score()), RATES),
-                "difference": round(result.difference, 4),
-                "difference_interval": [round(end, 4) for end in result.interval],
-                "p": round(result.p, 6),
-            }
+    if extras.other:
+        # A stream cannot be read again, so the other system gets the gold links that were kept.
+        kept = [right for _, right in pairs] if gold.file.is_stream else None
+        pairs = []
+        if not result.has_empty_lines:
+            empty_lines = empty_lines._replace(unreviewed=True)
+        other = score_file(extras.other, gold, empty_lines, lambda *p: pairs.append(p), kept)
+        others = [score if other.includes(right) else Score() for score, right in pairs]
+        record["comparison"] = _comparison(scores, others, extras)
     if extras.text:
-        record["by_length"] = [
-            {"source_words": _range_name(group), **_record(by_length[group], RATES)}
-            for group in sorted(by_length)
-            if by_length[group].sentences
-        ]
+        record["by_length"] = _by_length(scores, extras.text)
     if extras.signed:
         signature["version"] = version()
         record["signature"] = "|".join(f"{key}:{value}" for key, value in signature.items())
     return record
 
 
+def _comparison(scores: list[Score], others: list[Score], extras: Extras) -> dict[str, Any]:
+    from fairseq_align.links import significance  # imports numpy
+
+    # If the gold ends in blank lines, one system may have a line for them and the other not.
+    both = zip_longest(scores, others, fillvalue=Score())
+    first, second = zip(*((a, b) for a, b in both if a.sentences or b.sentences), strict=True)
+    result = significance.compare(first, second, extras.resamples, extras.seed)
+    return {
+        "other": str(extras.other),
+        **_record(sum(others, Score()), RATES),
+        "difference": round(result.difference, 4),
+        "difference_interval": [round(end, 4) for end in result.interval],
+        "p": round(result.p, 6),
+    }
+
+
+def _by_length(scores: list[Score], text: Text) -> list[dict[str, Any]]:
+    groups: dict[int, Score] = defaultdict(Score)
+    for score, (length, _) in zip(scores, text.lengths(), strict=False):
+        groups[bisect_left(_LENGTH_LIMITS, length)] += score
+    return [
+        {"source_words": _range_name(group), **_record(groups[group], RATES)}
+        for group in sorted(groups)
+        if groups[group].sentences
+    ]
+
+
 def headline(record: dict[str, Any]) -> str:
-    """Give the one line that plain `score` prints."""
+    """Return the one line that `score` prints by default."""
     return HEADLINE.format_map(record)
 
 
 def details(record: dict[str, Any]) -> Iterator[str]:
-    """Give the lines that follow the `headline`."""
+    """Yield the lines that follow the `headline`."""
     for kind in ("sure", "possible"):
         found, count = record[f"{kind}_found"], record[kind]
         share = f" ({found / count:.1%})" if count else ""
@@ -121,7 +123,7 @@ def details(record: dict[str, Any]) -> Iterator[str]:
         yield f"{other['other']}: {headline(other)}"
         low, high = other["difference_interval"]
         yield (
-            f"AER less that of {other['other']}: {other['difference']:+.1f}, "
+            f"AER minus that of {other['other']}: {other['difference']:+.1f}, "
             f"95% interval {low:+.1f} to {high:+.1f}, p = {other['p']:.3g}"
         )
     for group in record.get("by_length", ()):

@@ -22,12 +22,12 @@ class Score:
     links: int = 0
     sure: int = 0
     sure_found: int = 0
-    possible: int = 0  # those that are not also sure
+    possible: int = 0  # the possible gold links that are not also sure
     possible_found: int = 0
 
     @property
     def right(self) -> int:
-        """The links found that the gold has, as sure or as possible."""
+        """The number of found links that are sure or possible in the gold."""
         return self.sure_found + self.possible_found
 
     @property
@@ -59,14 +59,14 @@ class Score:
 
 
 def score_pair(hypothesis: PairLinks, gold: PairLinks) -> Score:
-    """A hypothesis's possible links count like its sure ones."""
+    """Return the score of one pair. The possible links of `hypothesis` count like its sure ones."""
     found = hypothesis.all
     sure, possible = gold.sure, gold.possible
     return Score(1, len(found), len(sure), len(found & sure), len(possible), len(found & possible))
 
 
 def score(pairs: Iterable[tuple[PairLinks, PairLinks]]) -> Score:
-    """Score (hypothesis, gold) pairs."""
+    """Return the total score of (hypothesis, gold) pairs."""
     return sum(starmap(score_pair, pairs), Score())
 
 

@@ -1,4 +1,4 @@
-"""How far an error rate can be trusted, by resampling sentence pairs."""
+"""Confidence intervals and significance tests for the AER, by resampling sentence pairs."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -15,7 +15,7 @@ _CELLS_AT_ONCE = 1 << 20
 
 
 class Comparison(NamedTuple):
-    """`difference` is the first system's AER less the second's, with its 95% `interval`."""
+    """`difference` is the first system's AER minus the second's, with its 95% `interval`."""
 
     difference: float
     interval: tuple[float, float]
@@ -23,7 +23,7 @@ class Comparison(NamedTuple):
 
 
 def interval(sentences: Sequence[Score], resamples: int, seed: int) -> tuple[float, float]:
-    """The 95% percentile bootstrap interval of the AER."""
+    """Return the 95% percentile bootstrap interval of the AER."""
     counts = _counts(sentences)
     return _tails([_aer(draws @ counts) for draws in _bootstrap(len(counts), resamples, seed)])
 
@@ -31,14 +31,17 @@ def interval(sentences: Sequence[Score], resamples: int, seed: int) -> tuple[flo
 def compare(
     first: Sequence[Score], second: Sequence[Score], resamples: int, seed: int
 ) -> Comparison:
-    """A paired bootstrap gives the interval, and approximate randomisation the two-sided p."""
+    """Compare two systems, given their scores on each sentence pair.
+
+    The interval comes from a paired bootstrap, and the two-sided p from approximate randomisation.
+    """
     a, b = _counts(first), _counts(second)
     observed = float(_aer(a.sum(0)) - _aer(b.sum(0)))
     gaps = [_aer(draws @ a) - _aer(draws @ b) for draws in _bootstrap(len(a), resamples, seed)]
 
     random, as_large = np.random.default_rng(seed), 0
     for size in _chunks(len(a), resamples):
-        moved = random.integers(0, 2, (size, len(a))) @ (b - a)  # where the systems trade places
+        moved = random.integers(0, 2, (size, len(a))) @ (b - a)  # swap the systems on some pairs
         by_chance = _aer(a.sum(0) + moved) - _aer(b.sum(0) - moved)
         as_large += int((abs(by_chance) >= abs(observed) - 1e-9).sum())
     return Comparison(observed, _tails(gaps), (as_large + 1) / (resamples + 1))
@@ -53,7 +56,7 @@ def _aer(sums: Counts) -> Counts:
 
 
 def _bootstrap(sentences: int, resamples: int, seed: int) -> Iterator[NDArray[np.int64]]:
-    """How often each sentence is drawn, as chunks of ``(resamples, sentences)``."""
+    """Yield how often each sentence is drawn, in chunks of ``(resamples, sentences)``."""
     random = np.random.default_rng(seed)
     for size in _chunks(sentences, resamples):
         yield random.multinomial(sentences, np.full(sentences, 1 / sentences), size)

@@ -10,7 +10,10 @@ from fairseq_align.links.score import Score
 
 @dataclass(frozen=True)
 class Survey:
-    """For one `direction`, or for "both" as symmetrized by `method` (None is the model's own)."""
+    """The scores of one `direction`, or of "both" directions after symmetrizing.
+
+    `method` is the symmetrization method. None stands for the model's own.
+    """
 
     direction: str
     scores: dict[HeadChoice, Score]
@@ -32,18 +35,18 @@ class Survey:
         return list(dict.fromkeys(str(_head(choice)) for choice in self.scores))
 
     def grid(self, step: str) -> list[list[float]]:
-        """AER as ``(layers, heads)``."""
+        """Return the AER at one decoder step, as ``(layers, heads)``."""
         rates = [score.aer for choice, score in self.scores.items() if choice.step == step]
         width = len(self.heads)
         return [rates[start : start + width] for start in range(0, len(rates), width)]
 
     def flags(self) -> str:
-        """What makes `align` give the links of the best choice."""
+        """Return the options that make `align` give the links of the best choice."""
         method = f" --method {self.method}" if self.method and self.direction == "both" else ""
         return f"--direction {self.direction}{method} {self.best.flags()}"
 
     def table(self) -> Iterator[str]:
-        """Give the lines that `probe` prints: a table for each step, and the best choice."""
+        """Yield the lines that `probe` prints: a table for each step, and the best choice."""
         for step in STEPS:
             yield f"AER, {self.direction}, at the {step} step"
             yield f"{'head':>9}" + "".join(f"{head:>7}" for head in self.heads)
@@ -53,7 +56,7 @@ class Survey:
         yield f"Best, {self.direction}: AER {self.scores[self.best].aer:.1f} with {self.flags()}"
 
     def record(self) -> dict[str, Any]:
-        """Give the object that ``probe --json`` prints."""
+        """Return the object that ``probe --json`` prints."""
         return {
             "best": {**self._cell(self.best), "flags": self.flags()},
             "choices": list(map(self._cell, self.scores)),
