@@ -1,8 +1,8 @@
-"""Make fairseq 0.12.2 import and run on today's Python, torch and numpy.
+"""Make fairseq 0.12.2 import and run on current versions of Python, torch and numpy.
 
 fairseq's commands import fairseq before they read ``--user-dir``, so these patches cannot wait for
-the plugin. A .pth file calls `install` in every Python process; each patch then runs when the
-module that needs it is imported, and never otherwise.
+the plugin. A .pth file calls `install` in every Python process. Each patch runs only when the
+module that needs it is imported. It receives that module, and a function that executes it.
 """
 
 from __future__ import annotations
@@ -20,10 +20,11 @@ if TYPE_CHECKING:
     Execute = Callable[[ModuleType], None]
 
 PLUGIN = "fairseq_align"
+STOCK_VARIABLE = "FAIRSEQ_ALIGN_STOCK"  # set it to 1 to run our checkpoints without the plugin
 
 
 def _hashable_configs(module: Any, execute: Execute) -> None:
-    """Python 3.11 refuses unhashable dataclass defaults, which fairseq and hydra both use."""
+    """Make config classes hashable, since Python 3.11 refuses unhashable dataclass defaults."""
     import dataclasses
 
     dataclass = dataclasses.dataclass
@@ -44,7 +45,7 @@ def _hashable_configs(module: Any, execute: Execute) -> None:
 
 
 def _find_module(module: Any, execute: Execute) -> None:
-    """hydra finds its plugins with a method that Python 3.12 removed."""
+    """Restore ``FileFinder.find_module``, which hydra calls and Python 3.12 removed."""
     from importlib.machinery import FileFinder
 
     if not hasattr(FileFinder, "find_module"):
@@ -53,7 +54,7 @@ def _find_module(module: Any, execute: Execute) -> None:
 
 
 def _printable_errors(module: Any, execute: Execute) -> None:
-    """hydra reports an error through a keyword that Python 3.10 removed, and so hides it."""
+    """Let hydra print errors. It passes `traceback` a keyword that Python 3.10 removed."""
     import traceback
 
     execute(module)
@@ -61,22 +62,22 @@ def _printable_errors(module: Any, execute: Execute) -> None:
 
 
 def _typing_io(module: Any, execute: Execute) -> None:
-    """antlr4, hydra's parser, imports ``typing.io``, which Python 3.13 removed."""
+    """Restore ``typing.io``, which hydra's parser antlr4 imports and Python 3.13 removed."""
     import typing
 
     sys.modules.setdefault("typing.io", typing)
     execute(module)
 
 
-def _stand_in(library: ModuleType, **changes: Any) -> ModuleType:
-    """Give `library` with some names changed, so that no other module sees the changes."""
+def _with_replacements(library: ModuleType, **changes: Any) -> ModuleType:
+    """Return a view of `library` with some names replaced. The library itself is not changed."""
     module = type(sys)(library.__name__)
     vars(module).update(changes, __getattr__=lambda name: getattr(library, name))
     return module
 
 
 def _old_numpy_names(module: Any, execute: Execute) -> None:
-    """Masking and ``--num-batch-buckets`` use names that numpy has dropped."""
+    """Restore the removed numpy names that masking and ``--num-batch-buckets`` use."""
     from types import SimpleNamespace
 
     import numpy
@@ -85,20 +86,23 @@ def _old_numpy_names(module: Any, execute: Execute) -> None:
         return numpy.percentile(values, shares, method=interpolation)
 
     execute(module)
-    module.np = _stand_in(numpy, int=int, compat=SimpleNamespace(long=int), percentile=percentile)
+    module.np = _with_replacements(
+        numpy, int=int, compat=SimpleNamespace(long=int), percentile=percentile
+    )
 
 
 def _no_fast_path(module: Any, execute: Execute) -> None:
-    """The encoder takes a fused path from torch 1.12 on, which crashes on padded batches.
+    """Turn off the encoder's fused code for torch 1.12 and later by reporting an older version.
 
-    Its check of the version crashes too, on one such as ``2.8.0a0+git``.
+    That code crashes on padded batches. Its version check also crashes, on versions such as
+    ``2.8.0a0+git``.
     """
     execute(module)
-    module.torch = _stand_in(module.torch, __version__="1.11.0")
+    module.torch = _with_replacements(module.torch, __version__="1.11.0")
 
 
 def _no_torchscript(module: Any, execute: Execute) -> None:
-    """A few helpers are compiled on import with ``torch.jit.script``, which torch has removed."""
+    """Skip the calls of ``torch.jit.script`` during import, since newer torch has removed it."""
     import torch
 
     names = vars(torch.jit)
@@ -113,15 +117,21 @@ def _no_torchscript(module: Any, execute: Execute) -> None:
 
 
 def _usable_options(module: Any, execute: Execute) -> None:
-    """These functions are already running when the plugin is imported, so it cannot wrap them."""
+    """Wrap the parser's functions, which are already running when the plugin is imported."""
+    from argparse import ArgumentParser
+
     execute(module)
     get_parser, parse = module.get_parser, module.parse_args_and_arch
 
     def parse_args_and_arch(parser: Any, input_args: Any = None, *more: Any, **options: Any) -> Any:
+        given = sys.argv[1:] if input_args is None else input_args
+        # fairseq-generate builds its task before it loads the checkpoint, so look at it now.
+        path_parser = ArgumentParser(add_help=False, allow_abbrev=False)
+        path_parser.add_argument("--path", nargs="?", default="", const="")
+        _load_plugin_for(path_parser.parse_known_args(given)[0].path.split(os.pathsep))
         parsed = parse(parser, input_args, *more, **options)
         if plugin := sys.modules.get(f"{PLUGIN}.patches.arguments"):
-            args = parsed[0] if isinstance(parsed, tuple) else parsed
-            plugin.correct(args, sys.argv[1:] if input_args is None else input_args)
+            plugin.correct(parsed[0] if isinstance(parsed, tuple) else parsed, given)
         return parsed
 
     # fairseq-validate has no default task, and raises KeyError.
@@ -132,7 +142,10 @@ def _usable_options(module: Any, execute: Execute) -> None:
 
 
 def _loadable_checkpoints(module: Any, execute: Execute) -> None:
-    """torch 2.6 unpickles only listed types. List the plain data that checkpoints hold."""
+    """Allow the plain data types in checkpoints, and load the plugin for those that it trained.
+
+    From version 2.6, torch unpickles only the types that are listed as safe.
+    """
     from argparse import Namespace
 
     import numpy
@@ -152,17 +165,75 @@ def _loadable_checkpoints(module: Any, execute: Execute) -> None:
     for meter in (meters.AverageMeter, meters.StopwatchMeter, meters.TimeMeter):
         allowed += [meter, (meter, f"fairseq.meters.{meter.__name__}")]
     torch.serialization.add_safe_globals(allowed)
-    load = module.load_checkpoint_to_cpu
+    load = module.load_model_ensemble_and_task
 
-    def load_checkpoint_to_cpu(path: str, *args: Any, **kwargs: Any) -> Any:
-        state = load(path, *args, **kwargs)
-        if f"{PLUGIN}.patches" not in sys.modules and _is_plugin(state["cfg"].common.user_dir):
-            module.logger.warning(
-                f"{path} was trained with --user-dir {PLUGIN}; without it, links will be wrong"
-            )
-        return state
+    def load_model_ensemble_and_task(filenames: Sequence[str], *args: Any, **kwargs: Any) -> Any:
+        _load_plugin_for(filenames)
+        return load(filenames, *args, **kwargs)
 
-    module.load_checkpoint_to_cpu = load_checkpoint_to_cpu
+    module.load_model_ensemble_and_task = load_model_ensemble_and_task
+
+
+def _load_plugin_for(checkpoints: Sequence[str]) -> None:
+    """Load the plugin if it trained one of the checkpoints, whose links would otherwise be wrong.
+
+    Only the installed package is imported, and never a folder that a checkpoint names.
+    """
+    from importlib import import_module
+
+    if f"{PLUGIN}.patches.arguments" in sys.modules or os.environ.get(STOCK_VARIABLE) == "1":
+        return
+    if any(map(_was_trained_with_plugin, checkpoints)):
+        import_module(f"{PLUGIN}.patches").install()
+
+
+def _was_trained_with_plugin(checkpoint: str) -> bool:
+    import torch
+
+    try:
+        # With mmap, the weights are not read.
+        config = torch.load(checkpoint, "cpu", mmap=True, weights_only=True)["cfg"]
+        options = getattr(config["model"], "__dict__", config["model"])  # hydra saves a dict
+        return "alignment_readout" in options or _is_plugin(config["common"]["user_dir"])
+    except Exception:  # an old or damaged file, which fairseq will load or report itself
+        return False
+
+
+def _cpu_only_training(module: Any, execute: Execute) -> None:
+    """Hide the GPUs from a run with ``--cpu``.
+
+    Parts of fairseq ignore that flag, and ask torch whether there is a GPU. They then clip
+    gradients on the GPU, choose GPU kernels, or start one worker for each GPU.
+    """
+    import torch
+
+    execute(module)
+    stock_call_main = module.call_main
+
+    def call_main(cfg: Any, *args: Any, **options: Any) -> None:
+        if not cfg.common.cpu:
+            stock_call_main(cfg, *args, **options)
+            return
+        _use_cpu_workers(cfg.distributed_training, torch.cuda.device_count())
+        cuda = vars(torch.cuda)
+        saved = {name: cuda[name] for name in ("is_available", "device_count")}
+        cuda.update(is_available=lambda: False, device_count=lambda: 0)
+        try:
+            stock_call_main(cfg, *args, **options)
+        finally:
+            cuda.update(saved)
+
+    module.call_main = call_main
+
+
+def _use_cpu_workers(workers: Any, gpus: int) -> None:
+    """Replace the defaults of distributed training that work only on GPUs."""
+    workers.distributed_no_spawn = True  # fairseq would start one process for each GPU
+    if workers.distributed_backend == "nccl":
+        workers.distributed_backend = "gloo"
+    has_peers = workers.distributed_init_method or workers.distributed_port > 0
+    if workers.distributed_world_size == gpus and not has_peers:  # the default size
+        workers.distributed_world_size = 1
 
 
 def _is_plugin(user_dir: str | None) -> bool:
@@ -170,7 +241,11 @@ def _is_plugin(user_dir: str | None) -> bool:
 
 
 def _findable_plugin(module: Any, execute: Execute) -> None:
-    """``--user-dir`` is only a path: it misses editable installs, and refuses a loaded package."""
+    """Import the plugin by its name when ``--user-dir`` names it.
+
+    fairseq treats that option as a path, so it misses editable installs, and refuses a package that
+    is already imported.
+    """
     import importlib
 
     execute(module)
@@ -203,6 +278,7 @@ _PATCHES = {
     "fairseq.models.model_utils": _no_torchscript,
     "fairseq.options": _usable_options,
     "fairseq.checkpoint_utils": _loadable_checkpoints,
+    "fairseq.distributed.utils": _cpu_only_training,
     "fairseq.utils": _findable_plugin,
 }
 
@@ -237,6 +313,6 @@ class _PatchingFinder:
 
 
 def install() -> None:
-    """Watch for the modules that need a patch. A second call changes nothing."""
+    """Start watching for imports of the modules that need a patch. A second call does nothing."""
     if _PatchingFinder not in sys.meta_path:
         sys.meta_path.insert(0, _PatchingFinder)

@@ -41,7 +41,7 @@ def test_two_workers_resume_a_released_checkpoint_and_share_the_fitted_schedule(
         "--share-all-embeddings --full-context-alignment "
         f"{WITH_LINKS} {TRAINING} --max-tokens 200 --no-epoch-checkpoints --reset-dataloader "
         f"--lr-scheduler fitted --max-update {end} --stop-time-hours 1 --cpu "
-        "--distributed-world-size 2 --distributed-backend gloo --distributed-no-spawn",
+        "--distributed-world-size 2",
         *("--distributed-init-method", f"file://{tmp_path}/meeting", "--save-dir", tmp_path),
         *("--gold", ENGLISH, FRENCH, GOLD, "--distributed-rank"),
     )
@@ -57,15 +57,35 @@ def test_two_workers_resume_a_released_checkpoint_and_share_the_fitted_schedule(
     assert {n: state["step"] - 4 for n, state in after.items()} == steps
 
 
-def test_bf16_trains_without_a_tpu(tmp_path):
+def test_bf16_trains_without_a_tpu_and_saves_tied_weights_once(tmp_path):
     network = f"--arch transformer_align {TINY_NETWORK} --alignment-refiner {WITH_LINKS} {TRAINING}"
-    fairseq("train", DATA, network, "--bf16 --cpu --max-update 2 --save-dir", tmp_path)
+    flags = "--share-all-embeddings --bf16 --cpu --max-update 2 --save-dir"
+    fairseq("train", DATA, network, flags, tmp_path)
     weights = torch.load(tmp_path / "checkpoint_last.pt")["model"]
+    tied = "encoder.embed_tokens", "decoder.embed_tokens", "decoder.output_projection"
+    assert len({weights[f"{name}.weight"].data_ptr() for name in tied}) == 1
     weight = weights["decoder.layers.0.fc1.weight"]  # saved as float32
     assert torch.equal(weight, weight.bfloat16().float())
     assert all(weight.isfinite().all() for weight in weights.values())
     assert len(cli("align", tmp_path / "checkpoint_last.pt", ENGLISH, FRENCH).lines) == 20
     assert parse("--bf16 --tpu").tpu
+
+
+def test_cpu_training_leaves_the_gpus_of_the_machine_alone(tmp_path, monkeypatch):
+    def use_gpu(*args):
+        raise AssertionError("a GPU was used")
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    for name in ("current_device", "set_device", "get_rng_state", "_lazy_init"):
+        monkeypatch.setattr(torch.cuda, name, use_gpu)
+    network = f"--arch transformer_align {TINY_NETWORK} {WITH_LINKS} {TRAINING} --clip-norm 1"
+    default_on_two_gpus = "--distributed-world-size 2"
+    fairseq(
+        "train", DATA, network, default_on_two_gpus, "--cpu --max-update 2 --save-dir", tmp_path
+    )
+    assert torch.load(tmp_path / "checkpoint_last.pt")["optimizer_history"][-1]["num_updates"] == 2
+    assert torch.cuda.is_available()
 
 
 @pytest.mark.parametrize(("cpu", "expected"), [(False, [1]), (True, [])])

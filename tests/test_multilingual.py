@@ -8,6 +8,7 @@ import torch
 from fairseq import options, tasks
 from fairseq.dataclass.utils import convert_namespace_to_omegaconf
 from fairseq.models.transformer import TransformerModel
+from fairseq.tasks.translation import TranslationTask as StockTask
 from support.commands import TINY_NETWORK, TRAINING, WITH_LINKS, cli, fairseq, printed, words
 from support.networks import build, training_data
 from support.paths import DATA, ENGLISH, FRENCH, GOLD, lines
@@ -132,7 +133,7 @@ def test_a_multilingual_checkpoint_takes_its_direction_from_flags_or_files(train
     by_flags = cli("align", many, *unnamed, "--source-lang fr --target-lang en").lines
     assert by_flags == cli("align", many, FRENCH, ENGLISH).lines
     turned = [{"-".join(link.split("-")[::-1]) for link in line.split()} for line in by_flags]
-    union = cli("align", many, ENGLISH, FRENCH, "--method union").lines
+    union = cli("align", many, ENGLISH, FRENCH, "--symmetrize union").lines
     assert all(links <= set(line.split()) for links, line in zip(turned, union, strict=True))
     assert cli("export", checkpoint, "--out", tmp_path / "out").refused("language tokens", status=2)
 
@@ -146,8 +147,8 @@ def test_tokens_in_place_of_the_end_are_refused():
 def test_another_task_is_refused():
     with pytest.raises(UsageError, match="TranslationLevenshteinTask cannot load links"):
         set_up("--task translation_lev -s en -t fr")
-    cfg = Namespace(
-        generation=Namespace(print_alignment="hard"), task=Namespace(_name="translation_lev")
-    )
+    task, model, _ = build()
+    stock_task = StockTask(task.cfg, task.src_dict, task.tgt_dict)
+    cfg = Namespace(generation=Namespace(print_alignment="hard"))
     with pytest.raises(UsageError, match="cannot print"):
-        build()[1].prepare_for_inference_(cfg)
+        stock_task.build_model(model.args).prepare_for_inference_(cfg)

@@ -1,11 +1,9 @@
 """A Transformer with cross-attention heads that learn word links (Garg et al., 2019)."""
 
-import logging
 import math
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from typing import Any
 
-from fairseq import tasks
 from fairseq.models import transformer_align as stock
 from fairseq.models.transformer import TransformerEncoder, TransformerModel
 from torch import Tensor
@@ -19,8 +17,6 @@ from fairseq_align.models.kernels import speed_up
 from fairseq_align.models.link_options import add_link_args, at_step
 from fairseq_align.models.refiner import Refiner
 from fairseq_align.models.served_tasks import require_served
-
-logger = logging.getLogger(__name__)
 
 REFINER = "refiner"  # the name of the module, and so the prefix of its weights
 
@@ -87,11 +83,13 @@ class TransformerAlignModel(stock.TransformerAlignModel):
         architectures.base(args)
         args = architectures.as_namespace(args)
         _check_options(args)
-        _follow_pruning(args)
+        pruned_layer = _follow_pruning(args)
         plain = TransformerModel.build_model(args, task)
         if not (args.quant_noise_pq or args.quant_noise_scalar):  # which need fairseq's classes
             speed_up(plain)
-        return cls(plain.encoder, plain.decoder, args)
+        model = cls(plain.encoder, plain.decoder, args)
+        model._task_class, model._pruned_layer = type(task), pruned_layer
+        return model
 
     def upgrade_state_dict_named(self, state_dict: dict[str, Tensor], name: str) -> None:
         """A checkpoint from before the refiner was added leaves it as it was initialised."""
@@ -111,7 +109,7 @@ class TransformerAlignModel(stock.TransformerAlignModel):
         """Refuse to print links under a task that might shift them."""
         super().prepare_for_inference_(cfg)
         if cfg.generation.print_alignment:
-            require_served(tasks.get_task(cfg.task._name), "print the right links")
+            require_served(self._task_class, "print the right links")
 
     def forward(
         self,
@@ -150,6 +148,11 @@ class TransformerAlignModel(stock.TransformerAlignModel):
 
     def link_log_probs(self, prev_output_tokens: Tensor, encoder_out: EncoderOut) -> Tensor:
         """Give ``(batch, target, source)`` in fp32; row j belongs to target token j."""
+        if self._pruned_layer is not None and self._is_generation_fast:  # training would mend it
+            raise UsageError(
+                f"decoder_layers_to_keep removes layer {self._pruned_layer}, which learned the "
+                "links. Keep that layer, or translate without links"
+            )
         return self._stages(prev_output_tokens, encoder_out)[1]
 
     def _stages(
@@ -208,13 +211,16 @@ def _check_options(args: Namespace) -> None:
         raise UsageError("links are read from cross-attention, so drop --no-cross-attention")
 
 
-def _follow_pruning(args: Namespace) -> None:
-    """Pruning with ``decoder_layers_to_keep`` renumbers the layers."""
+def _follow_pruning(args: Namespace) -> int | None:
+    """Renumber the alignment layer after pruning with ``decoder_layers_to_keep``.
+
+    If that layer is removed, choose the penultimate one that remains, and return the old number.
+    """
     if not isinstance(args.decoder_layers_to_keep, str):
-        return
-    kept = sorted(map(int, args.decoder_layers_to_keep.split(",")))
-    if args.alignment_layer in kept:
-        args.alignment_layer = kept.index(args.alignment_layer)
-    else:
-        logger.warning(f"the supervised layer {args.alignment_layer} is pruned: links will be poor")
-        args.alignment_layer = max(len(kept) - 2, 0)
+        return None
+    layer, kept = args.alignment_layer, sorted(map(int, args.decoder_layers_to_keep.split(",")))
+    if layer in kept:
+        args.alignment_layer = kept.index(layer)
+        return None
+    args.alignment_layer = max(len(kept) - 2, 0)
+    return layer
