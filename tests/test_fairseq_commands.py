@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import subprocess
 import sys
 from argparse import Namespace
@@ -25,7 +26,7 @@ from support.commands import (
     spawn,
 )
 from support.networks import parse
-from support.paths import CHECKPOINT, DATA, ENGLISH, FRENCH, GOLD, MODEL, ROOT
+from support.paths import CHECKPOINT, DATA, ENGLISH, FORMAT_3_MODEL, FRENCH, GOLD, MODEL, ROOT
 
 from fairseq_align import patches
 from fairseq_align.errors import InputError, UsageError
@@ -35,6 +36,7 @@ from fairseq_align.schedules import fitted
 pytestmark = pytest.mark.slow
 
 NETWORK = f"{TINY_NETWORK} {WITH_LINKS} {TRAINING} --no-epoch-checkpoints"
+AS_STOCK = {**os.environ, "FAIRSEQ_ALIGN_STOCK": "1"}
 
 
 def python(code, **options):
@@ -73,20 +75,52 @@ def test_a_stock_checkpoint_resumes_here_and_ours_loads_in_stock(tmp_path):
     assert logged(ours.out, "train_num_updates") == [3], ours.err
 
     generate = (DATA, "--path", tmp_path / "checkpoint_last.pt", "--max-len-b 5 --batch-size 20")
-    in_stock = spawn("fairseq-generate", *generate, cwd=tmp_path)
-    assert "without it, links will be wrong" in in_stock.out + in_stock.err
+    in_stock = spawn("fairseq-generate", *generate, cwd=tmp_path, env=AS_STOCK)
     translations = [sentence["H"] for sentence in printed(in_stock.out)]
     assert len(translations) == 20
     assert translations == [s["H"] for s in printed(fairseq("generate", *generate))]
 
 
-def test_the_small_network_loads_in_stock(tmp_path):
-    loaded = python(
-        "from fairseq.checkpoint_utils import load_model_ensemble as load;"
-        f"print(type(load([{str(CHECKPOINT)!r}], {{'data': {str(DATA)!r}}})[0][0]).__module__)",
-        cwd=tmp_path,
+def test_generate_prints_the_same_links_without_user_dir(tmp_path):
+    flags = (
+        DATA,
+        "--score-reference --print-alignment --remove-bpe sentencepiece --path",
+        CHECKPOINT,
     )
-    assert loaded == "fairseq.models.transformer_align"
+    without = spawn("fairseq-generate", *flags, "--num-workers 0", cwd=tmp_path)
+    expected = [sentence["A"] for sentence in printed(fairseq("generate", *flags))]
+    assert [sentence["A"] for sentence in printed(without.out)] == expected, without.err
+
+
+LOADING = """import os, sys, torch
+from fairseq.checkpoint_utils import load_model_ensemble
+from fairseq.models.transformer import TransformerModel
+
+checkpoint, data, folder = {paths}
+def module_of(path):
+    return type(load_model_ensemble([path], {{"data": data}})[0][0]).__module__
+
+state = torch.load(checkpoint)
+state["cfg"]["common"]["user_dir"] = None
+del state["cfg"]["model"].alignment_readout
+torch.save(state, "stock.pt")
+modules = [module_of("stock.pt")]
+os.environ["FAIRSEQ_ALIGN_STOCK"] = "1"
+modules.append(module_of(checkpoint))
+del os.environ["FAIRSEQ_ALIGN_STOCK"]
+hub = TransformerModel.from_pretrained(folder, "forward.pt", bpe="sentencepiece")
+found = hub.score("the blue house", targets="la maison bleue", print_alignment=True)
+print(*modules, *(f"{{i}}-{{j}}" for i, j in found["alignment"]))
+"""
+
+
+def test_the_plugin_loads_by_itself_only_for_its_own_checkpoints(tmp_path, write):
+    paths = [str(path) for path in (CHECKPOINT, DATA, FORMAT_3_MODEL)]
+    stock, ours_as_stock, *links = python(LOADING.format(paths=paths), cwd=tmp_path).split()
+    assert stock == ours_as_stock == "fairseq.models.transformer_align"
+    pair = write("pair", "the blue house ||| la maison bleue\n")
+    checkpoint = FORMAT_3_MODEL / "forward.pt"
+    assert [" ".join(links)] == cli("align", checkpoint, pair, "--data", FORMAT_3_MODEL).lines
 
 
 def test_stocks_fixed_layer_does_not_stop_a_shallow_checkpoint_from_loading(tmp_path):
@@ -123,6 +157,13 @@ def test_gold_logs_the_aer_that_align_and_score_give(tmp_path, write, caplog):
     links = cli("align", tmp_path / "checkpoint_best.pt", ENGLISH, FRENCH).lines
     aer = json.loads(cli("score --json", write("links", "\n".join(links)), GOLD).lines[0])["aer"]
     assert logged(caplog.text, "valid_aer")[-1] == pytest.approx(aer, abs=0.01)
+
+
+def test_gold_in_words_needs_the_subword_model(data, tmp_path):
+    (data / "sentencepiece.bpe.model").unlink()
+    flags = NETWORK, "--arch transformer_align --max-update 1 --save-dir", tmp_path
+    with pytest.raises(UsageError, match="subword model has not been applied"):
+        fairseq("train", data, *flags, "--gold", ENGLISH, FRENCH, GOLD)
 
 
 def test_the_fitted_schedule_follows_the_nearer_limit_across_a_restart(monkeypatch):

@@ -1,12 +1,15 @@
 """``--print-alignment`` through fairseq's own commands."""
 
 import json
+import shutil
 from argparse import Namespace
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
 import torch
 from fairseq import options, tasks
+from fairseq.data import Dictionary
 from fairseq.models.transformer import TransformerModel
 from support.commands import TINY_NETWORK, cli, fairseq, printed, words
 from support.networks import batch_of, build, training_data
@@ -14,6 +17,7 @@ from support.paths import CHECKPOINT, DATA, ENGLISH, FRENCH, GOLD, MODEL, lines
 
 from fairseq_align import patches
 from fairseq_align.errors import UsageError
+from fairseq_align.generation.unsplit_text import SubwordCheck
 
 pytestmark = pytest.mark.slow
 
@@ -215,7 +219,55 @@ def test_replace_unk_looks_whole_words_up(write):
 
 def test_interactive_refuses_soft_links():
     with pytest.raises(UsageError, match="cannot print --print-alignment soft"):
-        interactive(ENGLISH, "--print-alignment soft")
+        interactive(ENGLISH, *SUBWORD_MODEL, "--print-alignment soft")
+
+
+def test_interactive_refuses_words_without_the_subword_model_but_takes_subwords(write, hub):
+    with pytest.raises(
+        UsageError, match="Add --bpe sentencepiece --sentencepiece-model .*bpe.model"
+    ):
+        interactive(ENGLISH, "--print-alignment")
+    sentence = lines(ENGLISH)[0]
+    (found,) = interactive(write("split", hub.apply_bpe(sentence)), WORDS, "--print-alignment")
+    assert found["A"] == [as_text(hub.translate(sentence, print_alignment=True).alignment)]
+
+
+def test_the_hub_refuses_words_without_the_subword_model(hub):
+    bare = TransformerModel.from_pretrained(str(MODEL), str(CHECKPOINT), str(DATA))
+    source, target = lines(ENGLISH)[0], lines(FRENCH)[0]
+    for settings in ({}, {"print_alignment": True}):
+        with pytest.raises(UsageError, match="Pass bpe='sentencepiece', sentencepiece_model="):
+            bare.translate(source, **settings)
+    with pytest.raises(UsageError, match=f"first at the word '{target.split()[0]}'"):
+        bare.score(hub.apply_bpe(source), targets=target)
+    found = bare.score(hub.apply_bpe(source), targets=hub.apply_bpe(target))
+    assert found["score"] == hub.score(source, targets=target)["score"]
+
+
+def test_raw_data_in_words_is_refused(data):
+    for text in (ENGLISH, FRENCH):
+        shutil.copy(text, data / f"raw.en-fr{text.suffix}")
+    with pytest.raises(UsageError, match="Split the raw text first"):
+        generate("--dataset-impl raw --gen-subset raw", data=data)
+
+
+@pytest.mark.parametrize(
+    ("symbols", "stream", "is_refused"),
+    [
+        ("the ho@@ use", ["the house"], True),
+        ("the ho@@ use", ["the use", "the Ж", ""], False),
+        ("the ho@@ use", ["the ho@@ use", "the unknown"], False),
+        ("the ▁the", ["the"], True),
+        ("the house", ["the unknown house"], False),
+    ],
+)
+def test_text_is_refused_only_if_it_lacks_the_dictionarys_subwords(symbols, stream, is_refused):
+    dictionary = Dictionary()
+    dictionary.encode_line(symbols)
+    check = SubwordCheck(dictionary)
+    with pytest.raises(UsageError, match="Remedy") if is_refused else nullcontext():
+        for line in stream:
+            check.require_split([line], "Remedy")
 
 
 def test_a_constraint_outside_the_vocabulary_is_dropped_with_a_warning(write, caplog):
@@ -242,3 +294,11 @@ def test_replace_unk_works_on_binarised_data():
     flags = "--unkpen -100 --max-len-b 2 --beam 1 --replace-unk --path"
     for sentence in printed(fairseq("generate", DATA, flags, CHECKPOINT)):
         assert set() < set(sentence["H"][0].split()) <= set(sentence["S"][0].split())
+
+
+def test_links_are_refused_once_their_layer_is_pruned():
+    layers = {"encoder_layers_to_keep": "0,1", "decoder_layers_to_keep": "1"}
+    pruned = "--max-len-b 2 --beam 1 --model-overrides", f'"{layers}"'
+    assert len(generate(*pruned)) == 20
+    with pytest.raises(UsageError, match="removes layer 0, which learned the links"):
+        generate(*pruned, "--print-alignment")

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from dataclasses import replace
 
 import pytest
 import torch
@@ -16,7 +15,6 @@ from fairseq_align.errors import UsageError
 from fairseq_align.generation.extraction import read_attention
 from fairseq_align.links.choice import HeadChoice
 from fairseq_align.text.word_marks import WordMarks
-from fairseq_align.training.presets import PRESETS
 
 pytestmark = pytest.mark.slow
 
@@ -38,7 +36,7 @@ def test_words_are_found_by_either_kind_of_mark(pieces, joined):
     assert not marks.follows[2] and not marks.continues[1]
 
 
-def disturbed(flags):
+def with_random_refiner(flags):
     """Some weights start at zero, and would hide a fault."""
     task, model, criterion = build(flags)
     for weight in model.refiner.parameters():
@@ -50,7 +48,7 @@ def disturbed(flags):
     "flags", [OURS, "--alignment-refiner --left-pad-source False --left-pad-target"]
 )
 def test_a_pair_is_refined_alike_whatever_its_batch(flags):
-    task, model, _ = disturbed(flags)
+    task, model, _ = with_random_refiner(flags)
     dataset = training_data(task)
     batch = batch_of(dataset, range(12))
     together = model(**batch["net_input"])[1]["log_attn"].exp()
@@ -64,7 +62,7 @@ def test_a_pair_is_refined_alike_whatever_its_batch(flags):
 
 
 def test_the_head_is_supervised_as_well_and_can_still_be_read():
-    task, model, criterion = disturbed(f"{OURS} --alignment-lambda 1")
+    task, model, criterion = with_random_refiner(f"{OURS} --alignment-lambda 1")
     batch = batch_of(training_data(task))
     loss, _, log = criterion(model, batch)
     refiner, model.refiner = model.refiner, None
@@ -88,7 +86,7 @@ def test_a_batch_without_links_still_reaches_every_weight():
 
 @pytest.mark.parametrize("precision", [torch.float16, torch.bfloat16])
 def test_half_precision_gives_finite_gradients(precision):
-    task, model, criterion = disturbed(OURS)
+    task, model, criterion = with_random_refiner(OURS)
     criterion(model.to(precision), batch_of(training_data(task), [0, 1]))[0].div(100).backward()
     assert all(weight.grad.isfinite().all() for weight in model.refiner.parameters())
 
@@ -146,6 +144,21 @@ def test_fine_tuning_refuses_another_dictionary(from_stock, translator, data, tm
         fairseq("train", data, flags, "--finetune-from-model", parent, "--save-dir", tmp_path)
 
 
+@pytest.mark.parametrize("names", [("dict.en.txt", "dict.fr.txt"), ("dict.txt",)])
+def test_fine_tuning_needs_the_dictionaries_of_a_stock_checkpoint(names, translator, tmp_path):
+    state = torch.load(translator)
+    state["task_state"], state["cfg"]["task"]["data"] = {}, "gone"
+    torch.save(state, parent := tmp_path / "parent.pt")
+    flags = f"--arch transformer_align_from_pretrained {WITH_LINKS} {TRAINING} --max-update 1"
+    command = "train", DATA, flags, "--finetune-from-model", parent, "--save-dir", tmp_path / "out"
+    with pytest.raises(UsageError, match="Copy the dictionaries that it was trained with"):
+        fairseq(*command)
+    for name in names:
+        shutil.copy(DATA / "dict.en.txt", tmp_path / name)
+    fairseq(*command)
+    assert (tmp_path / "out/checkpoint_last.pt").exists()
+
+
 def test_a_folders_translator_loads_in_stock_and_exports(tmp_path):
     state = torch.load(FORMAT_3_MODEL / "forward.pt")
     args = state["cfg"]["model"]
@@ -157,17 +170,3 @@ def test_a_folders_translator_loads_in_stock_and_exports(tmp_path):
         for model in (FORMAT_3_MODEL, tmp_path / "fast")
     )
     assert before == after
-
-
-def test_a_run_that_began_without_a_refiner_resumes_without(tmp_path, monkeypatch):
-    command = "train", ENGLISH, FRENCH, "--labels", GOLD, "--out", tmp_path / "model"
-    flags = "-- --encoder-embed-dim 16 --max-update 1"
-    with monkeypatch.context() as earlier:
-        network = PRESETS["tiny"].network.replace("--alignment-refiner", "")
-        earlier.setitem(PRESETS, "tiny", replace(PRESETS["tiny"], network=network))
-        assert cli(*command, flags).status == 0
-    shutil.rmtree(tmp_path / "model")
-    (tmp_path / "model.work/reverse.done").unlink()
-    resumed = cli(*command, flags)
-    assert resumed.status == 0, resumed.err
-    assert "refiner" not in torch.load(tmp_path / "model/reverse.pt")

@@ -12,6 +12,7 @@ from fairseq.data.encoders.subword_nmt_bpe import SubwordNMTBPE
 from torch import Tensor
 
 from fairseq_align.errors import UsageError
+from fairseq_align.generation.unsplit_text import SubwordCheck, subword_options
 
 _REMOVE_BPE = {SentencepieceBPE: "sentencepiece", SubwordNMTBPE: "@@ ", fastBPE: "@@ "}
 
@@ -27,7 +28,12 @@ class GeneratorHubInterface(hub_utils.GeneratorHubInterface):
 
     def __init__(self, cfg: Any, task: Any, models: Any) -> None:
         super().__init__(cfg, task, models)
-        self.src_dict = deepcopy(task.source_dictionary)  # the task's own grows to spell unknowns
+        # The task's own dictionary grows, to keep the spelling of unknown tokens.
+        self.src_dict = deepcopy(task.source_dictionary)
+        self._subword_checks = {
+            "source": SubwordCheck(self.src_dict),
+            "target": SubwordCheck(self.tgt_dict),
+        }
 
     @property
     def _translates(self) -> bool:
@@ -36,6 +42,12 @@ class GeneratorHubInterface(hub_utils.GeneratorHubInterface):
     def _wants_links(self, options: dict[str, Any]) -> bool:
         asked = options.get("print_alignment", self.cfg.generation.print_alignment)
         return self._translates and bool(asked)
+
+    def encode(self, sentence: str) -> Tensor:
+        """Return the ids of a source sentence. Refuse text that still needs a subword model."""
+        if not self._translates:
+            return super().encode(sentence)
+        return self.binarize(self._split(sentence, "source"))
 
     def generate(self, tokenized_sentences: Any, beam: int = 5, *args: Any, **options: Any) -> Any:
         """As in stock. With ``print_alignment``, every hypothesis of the beam gets its links."""
@@ -76,7 +88,8 @@ class GeneratorHubInterface(hub_utils.GeneratorHubInterface):
         results = []
         for sentence, target in zip(sentences, targets, strict=True):
             source = encode(sentence)
-            ids = self.tgt_dict.encode_line(self._split(target), add_if_not_exist=False).long()
+            subwords = self._split(target, "target")
+            ids = self.tgt_dict.encode_line(subwords, add_if_not_exist=False).long()
             pair = self._pair(source, ids)
             batch = utils.apply_to_sample(lambda t: t.to(self.device), pair.collater([pair[0]]))
             ((result,),) = self.task.inference_step(scorer, self.models, batch)
@@ -95,8 +108,14 @@ class GeneratorHubInterface(hub_utils.GeneratorHubInterface):
             [source], [len(source)], self.src_dict, [target], [len(target)], eos=start
         )
 
-    def _split(self, sentence: str) -> str:
-        return self.apply_bpe(self.tokenize(sentence))
+    def _split(self, sentence: str, side: str) -> str:
+        sentence = self.tokenize(sentence)
+        if self.bpe is None:
+            remedy = (
+                f"Pass {subword_options(self.task.cfg.data, as_flags=False)} to from_pretrained"
+            )
+            self._subword_checks[side].require_split([sentence], remedy)
+        return self.apply_bpe(sentence)
 
     def _encode_spelled(self, sentence: str) -> Tensor:
-        return self.task.spelled_source_ids(self._split(sentence))
+        return self.task.spelled_source_ids(self._split(sentence, "source"))

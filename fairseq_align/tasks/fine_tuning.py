@@ -1,7 +1,6 @@
 """Refusing a ``--finetune-from-model`` whose weights would load, but mean something else."""
 
 import hashlib
-import logging
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,8 +13,6 @@ from fairseq.models.transformer import TransformerConfig
 from fairseq_align.errors import UsageError
 from fairseq_align.models.architectures import TRANSFORMER_SHAPE
 from fairseq_align.models.transformer_align import TransformerAlignModel
-
-logger = logging.getLogger(__name__)
 
 DIGESTS = "dictionary_digests"  # a key of a checkpoint's task_state
 _SIDES = ("source", "target")
@@ -52,16 +49,17 @@ def _check_dictionaries(path: Path, state: dict[str, Any], task: Any) -> None:
     if digests := state.get("task_state", {}).get(DIGESTS):
         same = [_digest(symbols) == digest for symbols, digest in zip(ours, digests, strict=True)]
         origin = "the one that it was trained with"
-    elif files := _dictionary_files(path, state["cfg"].task):
+    elif files := _dictionary_files(path, state["cfg"].task, task.cfg):
         theirs = [Dictionary.load(str(file)).symbols for file in files]
         # A task may add language tokens at the end. A change of size is caught on loading.
         same = [a[: len(b)] == b for a, b in zip(ours, theirs, strict=True)]
-        origin = f"its own, in {files[0].parent}"
+        origin = f"the checkpoint's, in {files[0].parent}"
     else:
-        logger.warning(
-            f"cannot check that {path} was trained with these dictionaries. Put its own beside it"
+        raise UsageError(
+            f"cannot check that {path} was trained with the dictionaries of this data. Copy the "
+            f"dictionaries that it was trained with into {path.parent}, as dict.LANGUAGE.txt, "
+            "or as dict.txt if one serves all languages"
         )
-        return
     if not all(same):
         raise UsageError(
             f"{path} cannot be fine-tuned on this data, whose {_SIDES[same.index(False)]} "
@@ -70,17 +68,25 @@ def _check_dictionaries(path: Path, state: dict[str, Any], task: Any) -> None:
         )
 
 
-def _dictionary_files(checkpoint: Path, saved: Any) -> list[Path]:
-    """Stock's checkpoints do not hold their dictionaries, but are published beside them."""
-    languages = [getattr(saved, f"{side}_lang", None) for side in _SIDES]
+def _dictionary_files(checkpoint: Path, saved: Any, current: Any) -> list[Path]:
+    """Find the source and target dictionaries of a stock checkpoint, which does not hold them.
+
+    They are beside the checkpoint, or in its data folder. `saved` is the task's config in the
+    checkpoint, and `current` is that of this run.
+    """
     data = str(getattr(saved, "data", None)).split(os.pathsep)[0]
-    for folder in (checkpoint.parent, Path(data)):
-        unnamed = None in languages and folder.is_dir()  # it was trained without -s and -t
-        names = infer_language_pair(folder) if unnamed else languages
-        files = [folder / f"dict.{language}.txt" for language in names]
-        if all(map(os.path.isfile, files)):
-            return files
+    for folder in filter(Path.is_dir, (checkpoint.parent, Path(data))):
+        # A checkpoint that was trained without -s and -t does not name its languages.
+        pairs = [_languages(saved), infer_language_pair(folder), _languages(current)]
+        candidates = [[folder / f"dict.{language}.txt" for language in pair] for pair in pairs]
+        for files in [*candidates, [folder / "dict.txt"] * 2]:
+            if all(map(os.path.isfile, files)):
+                return files
     return []
+
+
+def _languages(config: Any) -> list[str | None]:
+    return [getattr(config, f"{side}_lang", None) for side in _SIDES]
 
 
 def _symbols(task: Any) -> list[list[str]]:

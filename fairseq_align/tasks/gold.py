@@ -7,7 +7,7 @@ from typing import Any
 
 from fairseq_align.files.reading import TextFile
 from fairseq_align.generation.forced import ForcedAligner
-from fairseq_align.generation.frame import Frame
+from fairseq_align.generation.unsplit_text import SubwordCheck
 from fairseq_align.links.link import PairLinks
 from fairseq_align.links.reader import LinkFile
 from fairseq_align.links.score import score
@@ -35,8 +35,8 @@ def add_gold_args(parser: ArgumentParser) -> None:
 class GoldSet:
     """Gold pairs, split as the training data was."""
 
-    def __init__(self, args: Namespace, data: str, frame: Frame) -> None:
-        self._frame = frame
+    def __init__(self, args: Namespace, task: Any) -> None:
+        self._frame, data = task.frame, task.cfg.data
         source, target, links = map(TextFile, args.gold)
         given = getattr(args, "sentencepiece_model", None)
         subwords, tokenize = text_settings(Path(data.split(os.pathsep)[0]), given and Path(given))
@@ -46,6 +46,11 @@ class GoldSet:
             tokenize,
         )
         gold = [pair for pair in gold if pair.source and pair.target]
+        if subwords is None:
+            remedy = f"Copy that model into {data}, as sentencepiece.bpe.model or bpecodes"
+            for side, dictionary in enumerate((task.source_dictionary, task.target_dictionary)):
+                lines = [" ".join(pair[side].words) for pair in gold]
+                SubwordCheck(dictionary).require_split(lines, remedy)
         self._pairs = [(split_pieces(s, subwords), split_pieces(t, subwords)) for s, t, _ in gold]
         self._links = [pair.links for pair in gold]
 

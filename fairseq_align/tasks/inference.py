@@ -18,6 +18,7 @@ from fairseq_align.errors import UsageError
 from fairseq_align.generation.frame import Frame
 from fairseq_align.generation.generator import LinkingGenerator
 from fairseq_align.generation.heads import require_attention
+from fairseq_align.generation.unsplit_text import SubwordCheck, subword_options
 from fairseq_align.links.choice import DEFAULT_HEADS, HeadChoice, add_choice_args
 
 logger = logging.getLogger(__name__)
@@ -49,6 +50,7 @@ class InferenceTask(FairseqTask):
         # Both grow during generation; these are the sizes that the networks know.
         self._source_size = len(self.source_dictionary)
         self._target_size = len(self.target_dictionary)
+        self._subword_check: SubwordCheck | None = SubwordCheck(self.source_dictionary)
         self._choice, Pending.choice = Pending.choice, DEFAULT_HEADS
         self._replace_unk, Pending.replace_unk = Pending.replace_unk, None
 
@@ -114,6 +116,9 @@ class InferenceTask(FairseqTask):
         self, lines: list[str], encode_fn: Callable[[str], str]
     ) -> tuple[list[Tensor], list[int]]:
         """Where links are needed, keep the spelling of unknown tokens."""
+        if self._subword_check:
+            remedy = f"Add {subword_options(self.cfg.data, as_flags=True)}"
+            self._subword_check.require_split(lines, remedy)
         generation = self._option("generation")
         if not self._needs_links(generation):
             return super().get_interactive_tokens_and_lengths(lines, encode_fn)
@@ -147,6 +152,8 @@ class InferenceTask(FairseqTask):
     def build_bpe(self, args: Any) -> Any:
         """With ``--remove-bpe sentencepiece``, do not decode a second time."""
         bpe = super().build_bpe(args)
+        if bpe is not None:
+            self._subword_check = None
         merged = self._option("common_eval.post_process") == "sentencepiece"
         if merged and isinstance(bpe, SentencepieceBPE):
             bpe.decode = str  # decoding the words a second time would remove their spaces

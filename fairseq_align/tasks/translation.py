@@ -4,10 +4,12 @@ from argparse import ArgumentParser
 from typing import Any
 
 from fairseq import metrics, utils
+from fairseq.data import IndexedRawTextDataset
 from fairseq.tasks import translation as stock
 
 from fairseq_align.errors import UsageError
 from fairseq_align.generation.frame import Frame
+from fairseq_align.generation.unsplit_text import SubwordCheck
 from fairseq_align.tasks.gold import GoldSet, add_gold_args
 from fairseq_align.tasks.inference import InferenceTask
 from fairseq_align.tasks.supervision import load_links, shards
@@ -57,6 +59,8 @@ class SinglePairTask(TrainingTask, InferenceTask):
         with self.without_stock_links():
             super().load_dataset(split, epoch, combine, **kwargs)
 
+        self._require_split_text(split)
+
         folders = utils.split_paths(cfg.data)
         is_train = split == getattr(cfg, "train_subset", None)
         folder = folders[(epoch - 1) % len(folders) if is_train else 0]
@@ -76,6 +80,14 @@ class SinglePairTask(TrainingTask, InferenceTask):
         dataset.left_pad_source = self.cfg.left_pad_source
         return dataset
 
+    def _require_split_text(self, split: str) -> None:
+        """Refuse ``--dataset-impl raw`` text that lacks the subwords of the dictionaries."""
+        pairs = self.datasets[split]
+        for text, dictionary in ((pairs.src, pairs.src_dict), (pairs.tgt, pairs.tgt_dict)):
+            if isinstance(text, IndexedRawTextDataset):
+                remedy = f"Split the {split} text first, as `fairseq-align prepare` does"
+                SubwordCheck(dictionary).require_split(text.lines, remedy)
+
     def _check_other_folders(self, split: str, folders: list[str]) -> None:
         """Each epoch reads one folder of ``a:b``. Find a fault in the others now."""
         if not self._checked_all_folders:
@@ -87,7 +99,7 @@ class SinglePairTask(TrainingTask, InferenceTask):
     def _load_gold(self) -> None:
         args = self._option("model")  # where fairseq keeps options that belong to no dataclass
         if self._gold is None and getattr(args, "gold", None):
-            self._gold = GoldSet(args, self.cfg.data, self.frame)
+            self._gold = GoldSet(args, self)
         if self._gold is None and self._option("checkpoint.best_checkpoint_metric") == "aer":
             raise UsageError("--best-checkpoint-metric aer needs --gold SRC TGT LINKS")
 
