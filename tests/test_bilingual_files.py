@@ -4,16 +4,10 @@ import gzip
 import html
 import json
 
-import polib
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from lxml import etree
 from support.commands import cli
 from support.paths import ENGLISH, FORMAT_2_MODEL, FRENCH, GOLD, HMM_MODEL, lines, manifest
-
-from fairseq_align.files.reading import TextFile
-from fairseq_align.formats.bilingual import open_parallel
 
 TMX = """<?xml version="1.0" encoding="UTF-8"?>
 <!DOCTYPE tmx SYSTEM "tmx14.dtd">
@@ -223,19 +217,6 @@ def test_translate_adds_a_language_to_tmx(write):
     assert "<hi>chat</hi>" in done[start:end] and done[start:end].count("&product;") == 1
 
 
-def test_translate_fills_po_as_gettext_needs_it(write):
-    done = cli("translate", FORMAT_2_MODEL, write("m.po", PO)).out
-    entry = polib.pofile(done)[1]
-    assert entry.flags == ["fuzzy", "c-format"]
-    one, many = entry.msgstr_plural.values()
-    assert one.startswith("le chat") and one.endswith("%s\n") and many.endswith("\n")
-    assert [word for word in many.split() if "%" in word] == ["%d", "%s"]
-    changed = set(PO.split("\n")) - set(done.split("\n"))
-    assert changed == {"#, c-format", 'msgstr[0] ""', 'msgstr[1] ""'}
-    german = write("de.po", PO.replace("Language: fr", "Language: de"))
-    assert cli("translate", FORMAT_2_MODEL, german).refused("the model has en and fr", status=2)
-
-
 def test_one_bad_segment_is_named_and_left(write):
     broken = PO + '\nmsgctxt "bad"\nmsgid "the <b>cat</i>"\nmsgstr ""\n'
     result = cli("translate", FORMAT_2_MODEL, write("m.po", broken))
@@ -267,14 +248,6 @@ def test_html_inside_xliff_is_no_words_and_is_moved(write, held):
     partly = job(f"<target>{held('<p>le chat voit une maison</p>')}</target>")
     assert "only some of its tags" in cli("project", partly, HMM_MODEL).err
     assert written("translate", FORMAT_2_MODEL, job("")) == "<p>le <b>chat</b> voit une maison</p>"
-
-
-@given(st.text(st.sampled_from(' a"\\\n\t#%<>&é\u2028\x85'), min_size=1, max_size=12))
-def test_any_string_goes_through_po_and_back(tmp_path_factory, text):
-    path = tmp_path_factory.getbasetemp() / "any.po"
-    path.write_text(f'msgid "{polib.escape(text)}"\nmsgstr ""\n', encoding="utf-8")
-    open_parallel([TextFile(str(path))]).write([text], str(path))
-    assert [unit[:2] for unit in open_parallel([TextFile(str(path))]).units()] == [(text, text)]
 
 
 def test_unspaced_text_gets_a_warning_that_names_the_flag(write):

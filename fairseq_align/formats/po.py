@@ -1,134 +1,297 @@
-"""Gettext's PO and POT files. polib reads one entry at a time, so that the others stay as typed."""
+"""Gettext's PO and POT files. When one is written back, all that did not change keeps its bytes."""
 
+import codecs
+import logging
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
-from typing import Any
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
 
-import polib
-
-from fairseq_align.errors import UsageError
-from fairseq_align.files.writing import line_writer
+from fairseq_align.errors import InputError, UsageError
+from fairseq_align.files.raw import read_bytes, write_bytes
 from fairseq_align.formats.interface import Adapter, Languages, is_pair_of, syntax_of
+from fairseq_align.formats.po_syntax import Entry, Parser, quoted
+from fairseq_align.text.directives import GETTEXT, MessageFormat
+from fairseq_align.text.languages import coded_language, language
+from fairseq_align.text.plurals import PluralRule, language_rule, may_omit_count, parse_rule
 from fairseq_align.text.units import Unit
 
-_BEGINS_ENTRY = re.compile(r"\s*(#|msgctxt|msgid\b)")
-_COMMENT = re.compile(r"^#(?![,~]).*", re.MULTILINE)  # polib takes only some kinds
-_MSGSTR = re.compile(r"\s*(#~\s*)?msgstr")
+logger = logging.getLogger(__name__)
+
 _CHARSET = re.compile(r"(?<=charset=)[\w.:-]+")
-_PLURALS = re.compile(r"nplurals\s*=\s*(\d)\b")
+_FIELD = re.compile(r"^([\w-]+):(.*)", re.MULTILINE)
+_ASCII_SAMPLE = '\n"#\\ msgid 0'
+
+_Change = tuple[int, int, str]  # offsets into the file's text, and what replaces that text
 
 
-class _Lines(str):
-    """polib would also end a line at U+2028, and the like."""
+@dataclass(frozen=True)
+class _Catalogue:
+    """A parsed PO file. `messages` has neither the header nor the obsolete entries."""
 
-    def splitlines(self, keepends: bool = False) -> list[str]:
-        return self.split("\n")
+    data: bytes
+    text: str
+    encoding: str
+    header: Entry | None
+    messages: list[Entry]
+
+    @cached_property
+    def fields(self) -> dict[str, str]:
+        """The fields of the header, by their names."""
+        text = self.header.targets[0].value if self.header else ""
+        return {name: value.strip() for name, value in _FIELD.findall(text)}
+
+    @cached_property
+    def newline(self) -> str:
+        """The line end that most of the file has."""
+        return "\r\n" if 2 * self.text.count("\r\n") > self.text.count("\n") else "\n"
+
+    @cached_property
+    def is_ascii(self) -> bool:
+        """Whether its messages are all ASCII, so that they would mean the same in UTF-8."""
+        texts = (
+            text or ""
+            for entry in self.messages
+            for text in (entry.context, entry.singular, entry.plural, *_values(entry))
+        )
+        return self.data.isascii() and all(map(str.isascii, texts))
 
 
 class Po(Adapter):
-    """Each plural form is a unit. An id is ``context|msgid[form]``, less any that it lacks."""
+    """Each plural form is a unit. A unit's id is ``context|msgid[form]``, or the parts it has."""
 
     def languages(self) -> list[str]:
-        """From the header, which seldom names the source language."""
-        header = self._header()
-        return [header.get("X-Source-Language", ""), header.get("Language", "")]
+        """Return the languages in the header, which seldom names the source language."""
+        fields = self._catalogue.fields
+        return [fields.get("X-Source-Language", ""), fields.get("Language", "")]
 
     def units(self, languages: Languages) -> Iterator[Unit]:
-        """Obsolete entries are left out."""
-        order, forms = 1 if self._is_in_order(languages) else -1, self._forms()
-        for line, _, catalog in self._entries():
-            for name, *texts in _pairs(catalog, forms):
-                source, target = texts[::order]
-                places, syntax = self.places(line, name), syntax_of(source, target)
-                yield Unit(source, target, places, syntax, name, is_open=not target)
+        """Yield a unit for each message or plural form. Obsolete entries are left out."""
+        is_in_order = self._is_in_order(languages)
+        rule = self._plural_rule(languages[1] if is_in_order else languages[0])
+        for entry in self._catalogue.messages:
+            for name, source, target, message_format in _forms(entry, rule):
+                is_fuzzy = "fuzzy" in entry.flags and bool(target)
+                if not is_in_order:
+                    source, target = target, source
+                yield Unit(
+                    source,
+                    target,
+                    self.places(entry.line, name),
+                    syntax_of(source, target),
+                    name,
+                    is_open=not target,
+                    state="fuzzy" if is_fuzzy else "",
+                    is_unreviewed=is_fuzzy,
+                    message_format=str(message_format),
+                )
 
     def write(
         self, languages: Languages, targets: Iterable[str | None], destination: str, is_new: bool
     ) -> None:
-        """A new translation is fuzzy."""
+        """Write the file with the new `targets`, and mark each changed entry as fuzzy."""
         if not self._is_in_order(languages):
             raise UsageError(
                 f"{self.file} has {languages[0]} as its target. See --reverse and --languages"
             )
-        targets, forms = iter(targets), self._forms()
-        with line_writer(destination) as write:
-            for _, lines, catalog in self._entries():
-                old = [target for _, _, target in _pairs(catalog, forms)]
-                new = [next(targets) for _ in old]
-                if catalog.metadata:
-                    lines = [_CHARSET.sub("UTF-8", line) for line in lines]
-                elif any(text is not None for text in new):
-                    texts = [a if b is None else b for a, b in zip(old, new, strict=True)]
-                    lines = _with_targets(lines, catalog[0], texts, is_new)
-                for line in lines:
-                    write(line)
+        catalogue, rule = self._catalogue, self._plural_rule(languages[1])
+        encoding = "utf-8" if catalogue.is_ascii else catalogue.encoding
+        targets = iter(targets)
+        changes: list[_Change] = []
+        for entry in catalogue.messages:
+            old = [target for _, _, target, _ in _forms(entry, rule)]
+            new = [text if (given := next(targets)) is None else given for text in old]
+            if new != old and self._can_encode(entry, "".join(new), encoding):
+                changes += _entry_changes(entry, new, catalogue.newline)
+        next(targets, None)  # lets the caller's generator finish
+        if changes:
+            fields = _charset_field(catalogue, changes, encoding)
+            if is_new:
+                fields |= _language_fields(catalogue, languages[1], rule)
+            changes = _header_changes(catalogue, fields) + changes
+        write_bytes(_changed(catalogue, changes, encoding), destination)
+
+    @cached_property
+    def _catalogue(self) -> _Catalogue:
+        data = read_bytes(self.file.path)
+        if b"\0" in data[:4]:
+            raise self.file.error(1, "gettext cannot read UTF-16. Save the file as UTF-8")
+        encoding = self._encoding(data)
+        text = data.decode(encoding, "surrogateescape")
+        entries = list(Parser(text, encoding, self.file.error))
+        header = next((entry for entry in entries if entry.is_header), None)
+        messages = [entry for entry in entries if entry.singular and not entry.is_obsolete]
+        return _Catalogue(data, text, encoding, header, messages)
+
+    def _encoding(self, data: bytes) -> str:
+        """Return the encoding that the user or the header names. The default is UTF-8."""
+        if self.file.encoding != "utf-8":
+            return self.file.encoding
+        text = data.decode("utf-8", "surrogateescape")
+        try:
+            entries = Parser(text, "utf-8", self.file.error, is_strict=False)
+            header = next((entry.targets[0].value for entry in entries if entry.is_header), "")
+        except InputError:  # in Shift JIS, the second byte of a character can be a backslash
+            header = text
+        return _codec(header) or "utf-8"
 
     def _is_in_order(self, languages: Languages) -> bool:
+        """Return whether ``msgid`` is in the first of `languages`."""
         source, target = self.languages()
-        return is_pair_of((source, target), languages)
-
-    def _header(self) -> dict[str, str]:
-        return next((catalog.metadata for _, _, catalog in self._entries()), {})
-
-    def _forms(self) -> int:
-        stated = _PLURALS.search(self._header().get("Plural-Forms", ""))
-        return int(stated[1]) if stated else 0
-
-    def _entries(self) -> Iterator[tuple[int, list[str], Any]]:
-        """Give the number of each one's first line, its lines, and a catalog of it alone."""
-        file = self.file
-        if file.encoding == "utf-8" and file.path.lower().endswith((".po", ".pot")):
-            file = replace(file, encoding=polib.detect_encoding(file.path))
-        lines: list[str] = []
-        first, has_target = 1, False
-        for number, line in enumerate(file, 1):
-            if has_target and _BEGINS_ENTRY.match(line) and not re.match(r'#~\s*("|msgstr)', line):
-                yield first, lines, self._parsed(lines, first, has_target)
-                lines, first, has_target = [], number, False
-            lines.append(line)
-            has_target = has_target or _MSGSTR.match(line) is not None
-        yield first, lines, self._parsed(lines, first, has_target)
-
-    def _parsed(self, lines: list[str], first: int, has_target: bool) -> Any:
-        for number, line in enumerate(lines, first):  # polib would drop the last character
-            if line.lstrip().startswith(("msg", '"')) and not re.search(r'".*"\s*$', line):
-                raise self.file.error(number, "a string has no closing quotation mark. Add it")
-        try:
-            catalog = polib.pofile(
-                _Lines(_COMMENT.sub("", "\n".join([*lines, ""]))), encoding="utf-8"
+        if is_pair_of((source, target), languages):
+            return True
+        # By gettext's convention, a source language that the header does not name is English.
+        if not source and languages[1] and language(languages[1]) != "en":
+            raise UsageError(
+                f"the translations in {self.file} are {target}, and nothing says that its sources "
+                f'are {languages[1]}. If they are, add "X-Source-Language: {languages[1]}\\n" to '
+                "its header. Otherwise choose another model, or other --languages"
             )
-        except (OSError, ValueError) as error:
-            stated = re.search(r"line (\d+)\)(:.*)?", str(error))
-            number, cause = (first + int(stated[1]) - 1, stated[2] or "") if stated else (first, "")
-            raise self.file.error(number, f"this is not PO{cause}. Check it with msgfmt") from None
-        if len(catalog) > 1 or (not has_target and any(entry.msgid for entry in catalog)):
-            raise self.file.error(first, "this entry has no msgstr. Add one")
-        return catalog
+        return False
+
+    def _plural_rule(self, target_language: str) -> PluralRule:
+        """Return the header's rule, or else the one that the file's plural forms seem to follow."""
+        catalogue = self._catalogue
+        if rule := parse_rule(catalogue.fields.get("Plural-Forms", "")):
+            return rule
+        rule = language_rule(self.languages()[1] or target_language)
+        filled = (e for e in catalogue.messages if e.plural is not None and any(_values(e)))
+        if all(len(entry.targets) == len(rule.forms) for entry in filled):
+            return rule
+        return language_rule("en")  # which gettext follows where there is no rule
+
+    def _can_encode(self, entry: Entry, text: str, encoding: str) -> bool:
+        try:
+            text.encode(encoding)
+        except UnicodeEncodeError as error:
+            logger.warning(
+                f"{self.file}, line {entry.line}: this entry is left as it was, because the "
+                f"file's charset has no {text[error.start]!r}. Convert it with msgconv -t UTF-8"
+            )
+            return False
+        return True
 
 
-def _pairs(catalog: Any, forms: int) -> list[tuple[str, str, str]]:
-    """Give the id, the source and the target of each form of its entry."""
-    if not catalog or catalog[0].obsolete or not catalog[0].msgid:
+def _values(entry: Entry) -> list[str]:
+    return [field.value for field in entry.targets]
+
+
+def _codec(header: str) -> str | None:
+    """Return Python's name for the charset in `header`, if it names one that a PO file can have."""
+    if found := _CHARSET.search(header):
+        with suppress(LookupError, ValueError):
+            if _ASCII_SAMPLE.encode(found[0]) == _ASCII_SAMPLE.encode():
+                return codecs.lookup(found[0]).name
+    return None
+
+
+def _forms(entry: Entry, rule: PluralRule) -> Iterator[tuple[str, str, str, MessageFormat]]:
+    """Yield the id, the source, the target and the format of each form of an entry."""
+    name = entry.singular if entry.context is None else f"{entry.context}|{entry.singular}"
+    flags = GETTEXT, *(flag for flag in entry.flags if flag.endswith("-format"))
+    targets = _values(entry)
+    if entry.plural is None:
+        yield name, entry.singular, targets[0], MessageFormat(flags)
+        return
+    filled = max((n + 1 for n, target in enumerate(targets) if target), default=0)
+    for n in range(max(len(rule.forms), filled)):
+        numbers = rule.forms[n] if n < len(rule.forms) else ()
+        source = entry.singular if _suits_singular(entry, numbers, flags) else entry.plural
+        plural = entry.plural if may_omit_count(numbers) else ""
+        target = targets[n] if n < len(targets) else ""
+        yield f"{name}[{n}]", source, target, MessageFormat(flags, plural)
+
+
+def _suits_singular(entry: Entry, numbers: tuple[int, ...], flags: tuple[str, ...]) -> bool:
+    """Return whether ``msgid`` is the source of a plural form that is used for these `numbers`.
+
+    Russian's first form is also used for 21, so "One file" cannot be its source, but "%d file" can.
+    """
+    if 1 not in numbers or {2, 5} <= set(numbers):
+        return False
+    plural = entry.plural or ""
+    for syntax in MessageFormat(flags).syntaxes(plural):
+        ours, theirs = (syntax.arguments(text).keys() for text in (entry.singular, plural))
+        # Python's % fails if a value of its tuple is left over.
+        is_tuple = "python-format" in flags and any(key.isdecimal() for key, _ in theirs)
+        if ours != theirs and (is_tuple or numbers != (1,) or not ours < theirs):
+            return False
+    return True
+
+
+def _entry_changes(entry: Entry, targets: list[str], newline: str) -> Iterator[_Change]:
+    """Yield the changes that give an entry these `targets`, and mark it as fuzzy."""
+    if entry.last_flags is None:
+        yield entry.start, entry.start, f"#, fuzzy{newline}"
+    elif "fuzzy" not in entry.last_flags.value:
+        yield entry.last_flags.start, entry.last_flags.start, " fuzzy,"
+    end = entry.targets[-1].end
+    for n, text in enumerate(targets):
+        keyword = "msgstr" if entry.plural is None else f"msgstr[{n}]"
+        field = f"{keyword} {quoted(text, newline)}"
+        if n >= len(entry.targets):
+            yield end, end, newline + field
+        elif text != entry.targets[n].value:
+            yield entry.targets[n].start, entry.targets[n].end, field
+    if len(targets) < len(entry.targets):  # empty forms of a template, which the language lacks
+        yield entry.targets[len(targets) - 1].end, end, ""
+
+
+def _charset_field(catalogue: _Catalogue, changes: list[_Change], encoding: str) -> dict[str, str]:
+    """Return a new ``Content-Type`` field, if the header's would be wrong for the changed file."""
+    stated = _codec(catalogue.fields.get("Content-Type", ""))
+    is_needed = not all(text.isascii() for _, _, text in changes)
+    if encoding == "utf-8" and stated != "utf-8" and is_needed:
+        return {"Content-Type": "text/plain; charset=UTF-8"}
+    return {}
+
+
+def _language_fields(catalogue: _Catalogue, code: str, rule: PluralRule) -> dict[str, str]:
+    """Return the header fields that a template lacks, and that its translation needs."""
+    stated, fields = catalogue.fields, {}
+    if _codec(stated.get("Content-Type", "")) is None:
+        fields["Content-Type"] = f"text/plain; charset={catalogue.encoding.upper()}"
+    if not stated.get("Language") and coded_language(code):
+        _, *varieties = re.split("[-_]", code)
+        varieties = [part.upper() if len(part) == 2 else part.title() for part in varieties]
+        fields["Language"] = "_".join([language(code), *varieties])
+    has_plurals = any(entry.plural is not None for entry in catalogue.messages)
+    needs_rule = has_plurals or "Language" in fields or "Plural-Forms" in stated
+    if needs_rule and parse_rule(stated.get("Plural-Forms", "")) is None:
+        fields["Plural-Forms"] = rule.header
+    return fields
+
+
+def _header_changes(catalogue: _Catalogue, fields: dict[str, str]) -> list[_Change]:
+    """Return the changes that set these `fields` of the header, and leave the others as typed."""
+    newline = catalogue.newline
+    if not fields:
         return []
-    entry = catalog[0]
-    name = entry.msgid if entry.msgctxt is None else f"{entry.msgctxt}|{entry.msgid}"
-    if not entry.msgid_plural:
-        return [(name, entry.msgid, entry.msgstr)]
-    targets = entry.msgstr_plural
-    count = len(targets) if any(targets.values()) else forms or len(targets)
-    return [
-        (f"{name}[{n}]", entry.msgid_plural if n or count == 1 else entry.msgid, targets.get(n, ""))
-        for n in range(count)
-    ]
+    if catalogue.header is None:
+        start = int(catalogue.text.startswith("\ufeff"))
+        lines = "".join(f"{name}: {value}\n" for name, value in fields.items())
+        return [(start, start, f'msgid ""{newline}msgstr {quoted(lines, newline)}{newline * 2}')]
+    value, start, end = catalogue.header.targets[0]
+    text, added = catalogue.text[start:end], ""
+    for name, new in fields.items():
+        # A field may go on in the next string, and the header's last may have no line end.
+        old = rf'(?:(?<=")|(?<=\\n)){name}:(?s:.*?)(?=\\n|"\Z)'
+        text, count = re.subn(old, f"{name}: {new}", text, count=1)
+        if not count:
+            added += f'{newline}"{name}: {new}\\n"'
+    if added and value and not value.endswith("\n"):
+        text = text[:-1] + '\\n"'
+    return [(start, end, text + added)]
 
 
-def _with_targets(lines: list[str], entry: Any, texts: list[str], is_new: bool) -> list[str]:
-    kept = lines[: next(n for n, line in enumerate(lines) if _MSGSTR.match(line))]
-    if is_new and not entry.fuzzy:
-        at = next(n for n, line in enumerate(kept) if line.lstrip().startswith(("#,", "#|", "msg")))
-        flags = kept.pop(at).lstrip()[1:] if kept[at].lstrip().startswith("#,") else ""
-        kept.insert(at, f"#, fuzzy{flags}")
-    for n, text in enumerate(texts):
-        kept.append(f'msgstr{f"[{n}]" if entry.msgid_plural else ""} "{polib.escape(text)}"')
-    return kept + [""] * (not lines[-1].strip())
+def _changed(catalogue: _Catalogue, changes: list[_Change], encoding: str) -> bytes:
+    """Return the bytes of the file after `changes`, which do not overlap."""
+    parts, done = [], 0
+    for start, end, text in sorted(changes, key=lambda change: change[:2]):
+        parts += catalogue.text[done:start], text
+        done = end
+    lines = "".join([*parts, catalogue.text[done:]]).split("\n")
+    # Some charsets have two codes for one character, so unchanged lines are not encoded again.
+    old = dict(zip(catalogue.text.split("\n"), catalogue.data.split(b"\n"), strict=False))
+    return b"\n".join(old.get(line) or line.encode(encoding, "surrogateescape") for line in lines)
