@@ -130,6 +130,32 @@ def test_a_pair_is_labelled_without_its_own_counts(pairs):
     assert abs(labelled - unseen).sum() < abs(own - unseen).sum() / 2
 
 
+def test_a_saved_model_does_not_vouch_for_a_bad_pair_that_it_counted(pairs, model):
+    bad = ["the", "xq", "zv", "4821"], ["jj", "yy"]
+    counted = trained([*pairs, bad]).model
+    batch = [pairs[7], bad, ([], ["jj"]), pairs[3]]
+    careless, careful, unseen = (
+        list(each.odds(batch)) for each in (counted, counted.without_own_counts(), model)
+    )
+    assert careless[1][1:3].max() > 10 * unseen[1][1:3].max()
+    assert careful[1][1:3] == pytest.approx(unseen[1][1:3], rel=0.1)
+    assert careful[0].max(0) == pytest.approx(careless[0].max(0), rel=0.2)
+    (alone,) = counted.without_own_counts().matrices([bad])
+    assert np.array_equal(alone, counted.without_own_counts().matrices(batch)[1])
+
+
+@pytest.mark.parametrize(
+    ("source", "target"),
+    [("hound zebra", "cabot zèbre"), ("hound Kowalczyk", "cabot Kowalczyk")],
+    ids=["an unknown word", "a link that was never counted"],
+)
+def test_a_new_pair_keeps_the_counts_of_other_pairs(pairs, source, target):
+    more = [(["hound"], ["cabot"]), (["Kowalczyk"], ["il"]), (["he"], ["Kowalczyk"])]
+    model = trained([*pairs, *more]).model
+    batch = [(source.split(), target.split())]
+    assert np.array_equal(model.without_own_counts().matrices(batch), model.matrices(batch))
+
+
 def test_batches_and_threads_change_nothing(model, pairs, monkeypatch):
     monkeypatch.setattr(training, "_BATCH_CELLS", 2000)
     monkeypatch.delenv("OMP_NUM_THREADS")

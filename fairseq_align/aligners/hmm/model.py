@@ -11,24 +11,22 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fairseq_align.aligners.hmm.counting import expected_counts, keys_at
 from fairseq_align.aligners.hmm.inference import Tokens, infer, jump_factors, lexical_odds
 from fairseq_align.aligners.hmm.lattice import JUMPS, KINDS, REACH
 from fairseq_align.aligners.hmm.pair_table import Integers, PairTable
-from fairseq_align.aligners.hmm.spelling import (
-    WORD_FEATURES,
-    WordPair,
-    find_rows,
-    spell,
-)
+from fairseq_align.aligners.hmm.spelling import FORM, WORD_FEATURES, WordPair, find_rows, spell
 from fairseq_align.aligners.interface import Floats, Posteriors
 from fairseq_align.files.arrays import load_arrays
 from fairseq_align.runtime.streaming import runs
+from fairseq_align.text.private_words import private_words
 from fairseq_align.text.words import Pair
 
 MAX_WORDS = 4096  # the time and the memory for a pair grow with the square
 # The words that bend a jump: the one it leaves, the last one generated, and the one it leads to.
 LEFT, PREVIOUS, REACHED = range(3)
 _CELLS_AT_ONCE = 1_000_000
+_CLEAR_LINK = 0.7  # a smaller count can be missing because the last pass of EM changed the model
 _ROOMY = 5_000_000  # a table that is emptier is searched faster, as far as memory allows
 
 
@@ -105,15 +103,28 @@ class Hmm:
     def matrices(self, pairs: Sequence[WordPair]) -> list[Floats]:
         """Give ``(2, source words, target words)`` for each pair: forward, then reverse."""
         sides = self._words(pairs)
-        return by_pair(self.infer(sides).cells, sides)
+        return by_pair(self.infer(sides, self._own_counts(pairs, sides)).cells, sides)
 
     def odds(self, pairs: Sequence[WordPair]) -> Iterator[Floats]:
         """Give ``(source words, target words)``: how much likelier two are together than apart."""
         sides = self._words(pairs)
         tokens, table = (self._tokens(0, sides[0]), self._tokens(1, sides[1])), self._table
-        for i, j in zip(*(starmap(slice, pairwise(side.starts)) for side in sides), strict=True):
-            own = np.zeros((2, i.stop - i.start, j.stop - j.start), np.float32)
-            yield lexical_odds(tokens, i, j, table.keys, table.counts, own).mean(0)
+        slices = (starmap(slice, pairwise(side.starts)) for side in sides)
+        own_counts = by_pair(self._own_counts(pairs, sides), sides)
+        for own, i, j in zip(own_counts, *slices, strict=True):
+            yield lexical_odds(tokens, i, j, table.keys, table.counts, own.copy()).mean(0)
+
+    def without_own_counts(self) -> "Hmm":
+        """Return a copy that reads each pair as if that pair had not been in the training text.
+
+        Otherwise a bad pair of the training text confirms the links of its own rare words.
+        """
+        return _WithoutOwnCounts(**{part.name: getattr(self, part.name) for part in fields(self)})
+
+    def _own_counts(self, pairs: Sequence[WordPair], sides: Sequence[Words]) -> Floats:
+        """Return ``(2, cells)``: the counts to leave out while these pairs are read."""
+        source, target = (np.diff(side.starts) for side in sides)
+        return np.zeros((2, source @ target), np.float32)
 
     def _words(self, pairs: Sequence[WordPair]) -> list[Words]:
         sides = []
@@ -126,15 +137,14 @@ class Hmm:
             sides.append(Words(starts, rows.take(words, 0), bigrams.take(words, 0)))
         return sides
 
-    def infer(self, sides: Sequence[Words], own: Floats | None = None) -> Inferred:
-        """`own` is what these pairs have added to the counts. It is overwritten."""
-        source, target = (np.diff(side.starts) for side in sides)
+    def infer(self, sides: Sequence[Words], own: Floats) -> Inferred:
+        """Run the E step of EM on a batch.
+
+        Args:
+            own: ``(2, cells)``, what these pairs have added to the counts. It is overwritten.
+        """
         seen = [np.zeros((2, len(side.rows), KINDS), np.float32) for side in sides]
-        found = Inferred(
-            np.zeros((2, source @ target), np.float32) if own is None else own,
-            np.zeros((2, JUMPS), np.float32),
-            (seen[0], seen[1]),
-        )
+        found = Inferred(own, np.zeros((2, JUMPS), np.float32), (seen[0], seen[1]))
         tokens = self._tokens(0, sides[0]), self._tokens(1, sides[1])
         infer(tokens, self._table.keys, self._table.counts, self.jumps, *found)
         return found
@@ -207,6 +217,49 @@ class Hmm:
                 raise ValueError(f"its {name} do not fit")
         if np.max(np.divmod(self.pairs, 1 << 32), initial=0) >= rows:
             raise ValueError("its pairs do not fit")
+
+
+class _WithoutOwnCounts(Hmm):
+    """An HMM that estimates from its counts alone what each pair has added to them.
+
+    It keeps no record of the training pairs, because such a record would reveal them.
+    """
+
+    def _own_counts(self, pairs: Sequence[WordPair], sides: Sequence[Words]) -> Floats:
+        source, target = (np.diff(side.starts) for side in sides)
+        cells = np.arange(source @ target, dtype=np.int32)
+        keys = keys_at(cells, *((side.starts, side.rows[:, [FORM]].copy()) for side in sides))
+        counts = self._table.get(keys.ravel())
+        own = np.minimum(counts, 1)  # the most that one occurrence can have added
+        missing = expected_counts(self.infer(sides, own.copy()).cells) - counts
+        is_known = [
+            np.split(side.rows[:, FORM] < len(self.hashes), side.starts[1:]) for side in sides
+        ]
+        each_pair = zip(
+            by_pair(own, sides), by_pair(missing, sides), pairs, *is_known, strict=False
+        )
+        for own_of_pair, missing_of_pair, pair, *known in each_pair:
+            if _is_new(pair, known, missing_of_pair):
+                own_of_pair[:] = 0
+        return own
+
+
+def _is_new(pair: WordPair, is_known: Sequence[NDArray[np.bool_]], missing: Floats) -> bool:
+    """Tell whether a pair cannot have been in the training text.
+
+    Training stores all of a pair's words and counts all of its clear links, but for private words.
+
+    Args:
+        is_known: for each word of each side, whether the model has a row for it.
+        missing: ``(2, source words, target words)``, how far each count is below what the pair
+            would have added.
+    """
+    is_public = [np.ones(len(words), bool) for words in pair]
+    for words, public, known in zip(pair, is_public, is_known, strict=True):
+        public[list(private_words(words))] = False
+        if not known[public].all():
+            return True
+    return bool(missing.mean(0)[np.ix_(*is_public)].max(initial=0) > _CLEAR_LINK)
 
 
 def by_pair(cells: Floats, sides: Sequence[Words]) -> list[Floats]:

@@ -36,6 +36,10 @@ class PairTable:
             self.add(*held)
         self._used += _add(self.keys, self.counts, keys, np.ascontiguousarray(counts, np.float32))
 
+    def get(self, keys: Integers) -> Floats:
+        """Return the ``(2, keys)`` counts of `keys`, which are zero for a missing key."""
+        return _get(self.keys, self.counts, keys)
+
     def items(self, least: float = 0) -> tuple[Integers, Floats]:
         """Give the keys whose counts sum to more than `least`, and those counts.
 
@@ -88,3 +92,12 @@ def _add(keys: Integers, counts: Floats, new_keys: Integers, new_counts: Floats)
         counts[slot, 0] += new_counts[n, 0]
         counts[slot, 1] += new_counts[n, 1]
     return added
+
+
+@compiled
+def _get(keys: Integers, counts: Floats, wanted: Integers) -> Floats:
+    found = np.empty((2, len(wanted)), np.float32)
+    for n, key in enumerate(wanted):
+        slot = slot_of(keys, key, first_slot(key, len(keys)))
+        found[0, n], found[1, n] = counts[slot, 0], counts[slot, 1]
+    return found

@@ -13,9 +13,9 @@ from itertools import chain, count
 from typing import TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fairseq_align.aligners.compiling import compiled
+from fairseq_align.aligners.hmm.counting import expected_counts, keys_at
 from fairseq_align.aligners.hmm.lattice import JUMPS, KINDS
 from fairseq_align.aligners.hmm.model import LEFT, PREVIOUS, REACHED, Hmm, Inferred, Words, by_pair
 from fairseq_align.aligners.hmm.pair_table import Integers, PairTable
@@ -31,7 +31,6 @@ _BATCH_CELLS = 200_000
 # Early passes count nearly every pair of words that meet, so they see only a sample. It teaches
 # the common words as well as the whole would. The last three take at least every n-th batch.
 _SAMPLE_BATCHES, _LEXICAL_PASSES, _SAMPLE_PASSES, _LAST_STEPS = 35, 3, 1, (8, 2, 1)
-_ALONE = 0.1  # the weight of a link that only one direction believes
 _LEAST_BELIEF, _LEAST_COUNT = 0.02, 0.02
 _POSITIONS = np.array([8, *[1] * (JUMPS - 2), 8])  # about how many share each jump's count
 _FIRST_JUMPS = 20  # what the untrained chances count for
@@ -103,10 +102,9 @@ class Trainer:
     ) -> tuple[list[Words], Inferred, Integers, Floats]:
         sides, found = self._infer(batch)
         cells = np.flatnonzero(found.cells[0] + found.cells[1] > _LEAST_BELIEF).astype(np.int32)
-        beliefs = found.cells.take(cells, 1)
-        shares = (beliefs * (beliefs[::-1] + _ALONE) / (1 + _ALONE)).astype(np.float16)
+        shares = expected_counts(found.cells.take(cells, 1)).astype(np.float16)
         own_counts.put(batch, cells.tobytes() + shares.tobytes())
-        keys = _keys_at(cells, *sides)
+        keys = keys_at(cells, *((side.starts, side.rows) for side in sides))
         return sides, found, keys.ravel(), shares.T.astype(np.float32).repeat(len(WORD_FEATURES), 0)
 
     def _learn(self, batches: range, advance: Callable[[], object]) -> Hmm:
@@ -156,20 +154,3 @@ def _batches(pairs: Iterable[WordPair]) -> Iterator[list[WordPair]]:
         batch.append(pair)
         cells %= _BATCH_CELLS
     yield batch
-
-
-@compiled
-def _keys_at(cells: NDArray[np.int32], source: Words, target: Words) -> Integers:
-    """``(cells, features)``: the keys of a `PairTable` for some of a batch's cells, in order."""
-    keys = np.empty((len(cells), source.rows.shape[1]), np.int64)
-    pair, first, end, width = -1, 0, 0, 1
-    for n, cell in enumerate(cells):
-        while cell >= end:
-            pair += 1
-            width = target.starts[pair + 1] - target.starts[pair]
-            first, end = end, end + (source.starts[pair + 1] - source.starts[pair]) * width
-        i = source.starts[pair] + (cell - first) // width
-        j = target.starts[pair] + (cell - first) % width
-        for feature in range(keys.shape[1]):
-            keys[n, feature] = source.rows[i, feature] << 32 | target.rows[j, feature]
-    return keys
