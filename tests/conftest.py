@@ -1,9 +1,12 @@
+import gc
 import logging
 import os
 import shutil
+from contextlib import ExitStack
 
 import pytest
 from hypothesis import settings
+from support import fork_server, quick_configs
 from support.browser import TEXT, Page, start_chromium
 from support.commands import cli
 from support.paths import DATA
@@ -11,6 +14,18 @@ from support.paths import DATA
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # tests run side by side
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+gc.set_threshold(50_000)  # searching torch's objects for garbage is slow, and finds none
+quick_configs.install()
+
+
+def pytest_configure(config):
+    stack = ExitStack()
+    stack.enter_context(fork_server.serving())
+    config.add_cleanup(stack.close)
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

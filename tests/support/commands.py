@@ -1,19 +1,20 @@
-"""Running commands: in this process where that is enough, since importing fairseq is slow."""
+"""Run commands, in this process where that is enough, since importing fairseq is slow."""
 
 import io
 import json
+import os
 import shlex
 import subprocess
 import sys
 import sysconfig
-from collections import defaultdict
+from collections import defaultdict, namedtuple
 from contextlib import redirect_stderr, redirect_stdout
 from importlib import import_module
 from pathlib import Path
-from typing import NamedTuple
 from unittest import mock
 
 from fairseq_align.cli.main import main
+from support import fork_server
 
 TINY_NETWORK = (
     "--encoder-layers 2 --decoder-layers 2 --encoder-embed-dim 16 --encoder-ffn-embed-dim 16 "
@@ -23,10 +24,28 @@ WITH_LINKS = "--load-alignments --criterion label_smoothed_cross_entropy_with_al
 TRAINING = "--optimizer adam --lr 1e-3 --max-tokens 2000 --num-workers 0 --log-format json"
 
 
-class Result(NamedTuple):
-    status: int
-    out: str
-    err: str
+class _Output(str):
+    """What a command printed. A phrase's absence proves nothing if the command failed unnoticed."""
+
+    unnoticed_failure = ""
+
+    def __contains__(self, phrase):
+        found = super().__contains__(phrase)
+        assert found or not self.unnoticed_failure, self.unnoticed_failure
+        return found
+
+
+class Result(namedtuple("Result", "status out err")):
+    def __new__(cls, status, out, err):
+        out, err = _Output(out), _Output(err)
+        if status:
+            out.unnoticed_failure = err.unnoticed_failure = f"exit status {status}:\n{err}"
+        return super().__new__(cls, status, out, err)
+
+    @property
+    def status(self):
+        self.out.unnoticed_failure = self.err.unnoticed_failure = ""
+        return self[0]
 
     @property
     def lines(self):
@@ -34,7 +53,7 @@ class Result(NamedTuple):
         return self.out.split("\n")[:-1]
 
     def refused(self, *phrases, status=1):
-        """Whether it ended with one message that has all of `phrases`."""
+        """Check that the command ended with one message that has all of `phrases`."""
         message = self.err.strip().rpartition("\n")[2]
         assert self.status == status and "Traceback" not in self.err, self.err
         assert all(str(phrase) in message for phrase in phrases), message
@@ -64,7 +83,10 @@ def program(name):
     return Path(sysconfig.get_path("scripts"), name)
 
 
-def spawn(name, *parts, stdin="", **options):
+def spawn(name, *parts, stdin="", fresh=False, **options):
+    """Run a command in a process. fairseq's own come from the fork server, unless `fresh`."""
+    if fresh:
+        options["env"] = {**options.get("env", os.environ), fork_server.VARIABLE: ""}
     done = subprocess.run(
         [program(name), *words(parts)], input=stdin, capture_output=True, text=True, **options
     )
@@ -72,7 +94,7 @@ def spawn(name, *parts, stdin="", **options):
 
 
 def fairseq(command, *parts):
-    """Run ``fairseq-COMMAND`` with the plugin, and give what it prints. Errors are raised."""
+    """Run ``fairseq-COMMAND`` with the plugin, and return what it prints. Errors are raised."""
     module = import_module(f"fairseq_cli.{command}")
     vars(import_module("fairseq.checkpoint_utils").save_checkpoint).pop("best", None)
     arguments = [f"fairseq-{command}", *words(parts), "--user-dir", "fairseq_align"]
