@@ -1,4 +1,4 @@
-"""Progress bars, on stderr and only where that is a terminal."""
+"""Progress bars. They are drawn on stderr, and only if stderr is a terminal."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -13,20 +13,20 @@ T = TypeVar("T")
 def progress(
     items: Iterable[T], title: str, total: int | None, unit: str = " lines"
 ) -> Iterable[T]:
-    """Pass `items` on, with a bar once they have taken a second."""
+    """Yield `items`, and show a progress bar if they take more than a second."""
     return tqdm(items, title, total, unit=unit, disable=None, leave=False, delay=1)
 
 
 @contextmanager
 def counter(title: str, total: int, unit: str) -> Iterator[Callable[[], object]]:
-    """Like `progress`, but give a function to call for each item that is done."""
+    """Show a progress bar, and yield a function to call after each finished item."""
     with tqdm(desc=title, total=total, unit=unit, disable=None, leave=False, delay=1) as bar:
         yield bar.update
 
 
 @contextmanager
 def elapsed_time(title: str) -> Iterator[None]:
-    """Show a running clock, for work that does not say how far it is."""
+    """Show the elapsed time, for work that does not report its progress."""
     finished = Event()
     with tqdm(desc=title, bar_format="{desc}: {elapsed}", disable=None, leave=False) as clock:
 

@@ -1,4 +1,4 @@
-"""Temporary files: saying so when they fill their disk, and reading one that has no name."""
+"""Temporary files: a clear error when their disk is full, and reading those that have no name."""
 
 import errno
 import io
@@ -12,10 +12,12 @@ from typing import Any
 
 from fairseq_align.errors import InputError
 
+_SEEKING = Lock()  # all readers of a descriptor share its position
+
 
 @contextmanager
 def writing_scratch() -> Iterator[None]:
-    """Surround writes to temporary files, whose errors would otherwise be blamed on the output."""
+    """Report a full disk as that of the temporary folder, not as that of the command's output."""
     try:
         yield
     except OSError as error:
@@ -28,40 +30,45 @@ def writing_scratch() -> Iterator[None]:
 
 
 class Spool:
-    """Keeps numbered runs of bytes in a file without a name, so that not even a kill leaves it."""
+    """Numbered blocks of bytes in a file with no name, so that a killed process leaves nothing."""
 
     def __init__(self) -> None:
         with writing_scratch():
             self._file = TemporaryFile()  # noqa: SIM115
         self._places: dict[int, tuple[int, int]] = {}
         self._lock = Lock()
-        weakref.finalize(self, self._file.raw.close)  # with no last try to write to a full disk
+        weakref.finalize(self, self._file.raw.close)  # without a flush, which could fail again
 
     def put(self, number: int, data: bytes) -> None:
-        """Threads may call this at the same time."""
+        """Store `data` under `number`. Several threads may call this at the same time."""
         with self._lock, writing_scratch():
-            self._places[number] = len(data), self._file.tell()
+            self._places[number] = self._file.seek(0, os.SEEK_END), len(data)
             self._file.write(data)
             self._file.flush()
 
     def get(self, number: int) -> bytes:
-        """Give what was `put`, or else nothing."""
-        return os.pread(self._file.fileno(), *self._places.get(number, (0, 0)))
+        """Return the bytes that were stored under `number`, or empty bytes if there are none."""
+        offset, size = self._places.get(number, (0, 0))
+        with self._lock:
+            self._file.seek(offset)
+            return self._file.read(size)
 
 
 class Rereader(io.RawIOBase):
-    """Reads an open file from its start, whatever its other readers do. It needs no name."""
+    """Reads an open file from its start, independently of its other readers in this process."""
 
     def __init__(self, descriptor: int) -> None:
         self._descriptor, self._offset = descriptor, 0
 
     def readable(self) -> bool:
-        """It always is."""
+        """Return True, since this stream can always be read."""
         return True
 
     def readinto(self, buffer: Any) -> int:
-        """Fill as much of `buffer` as there are bytes left."""
-        data = os.pread(self._descriptor, len(buffer), self._offset)
+        """Read the next bytes into `buffer`, and return their number."""
+        with _SEEKING:
+            os.lseek(self._descriptor, self._offset, os.SEEK_SET)
+            data = os.read(self._descriptor, len(buffer))
         buffer[: len(data)] = data
         self._offset += len(data)
         return len(data)

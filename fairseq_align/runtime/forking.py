@@ -1,4 +1,4 @@
-"""Sharing Python's own work among the cores, which threads cannot do."""
+"""Run Python code on several cores. That takes processes, since threads share one interpreter."""
 
 import multiprocessing
 import os
@@ -21,29 +21,35 @@ _work: Callable[[Any], Any]  # set only in a worker
 def in_forks(
     work: Callable[[T], R], items: Iterable[T], begin: Callable[[], None] = lambda: None
 ) -> Iterator[R]:
-    """Like `map`, with a copy of this process for each core. Only items and results are pickled.
+    """Yield ``work(item)`` for each item in order, using a fork of this process for each core.
 
-    Each copy first calls `begin`, and counts only one of the `cores` as its own.
+    Only the items and the results are pickled. Each fork first calls `begin`, and then uses one
+    core. On a system that cannot fork, this process does all the work.
     """
+    if not hasattr(os, "fork"):
+        yield from map(work, items)
+        return
     others = set(multiprocessing.active_children())
-    pool = ProcessPoolExecutor(cores(), multiprocessing.get_context("fork"), _begin, (work, begin))
+    pool = ProcessPoolExecutor(
+        cores(), multiprocessing.get_context("fork"), _start_worker, (work, begin)
+    )
     try:
-        yield from in_pool(pool, _do, items)
+        yield from in_pool(pool, _process_item, items)
     except BrokenProcessPool:
         raise InputError(
-            "a worker process was killed, perhaps for want of memory. "
-            "With OMP_NUM_THREADS=1 there are no workers"
+            "a worker process was killed, perhaps because memory ran out. "
+            "Set OMP_NUM_THREADS=1 to use no workers"
         ) from None
     finally:
         for worker in set(multiprocessing.active_children()) - others:
-            worker.kill()  # or Ctrl-C would wait for the items under way
+            worker.kill()  # otherwise Ctrl-C would wait for the unfinished items
         pool.shutdown(cancel_futures=True)
 
 
-def _begin(work: Callable[[Any], Any], begin: Callable[[], None]) -> None:
+def _start_worker(work: Callable[[Any], Any], begin: Callable[[], None]) -> None:
     global _work
     _work = work
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers for all
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     Thread(target=_exit_with_parent, daemon=True).start()
     os.environ["OMP_NUM_THREADS"] = "1"
@@ -57,5 +63,5 @@ def _exit_with_parent() -> None:
     os._exit(1)
 
 
-def _do(item: object) -> Any:
+def _process_item(item: object) -> Any:
     return _work(item)

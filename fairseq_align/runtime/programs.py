@@ -1,4 +1,4 @@
-"""Running workers side by side, so that none outlives a failure or an interruption."""
+"""Run several child processes at once, and stop them all on a failure or an interruption."""
 
 import os
 import subprocess
@@ -12,11 +12,11 @@ from fairseq_align.errors import InputError
 
 
 class Program(NamedTuple):
-    """A module to run, with our ``sys.path``. Its stdin closes if this process is killed.
+    """A Python module to run with our ``sys.path``. Its stdin closes if this process is killed.
 
     Args:
-        follow: takes its output, whose lines end in an error if it has failed.
-        fault: turns the cause into that error's message.
+        follow: reads the lines of its output. If the program fails, reading raises `InputError`.
+        fault: makes that error's message from the program's last line, or from its signal.
     """
 
     module: str
@@ -27,7 +27,7 @@ class Program(NamedTuple):
 
 
 def run_together(programs: Sequence[Program]) -> None:
-    """Wait for all to end. The first to fail ends the others."""
+    """Start all `programs` and wait for them. If one fails, kill the others."""
     with ThreadPoolExecutor(max(len(programs), 1)) as pool, ExitStack() as running:
         followers = []
         for program in programs:
@@ -52,6 +52,6 @@ def _output(program: Program, process: "subprocess.Popen[str]") -> Iterator[str]
         for line in process.stdout or ():
             yield line
             last = line.strip() or last
-        process.wait()  # before stdin closes, which would end it early
+        process.wait()  # before stdin is closed, which would stop the program early
     if status := process.returncode:
         raise InputError(program.fault(last if status > 0 else f"signal {-status}"))

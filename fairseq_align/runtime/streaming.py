@@ -1,4 +1,4 @@
-"""Working through a stream in batches, with little of it in memory."""
+"""Process a stream in batches, keeping little of it in memory."""
 
 import os
 from collections import deque
@@ -14,11 +14,11 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 BATCH_LINES = 1000
-_PATIENCE_SECONDS = 0.02
+_MAX_WAIT_SECONDS = 0.02
 
 
 def line_batches(items: Iterable[T], live: bool = False) -> Iterator[list[T]]:
-    """Give many items at a time. If `live`, a batch also ends when the next is slow to come."""
+    """Group `items` into batches. If `live`, a batch also ends when the input pauses."""
     if live:
         return _ready_batches(items)
     remaining = iter(items)
@@ -26,7 +26,7 @@ def line_batches(items: Iterable[T], live: bool = False) -> Iterator[list[T]]:
 
 
 def runs(costs: Sequence[int], budget: int) -> Iterator[slice]:
-    """Cut a sequence wherever the costs since the last cut have reached `budget`."""
+    """Yield consecutive slices of `costs`. A slice ends as soon as its sum reaches `budget`."""
     start = spent = 0
     for end, cost in enumerate(costs, 1):
         spent += cost
@@ -36,7 +36,7 @@ def runs(costs: Sequence[int], budget: int) -> Iterator[slice]:
 
 
 def by_length(sizes: Sequence[int], budget: int) -> Iterator[list[int]]:
-    """Group indices, longest first, into batches of at most `budget` tokens with padding."""
+    """Yield batches of indices, longest first, with at most `budget` tokens, padding included."""
     order = sorted(range(len(sizes)), key=lambda i: -sizes[i])
     start = 0
     while start < len(order):
@@ -46,9 +46,9 @@ def by_length(sizes: Sequence[int], budget: int) -> Iterator[list[int]]:
 
 
 def by_lengths(sizes: Sequence[tuple[int, int]], budget: int) -> Iterator[list[int]]:
-    """Like `by_length`, for pairs. A group is split by the side that has more padding.
+    """Yield batches of pairs' indices. A batch over `budget` is split by its more padded side.
 
-    Nearly every batch has a power of two of pairs, so that matrix products have few shapes.
+    The size of nearly every batch is a power of two, so that matrix products have few shapes.
     """
     groups = [list(range(len(sizes)))] if sizes else []
     while groups:
@@ -64,7 +64,7 @@ def by_lengths(sizes: Sequence[tuple[int, int]], budget: int) -> Iterator[list[i
 
 
 def cores() -> int:
-    """Those that this process may use, or fewer if ``OMP_NUM_THREADS`` says so."""
+    """Return the number of cores that this process may use. ``OMP_NUM_THREADS`` can lower it."""
     allowed, asked = _allowed_cores(), os.environ.get("OMP_NUM_THREADS", "")
     return min(int(asked) or allowed, allowed) if asked.isdecimal() else allowed
 
@@ -77,13 +77,13 @@ def _allowed_cores() -> int:
 
 
 def in_threads(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """Like `map`, with a thread for each core."""
+    """Yield ``work(item)`` for each item in order, using a thread for each core."""
     with ThreadPoolExecutor(cores()) as pool:
         yield from in_pool(pool, work, items)
 
 
 def in_pool(pool: Executor, work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """Unlike ``pool.map``, this works only a few items ahead."""
+    """Yield ``work(item)`` in order. Unlike ``pool.map``, this reads only a few items ahead."""
     waiting: deque[Future[R]] = deque()
     for item in items:
         waiting.append(pool.submit(work, item))
@@ -107,7 +107,7 @@ def _ready_batches(items: Iterable[T]) -> Iterator[list[T]]:
     batch: list[T] = []
     while True:
         try:
-            item = queue.get(timeout=_PATIENCE_SECONDS if batch else None)
+            item = queue.get(timeout=_MAX_WAIT_SECONDS if batch else None)
         except Empty:
             yield batch
             batch = []

@@ -1,4 +1,4 @@
-"""Running both directions' ``fairseq-train`` side by side, and showing how far they are."""
+"""Run ``fairseq-train`` for both directions at the same time, and show their progress."""
 
 import json
 import logging
@@ -25,9 +25,14 @@ _WORKER = "fairseq_align.training.worker"
 
 @dataclass(frozen=True)
 class Job:
-    """It ends after `updates` or `seconds`, whichever is first, and then makes the file `done`.
+    """The training of one network.
 
-    It has a process for each of `workers`, which are flags to add to its `arguments`.
+    Args:
+        arguments: the arguments of ``fairseq-train``.
+        workers: for each process of the job, the flags to add to `arguments`.
+        done: a file to create when the job has finished.
+        updates: the limit on updates that `arguments` set, or 0. It scales the progress bar.
+        seconds: the limit on time that `arguments` set, or 0. It scales the progress bar.
     """
 
     name: str
@@ -39,12 +44,12 @@ class Job:
     seconds: float
 
     def fault(self, cause: str) -> str:
-        """Give the message for a job that has failed."""
+        """Return the error message for this job's failure."""
         return f"training {self.name} stopped with {cause}. See {self.log}"
 
 
 def run_jobs(jobs: list[Job]) -> None:
-    """Run them side by side, each with its share of the cores and a progress bar."""
+    """Run `jobs` at the same time, each with its share of the cores and a progress bar."""
     # A process for each direction uses the cores better than threads within one.
     processes = sum(len(job.workers) for job in jobs)
     threads = max(cores() // max(processes, 1), 1)
@@ -64,7 +69,7 @@ def run_jobs(jobs: list[Job]) -> None:
 
 
 def _follow(job: Job, position: int | None, lines: Iterator[str]) -> None:
-    """Only a job's first worker has a `position` for a bar, and says when the job is done."""
+    """Log a worker's output. The first worker, which has a `position`, also moves the bar."""
     progress = None if position is None else _Progress(job, position)
     bar = progress.bar if progress else nullcontext()
     with job.log.open("a", encoding="utf-8", buffering=1) as log, bar:
@@ -79,7 +84,7 @@ def _follow(job: Job, position: int | None, lines: Iterator[str]) -> None:
 class _Progress:
     def __init__(self, job: Job, position: int) -> None:
         self._job = job
-        self._first: tuple[float, float] | None = None  # a time, and the share done by then
+        self._first: tuple[float, float] | None = None  # the first report: time, share done
         self._left = "time left unknown"
         self.bar = tqdm(
             desc=job.name,
@@ -91,7 +96,7 @@ class _Progress:
         )
 
     def read(self, line: str) -> None:
-        """Follow a line such as ``time | INFO | valid | {...}``."""
+        """Update the progress from a log line such as ``time | INFO | valid | {...}``."""
         fields = line.split(" | ", 3)
         if len(fields) < 4 or not fields[3].startswith('{"epoch"'):
             return

@@ -1,4 +1,4 @@
-"""Statistical links from eflomal (Östling and Tiedemann, 2016). It is GPL: run as a program."""
+"""Links from eflomal (Östling and Tiedemann, 2016). It is GPL, so it runs as its own program."""
 
 import os
 import shutil
@@ -20,7 +20,7 @@ MAX_WORDS = 1023
 
 
 def eflomal_links(corpus: Corpus) -> Iterator[tuple[Links, Links]]:
-    """Give each pair's forward and reverse links, both in source-target order."""
+    """Yield each pair's forward and reverse links, both in source-target order."""
     with TemporaryDirectory(prefix="fairseq-align-") as name:
         source, target, forward, reverse = (Path(name, part) for part in "stfr")
         sent = write_word_ids(corpus, source, target, "eflomal", MAX_WORDS)
@@ -30,7 +30,7 @@ def eflomal_links(corpus: Corpus) -> Iterator[tuple[Links, Links]]:
 
 
 def _run(folder: str, *arguments: str | Path) -> None:
-    """Its own temporary files go into `folder`, which is removed even if it is killed."""
+    """Run eflomal with its temporary files in `folder`, so that the caller can remove them."""
     # Look beside this Python first: its environment may not be activated.
     program = shutil.which("eflomal-align", path=sysconfig.get_path("scripts"))
     program = program or shutil.which("eflomal-align")
@@ -44,7 +44,9 @@ def _run(folder: str, *arguments: str | Path) -> None:
             with elapsed_time("eflomal"):
                 output, _ = process.communicate()
         except BaseException:
-            os.killpg(process.pid, signal.SIGKILL)  # its script has started a binary of its own
+            if hasattr(os, "killpg"):  # eflomal's script starts a binary, which must stop too
+                os.killpg(process.pid, signal.SIGKILL)
+            process.kill()
             raise
     if process.returncode:
         cause = output.strip().rpartition("\n")[2]

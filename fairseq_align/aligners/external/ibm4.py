@@ -1,4 +1,4 @@
-"""The paper's statistical baseline, on sil-thot: IBM 1, HMM, IBM 3 and IBM 4 in turn."""
+"""The paper's statistical baseline: sil-thot trains IBM Model 1, an HMM, and Models 3 and 4."""
 
 import os
 from collections.abc import Iterator
@@ -15,11 +15,11 @@ from fairseq_align.runtime.programs import Program, run_together
 from fairseq_align.runtime.streaming import cores
 from fairseq_align.text.parallel import Corpus
 
-MAX_WORDS = 200  # sil-thot's limit, from the HMM on
+MAX_WORDS = 200  # sil-thot's limit for all its models but IBM Model 1
 
 
 def ibm4_links(corpus: Corpus) -> Iterator[tuple[Links, Links]]:
-    """Give each pair's forward and reverse links, both in source-target order."""
+    """Yield each pair's forward and reverse links, both in source-target order."""
     if find_spec("thot") is None:
         raise missing_library("ibm4", "sil-thot")
     with TemporaryDirectory(prefix="fairseq-align-") as name:
@@ -31,11 +31,11 @@ def ibm4_links(corpus: Corpus) -> Iterator[tuple[Links, Links]]:
 
 
 def _run(*directions: list[Path]) -> None:
-    """Give each direction a process, since sil-thot cannot be interrupted within an iteration."""
+    """Train each direction in a process, since sil-thot cannot be interrupted in an iteration."""
     environment = {"OMP_NUM_THREADS": str(max(cores() // len(directions), 1)), **os.environ}
-    shape = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
+    layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
     with tqdm(
-        total=len(directions), bar_format=shape, disable=None, leave=False, smoothing=0
+        total=len(directions), bar_format=layout, disable=None, leave=False, smoothing=0
     ) as bar:
 
         def follow(lines: Iterator[str]) -> None:

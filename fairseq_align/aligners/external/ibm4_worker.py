@@ -1,4 +1,4 @@
-"""Trains one direction of IBM 4: ``SOURCE TARGET LINKS``. It prints its progress as it goes."""
+"""Train one direction of IBM Model 4 and print its progress. Arguments: ``SOURCE TARGET LINKS``."""
 
 import sys
 from itertools import islice
@@ -7,10 +7,10 @@ from pathlib import Path
 from thot import alignment as thot
 
 ITERATIONS = 5
-# What an iteration of each model costs, and then aligning, in proportion.
+# The relative time of one iteration of each model, and of aligning, for the progress bar.
 _COSTS = {"IBM 1": 1, "HMM": 5, "IBM 3": 10, "IBM 4": 20}
-_ALIGNING = 30
-_WHOLE = ITERATIONS * sum(_COSTS.values()) + _ALIGNING
+_ALIGNING_COST = 30
+_TOTAL_COST = ITERATIONS * sum(_COSTS.values()) + _ALIGNING_COST
 _PAIRS_AT_ONCE = 1000
 
 
@@ -36,12 +36,12 @@ def main(source: Path, target: Path, links: Path) -> None:
             for _, matrix in ibm4.get_best_alignments(batch, partners):
                 found = zip(*matrix.to_numpy().nonzero(), strict=True)
                 print(*(f"{i}-{j}" for i, j in found), file=out)
-            _report("Aligning", _ALIGNING * len(batch) / ibm4.num_sentence_pairs)
+            _report("Aligning", _ALIGNING_COST * len(batch) / ibm4.num_sentence_pairs)
 
 
 def _report(stage: str, cost: float) -> None:
-    # If the parent was killed, this fails, and so ends the worker too.
-    print(f"{stage}\t{cost / _WHOLE}", flush=True)
+    # If the parent was killed, printing fails, which stops this worker too.
+    print(f"{stage}\t{cost / _TOTAL_COST}", flush=True)
 
 
 if __name__ == "__main__":

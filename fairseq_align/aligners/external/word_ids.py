@@ -1,4 +1,4 @@
-"""Parallel text as numbers, which other aligners cannot split or read in their own way."""
+"""Write words as numbers for other aligners, so that they cannot split the text differently."""
 
 import logging
 import unicodedata
@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 def write_word_ids(
     corpus: Corpus, source: Path, target: Path, aligner: str, max_words: int
 ) -> list[bool]:
-    """Write the pairs that `aligner` can take, and say for each pair whether it was written."""
+    """Write the pairs that `aligner` can take. Return, for each pair, whether it was written."""
     ids: dict[str, int] = defaultdict(count().__next__)
     sent = []
     with writing_scratch(), source.open("w") as sources, target.open("w") as targets:
@@ -34,7 +34,9 @@ def write_word_ids(
             sent.append(all(0 < len(sentence) <= max_words for sentence in pair))
             if sent[-1]:
                 for sentence, file in zip(pair, (sources, targets), strict=True):
-                    file.write(" ".join([str(ids[_bare(word)]) for word in sentence.words]) + "\n")
+                    file.write(
+                        " ".join([str(ids[_normalized(word)]) for word in sentence.words]) + "\n"
+                    )
     if any(sent):
         logger.info(f"Labelling {sum(sent):,} pairs with {aligner}")
     return sent
@@ -43,7 +45,7 @@ def write_word_ids(
 def links_by_line(
     sent: list[bool], forward: Path, reverse: Path, flip_reverse: bool = False
 ) -> Iterator[tuple[Links, Links]]:
-    """Read an aligner's answers. A pair that was not sent keeps its line, with no links."""
+    """Yield an aligner's forward and reverse links for each pair. Pairs not `sent` get none."""
     forwards, reverses = _read(forward, False), _read(reverse, flip_reverse)
     for was_sent in sent:
         yield (next(forwards), next(reverses)) if was_sent else (frozenset(), frozenset())
@@ -55,8 +57,8 @@ def _read(path: Path, flip: bool) -> Iterator[Links]:
 
 
 @lru_cache(1 << 16)
-def _bare(word: str) -> str:
-    """Count "House," and "house" as one word, as they would be in tokenised text."""
+def _normalized(word: str) -> str:
+    """Return `word` without case and outer punctuation, so that "House," counts as "house"."""
     word = unicodedata.normalize("NFC", word).casefold()
     start, end = without_edges(word, (0, len(word)))
     return word[start:end]
