@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP_INSTALL := $(BIN)/python -m pip install --disable-pip-version-check $(PIP_FLAGS)
 
-.PHONY: install demo test test-quick test-wheel lint
+.PHONY: install demo test test-quick test-wheel test-lite lint
 
 install: .venv/installed
 
@@ -10,7 +10,7 @@ demo: .venv/installed
 	PATH="$(CURDIR)/$(BIN):$$PATH" examples/demo.sh
 
 test: .venv/installed-dev
-	$(BIN)/python -m pytest -n 2 --dist loadfile
+	$(BIN)/python -m pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 test-quick: .venv/installed-dev
 	$(BIN)/python -m pytest -m 'not slow'
@@ -18,13 +18,16 @@ test-quick: .venv/installed-dev
 test-wheel:
 	PYTHON="$(PYTHON)" scripts/check_wheel.sh
 
+test-lite:
+	PYTHON="$(PYTHON)" scripts/check_lite.sh
+
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-.venv/installed: EXTRA := plots
+.venv/installed: EXTRA := all
 .venv/installed-dev: EXTRA := dev
 .venv/installed .venv/installed-dev: setup.py constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv

@@ -1,22 +1,79 @@
-"""Package metadata, and the .pth file that loads the start-up hook."""
+"""Package metadata, and the .pth file that loads the start-up hook.
 
+packaging/lite/setup.py calls `declare` too, so both distributions are described here.
+"""
+
+import os
 from pathlib import Path
+from runpy import run_path
 
 from setuptools import find_packages, setup
 from setuptools.command.build_py import build_py
 from setuptools.command.editable_wheel import editable_wheel
 from wheel.wheelfile import WheelFile
 
+ROOT = Path(__file__).resolve().parent
+
+# Each of these has wheels for Linux, macOS and Windows, and none of them needs torch.
+REQUIREMENTS = [
+    "babel",
+    "conllu>=4.5",
+    "filelock",
+    "icu4py>=1.1",
+    "loky>=3.5",
+    "lxml>=5",
+    "msgspec>=0.18",
+    "numba>=0.61,<0.69",  # up to the newest tested, because we use its internals
+    "numpy",
+    "polib>=1.2",
+    "regex",
+    "sentencepiece>=0.2.3",
+    "subword-nmt",
+    "tqdm",
+    "webencodings>=0.5",
+    "xopen>=2.0",
+]
+
+TORCH = "torch>=2.6,<2.17"  # up to the newest that `make test-wheel` has passed with
+EFLOMAL, SIL_THOT = "eflomal>=2.0", "sil-thot>=3.5"
+EXTRAS = {
+    # fairseq asks for torchaudio, whose releases after 2.11.0 would replace the user's torch.
+    "networks": ["fairseq==0.12.2", "sacrebleu>=2.0", TORCH, "torchaudio<=2.11.0"],
+    "encoder": ["peft>=0.14", "safetensors", TORCH, "transformers>=5"],
+    "export": ["ctranslate2>=4.5"],
+    "plots": ["matplotlib>=3.6"],
+    "eflomal": [EFLOMAL],
+    "ibm4": [SIL_THOT],
+}
+EXTRAS["all"] = [
+    *(each for name in ("networks", "encoder", "export", "plots") for each in EXTRAS[name]),
+    # eflomal needs a compiler with OpenMP, and sil-thot has no wheel for Linux on Arm.
+    f"{EFLOMAL}; sys_platform == 'linux'",
+    f"{SIL_THOT}; sys_platform != 'linux' or platform_machine == 'x86_64'",
+]
+EXTRAS["dev"] = [
+    *EXTRAS["all"],
+    "hypothesis",
+    "import-linter",
+    "mypy",
+    "pytest",
+    "pytest-xdist",
+    "ruff",
+    "sacremoses",
+    "selenium",
+    "setuptools>=64",
+    "types-regex",
+    "types-tqdm",
+    "wheel",
+]
+
 # Python reads .pth files in name order, and an editable install's "__editable__" must come first.
 PTH_NAME = "fairseq_align_hook.pth"
-# The module is gone once an editable clone has moved, and Python would say so at every start.
+# If an editable clone has moved, the module is gone, and Python would report that at every start.
 _PTH_CODE = (
     "try: import _fairseq_align_hook as h\nexcept ModuleNotFoundError: pass\nelse: h.install()"
 )
-PTH_TEXT = f"import sys; exec({_PTH_CODE!r}, {{}})\n"  # it runs only a line that begins so
-
-# eflomal needs a compiler with OpenMP. sil-thot has wheels for all but Linux on Arm.
-EFLOMAL, SIL_THOT = "eflomal>=2.0", "sil-thot>=3.5"
+PTH_TEXT = f"import sys; exec({_PTH_CODE!r}, {{}})\n"  # only lines that begin with "import" run
 
 
 class BuildWithHook(build_py):
@@ -31,7 +88,7 @@ class EditableWithHook(editable_wheel):
 
     def run(self) -> None:
         super().run()
-        (built,) = Path(self.dist_dir).glob("fairseq_align-*.whl")
+        (built,) = Path(self.dist_dir).glob("fairseq_align*.whl")
         with WheelFile(built) as wheel:
             files = {n: wheel.read(n) for n in wheel.namelist() if n != wheel.record_path}
         with WheelFile(built, "w") as wheel:
@@ -39,74 +96,30 @@ class EditableWithHook(editable_wheel):
                 wheel.writestr(name, content)
 
 
-setup(
-    name="fairseq-align",
-    version="0.1.0",
-    description="Word alignment, and a fairseq plugin whose models translate and align",
-    long_description=Path("README.md").read_text(encoding="utf-8"),
-    long_description_content_type="text/markdown",
-    python_requires=">=3.10",
-    packages=find_packages(include=["fairseq_align", "fairseq_align.*"]),
-    py_modules=["_fairseq_align_hook"],
-    package_data={
-        "fairseq_align": [
-            "py.typed",
-            "aligners/fitted.json",
-            "aligners/encoder/labse.npz",
-            "view/page.*",
-            "view/script/*.js",
-        ]
-    },
-    install_requires=[
-        f"{EFLOMAL}; sys_platform == 'linux'",
-        "babel",
-        "conllu>=4.5",
-        "fairseq==0.12.2",
-        "filelock",
-        "icu4py>=1.1",
-        "loky>=3.5",
-        "lxml>=5",
-        "msgspec>=0.18",
-        "numba>=0.61,<0.69",  # the newest tested: the HMM and its cache use internals
-        "numpy",
-        "polib>=1.2",
-        "regex",
-        "sacrebleu>=2.0",
-        "sentencepiece>=0.2.3",
-        f"{SIL_THOT}; sys_platform != 'linux' or platform_machine == 'x86_64'",
-        "subword-nmt",
-        "torch>=2.6,<2.17",  # up to the newest that scripts/check_wheel.sh has passed with
-        # fairseq asks for it. Of its releases, only 2.11.0 would leave any torch as it is.
-        "torchaudio<=2.11.0",
-        "tqdm",
-        "webencodings>=0.5",
-        "xopen>=2.0",
-    ],
-    extras_require={
-        "eflomal": [EFLOMAL],
-        "ibm4": [SIL_THOT],
-        "export": ["ctranslate2>=4.5"],
-        "encoder": ["peft>=0.14", "transformers>=5"],
-        "plots": ["matplotlib>=3.6"],
-        "dev": [
-            "ctranslate2>=4.5",
-            "hypothesis",
-            "import-linter",
-            "matplotlib>=3.6",
-            "mypy",
-            "peft>=0.14",
-            "pytest",
-            "pytest-xdist",
-            "ruff",
-            "sacremoses",
-            "selenium",
-            "setuptools>=64",
-            "transformers>=5",
-            "types-regex",
-            "types-tqdm",
-            "wheel",
-        ],
-    },
-    entry_points={"console_scripts": ["fairseq-align = fairseq_align.cli.main:main"]},
-    cmdclass={"build_py": BuildWithHook, "editable_wheel": EditableWithHook},
-)
+def declare(name: str, description: str, extras: list[str]) -> None:
+    """Declare a distribution of this source that always requires the libraries of `extras`."""
+    setup(
+        name=name,
+        version=run_path(str(ROOT / "fairseq_align/runtime/version.py"))["version"](),
+        description=description,
+        long_description=(ROOT / "README.md").read_text(encoding="utf-8"),
+        long_description_content_type="text/markdown",
+        python_requires=">=3.10",
+        package_dir={"": os.path.relpath(ROOT)},
+        packages=find_packages(ROOT, include=["fairseq_align", "fairseq_align.*"]),
+        py_modules=["_fairseq_align_hook"],
+        package_data={"": ["py.typed", "*.json", "*.npz", "*.html", "*.css", "script/*.js"]},
+        install_requires=[*REQUIREMENTS, *(each for extra in extras for each in EXTRAS[extra])],
+        extras_require=EXTRAS,
+        entry_points={"console_scripts": ["fairseq-align = fairseq_align.cli.main:main"]},
+        cmdclass={"build_py": BuildWithHook, "editable_wheel": EditableWithHook},
+        options={"egg_info": {"egg_base": "."}},  # beside the setup.py that is being built
+    )
+
+
+if __name__ == "__main__":
+    declare(
+        "fairseq-align",
+        "Word alignment, and a fairseq plugin whose models translate and align",
+        extras=["networks"],
+    )

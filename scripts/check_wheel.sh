@@ -1,29 +1,57 @@
 #!/usr/bin/env bash
-# Install the wheel as a user would, with no constraints and outside the checkout. Then train,
-# align and translate with it.
+# Build the wheel and install it outside the checkout. Then train, align and translate with it.
 #
-#   scripts/check_wheel.sh [REQUIREMENT...]    what the user has already, such as torch==2.6.0
+#   scripts/check_wheel.sh [REQUIREMENT...]
+#       Install as a user would, with no constraints. That downloads the newest torch, unless the
+#       requirements name what the user has already, such as torch==2.6.0.
+#   scripts/check_wheel.sh --libraries-from VENV
+#       Download nothing, and use the libraries of an existing environment. CI does this.
 set -euo pipefail
 checkout=$(cd "$(dirname "$0")/.." && pwd)
+lender=
+[ "${1:-}" != --libraries-from ] || lender=$(cd "$2" && pwd)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
+unset PYTHONPATH
 
-"${PYTHON:-python3}" -m venv tools
-tools/bin/pip install -q --disable-pip-version-check uv
+install_with_new_libraries() {
+    "${PYTHON:-python3}" -m venv tools
+    tools/bin/pip install -q --disable-pip-version-check uv
+    tools/bin/uv build -q --wheel --python tools/bin/python --out-dir . source
+    tools/bin/uv venv -q --python tools/bin/python env
+    [ $# = 0 ] || tools/bin/uv pip install -q --python env "$@"
+    before=$(tools/bin/uv pip freeze --python env 2>/dev/null | grep '^torch==' || true)
+    tools/bin/uv pip install -q --python env ./*.whl
+    [ -z "$before" ] || tools/bin/uv pip freeze --python env 2>/dev/null | grep -Fx "$before" >/dev/null ||
+        { echo "Installing the wheel replaced $before" >&2 && exit 1; }
+}
+
+site_packages() { "$1/bin/python" -c 'import sysconfig; print(sysconfig.get_path("purelib"))'; }
+
+install_with_borrowed_libraries() {
+    "$lender/bin/python" -m pip wheel -q --no-deps --no-build-isolation ./source
+    "$lender/bin/python" -m venv --without-pip env
+    "$lender/bin/python" -m pip --python env install -q --no-deps ./*.whl
+    # Python reads no .pth file in a folder added in this way. The lender's editable install of
+    # the checkout therefore stays hidden, and only the wheel can supply the package and its hook.
+    site_packages "$lender" >"$(site_packages env)/libraries.pth"
+    sed "1s|.*|#!$work/env/bin/python|" "$lender/bin/fairseq-generate" >env/bin/fairseq-generate
+    chmod +x env/bin/fairseq-generate
+}
+
 mkdir source
 cp -r "$checkout"/{fairseq_align,_fairseq_align_hook.py,setup.py,pyproject.toml,README.md} source
-tools/bin/uv build -q --wheel --python tools/bin/python --out-dir . source
-tools/bin/uv venv -q --python tools/bin/python env
-[ $# = 0 ] || tools/bin/uv pip install -q --python env "$@"
-before=$(tools/bin/uv pip freeze --python env 2>/dev/null | grep '^torch==' || true)
-tools/bin/uv pip install -q --python env ./*.whl
-[ -z "$before" ] || tools/bin/uv pip freeze --python env 2>/dev/null | grep -Fx "$before" >/dev/null ||
-    { echo "Installing the wheel replaced $before" >&2 && exit 1; }
+if [ -n "$lender" ]; then
+    install_with_borrowed_libraries
+else
+    install_with_new_libraries "$@"
+fi
 PATH=$work/env/bin:$PATH
-python -c 'import torch; print("The wheel is installed with torch", torch.__version__)'
+python -c 'import sys, fairseq_align; assert fairseq_align.__file__.startswith(sys.prefix)'
+python -c 'from importlib.metadata import version; print("The wheel runs on torch", version("torch"))'
 
-run() { # A warning from a library at exit is a fault too.
+run() { # Fail also if a library prints a warning at exit.
     "$@" 2>errors || { cat errors >&2 && exit 1; }
     ! grep -E 'Traceback|nanobind|leaked' errors >&2 || exit 1
 }

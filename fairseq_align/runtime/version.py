@@ -1,8 +1,6 @@
-"""The installed version."""
+"""The version of this source. setup.py reads it from here, for both distributions."""
 
 
 def version() -> str:
-    """Give the installed package's."""
-    from importlib import metadata  # slow to import
-
-    return metadata.version("fairseq-align")
+    """Return the version of the code that is running, however it was installed."""
+    return "0.1.0"
