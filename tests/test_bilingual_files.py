@@ -9,6 +9,10 @@ from lxml import etree
 from support.commands import cli
 from support.paths import ENGLISH, FORMAT_2_MODEL, FRENCH, GOLD, HMM_MODEL, lines, manifest
 
+from fairseq_align.errors import InputError
+from fairseq_align.files.reading import TextFile
+from fairseq_align.formats.bilingual import open_parallel
+
 TMX = """<?xml version="1.0" encoding="UTF-8"?>
 <!DOCTYPE tmx SYSTEM "tmx14.dtd">
 <tmx version="1.4"><header srclang="en-GB"/><body>
@@ -150,6 +154,17 @@ def test_no_entity_is_loaded_and_a_bomb_is_refused(write):
     assert cli("label", bomb).refused(bomb, "entit")
 
 
+def test_a_large_embedded_file_is_read_unless_entities_are_declared(write, tmp_path):
+    header = f"<header><internal-file>{'A' * 11_000_000}</internal-file></header><body>"
+    large = XLIFF_1.replace("<body>", header)
+    text = open_parallel([TextFile(str(write("m.sdlxliff", large)))])
+    assert list(text) == list(open_parallel([TextFile(str(write("m.xlf", XLIFF_1)))]))
+    text.write([None] * 3, str(tmp_path / "out"))
+    assert header in (tmp_path / "out").read_text()
+    with pytest.raises(InputError, match="limit"):
+        open_parallel([TextFile(str(write("e.xlf", f'<!DOCTYPE xliff [<!ENTITY a "b">]>{large}')))])
+
+
 @pytest.mark.parametrize(
     ("name", "content", "phrase"),
     [
@@ -225,7 +240,8 @@ def test_one_bad_segment_is_named_and_left(write):
 
 
 def test_project_writes_a_file_back(write):
-    tagged = XLIFF_1.replace("le chat", 'le <g id="1" o:k="v">chat</g>')
+    target = '<target state="needs-review-translation">le <g id="1" o:k="v">chat</g>'
+    tagged = XLIFF_1.replace("<target>le chat", target)
     for links in (HMM_MODEL, write("links", "0-0 1-1 4-4\n\n\n")):
         assert canonical(cli("project", write("m.xlf", XLIFF_1), links).out) == canonical(tagged)
     assert canonical(cli("project", write("m.xlf", tagged), HMM_MODEL).out) == canonical(tagged)

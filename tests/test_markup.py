@@ -108,6 +108,12 @@ HOUSE = "la maison bleue", "0-0 1-2 2-1"
         ("a (<x/>) b", "c () d", "0-0 1-1 2-2", "c (<x/>) d"),
         ("(11)<x/>The end", "(11)La fin", "0-0 1-1", "(11)<x/>La fin"),
         ("a <k>Ctrl</k>+<k>S</k>", "b Strg+S", "0-0 1-1", "b <k>Strg</k>+<k>S</k>"),
+        (
+            "a <kbd>Ctrl</kbd>+<kbd>S</kbd> c",
+            "b Strg+S d",
+            "0-0 1-1",
+            "b <kbd>Strg</kbd>+<kbd>S</kbd> d",
+        ),
         ("Go <ut>{b}</ut>home", "Va chez toi", "0-0 1-1 1-2", "Va <ut>{b}</ut>chez toi"),
         ("the <ph>blue</ph> house", *HOUSE, "la maison <ph>bleue</ph>"),
         ("the <a href=/a/>blue</a> house", *HOUSE, "la maison <a href=/a/>bleue</a>"),
@@ -132,6 +138,67 @@ def test_tags_follow_the_links(project, source, target, links, expected):
     assert result.lines == [expected] and not result.err
 
 
+BOLD, BOLD_END = '<x id="START_BOLD_TEXT"/>', '<x id="CLOSE_BOLD_TEXT"/>'
+LINK, LINK_END = '<x id="START_LINK_1"/>', '<x id="CLOSE_LINK"/>'
+FIRST, NEXT = 'canReorder="firstNo"', 'canReorder="no"'
+FOOTNOTE = '<ph id="1">[<sub>a <ph id="2">[<sub>b</sub>]</ph> c</sub>]</ph>'
+
+
+@pytest.mark.parametrize(
+    ("source", "expected", "unplaced"),
+    [
+        (
+            f"the {BOLD}blue{BOLD_END} {LINK}house{LINK_END}",
+            f"la {LINK}maison{LINK_END} {BOLD}bleue{BOLD_END}",
+            0,
+        ),
+        (f"the blue house{FOOTNOTE}", f"la maison bleue{FOOTNOTE}", 0),
+        (f"the blue<a {FIRST}/> house<b {NEXT}/>.", f"la maison<a {FIRST}/> bleue<b {NEXT}/>", 0),
+        (
+            f"the <a {FIRST}>blue</a> <b {NEXT}>house</b>",
+            f"la maison <a {FIRST}>bleue</a><b {NEXT}></b>",
+            1,
+        ),
+        (
+            f"the <a {FIRST}>blue</a> <b {FIRST}>house</b>",
+            f"la <b {FIRST}>maison</b> <a {FIRST}>bleue</a>",
+            0,
+        ),
+        (
+            f"<a {FIRST}>the</a> <b {NEXT}>blue</b> house<c/>.",
+            f"<a {FIRST}>la</a> maison <b {NEXT}>bleue</b><c/>",
+            0,
+        ),
+    ],
+)
+def test_the_rules_of_xliff_codes(source, expected, unplaced):
+    marked, target = Marked(source, syntax=XML), split_words("la maison bleue")
+    links = PairLinks(frozenset({(0, 0), (1, 2), (2, 1)}))
+    tagged = move_tags(marked, Draft(split_words(marked.plain), target, links), list(target.text))
+    assert (tagged.text, len(tagged.unplaced)) == (expected, unplaced)
+
+
+@pytest.mark.parametrize(
+    ("raw", "protected"),
+    [
+        ('a <code>b</code> <KBD id="k">c</KBD> <code translate="yes">d</code>', ["b", "c"]),
+        ("a <code-block>b</code-block> <codeph>c</codeph>", []),
+        ('a &lt;code&gt;b&lt;/code&gt; <g ctype="x-html-kbd">c</g>', ["b", "c"]),
+        ('<bpt i="1">&lt;code&gt;</bpt>a<ept i="1">&lt;/code&gt;</ept> b', ["a"]),
+        ('<x id="START_TAG_CODE"/>a<x id="CLOSE_TAG_CODE"/> b', ["a"]),
+        ('a <em startRef="earlier"/>b <sm id="m" translate="no"/>c <pc>d</pc>', ["a ", "c d"]),
+        ('<pc>a <sm id="m" translate="no"/>b</pc> c<em startRef="m"/> d', ["b", " c"]),
+        ('a <sm id="m" translate="no"/>b <pc>c<em startRef="m"/> d</pc>', ["b ", "c"]),
+        ('a <sm id="m"/>b', []),
+        ("<kbd>a</kbd>+<kbd>b</kbd>, <kbd>c</kbd>", ["a", "b", "a+b", "c"]),
+    ],
+)
+def test_what_must_not_be_translated(raw, protected):
+    marked = Marked(raw, syntax=XML, protected_until="earlier")
+    found = [e for e in marked.root.descendants() if e.is_protected]
+    assert [marked.plain[e.start : e.end] for e in found] == protected
+
+
 def test_unspaced_text_is_tagged_by_its_tokens(project):
     result = project("I like <b>cats</b>.", "我喜欢猫。", "0-0 1-1 2-2 3-3", "--tokenize")
     assert result.lines == ["我喜欢<b>猫</b>。"]
@@ -154,12 +221,20 @@ def test_files_that_do_not_fit_are_refused(project):
 texts = st.lists(st.sampled_from(["a", "bc", " ", " ", ".", "«", "&amp;", "猫"]), max_size=4).map(
     "".join
 )
-alone = st.sampled_from(["<x n='#'/>", "<br n='#'/>", "<bx n='#' id='1'/>", "<ex n='#' id='1'/>"])
+alone = st.sampled_from(
+    ["<x n='#'/>", "<br n='#'/>", "<bx n='#' id='1'/>", "<ex n='#' id='1'/>"]
+    + [
+        "<sm n='#' id='2' translate='no'/>",
+        "<em n='#' startRef='2'/>",
+        "<x n='#' canReorder='no'/>",
+    ]
+)
 markup = st.recursive(
     texts | alone,
     lambda inner: (
         st.lists(inner, max_size=4).map("".join)
         | inner.map("<g n='#'>{}</g>".format)
+        | inner.map("<g n='#' canReorder='firstNo'>{}</g>".format)
         | inner.map("<p n='#'>{}</p>".format)
     ),
     max_leaves=20,
@@ -170,7 +245,7 @@ def tree(text):
     """Each tag's number, with that of its parent, unless it may have to trade places."""
     root = ElementTree.fromstring(f"<r>{text}</r>")
     return sorted(
-        (child.get("n"), child.tag in ("bx", "ex") or parent.get("n"))
+        (child.get("n"), child.tag in ("bx", "ex", "sm", "em") or parent.get("n"))
         for parent in root.iter()
         for child in parent
     ), root

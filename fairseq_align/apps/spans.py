@@ -1,23 +1,26 @@
-"""Where, in a translation, a stretch of the source belongs."""
+"""Finding where a span of the source belongs in its translation."""
 
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from itertools import accumulate
 from operator import itemgetter
 
+import numpy as np
 import regex
 
 from fairseq_align.links.link import Link, flip
 from fairseq_align.text.punctuation import edges
 from fairseq_align.text.words import Sentence, Span
 
-# What a target word adds to a span, by where its links go. Two strangers can be bridged, not three.
-_OURS, _STRANGER, _UNLINKED = 1.0, -0.4, -0.02
+# A target word's score for a span, if it is linked into the span, elsewhere, or not at all.
+# A span can thus bridge two words that are linked elsewhere, but not three.
+_INSIDE, _ELSEWHERE, _UNLINKED = 1.0, -0.4, -0.02
+_PRIORITY_FACTOR = 3
 _GAP = regex.compile(r"[^\p{L}\p{N}\p{M}]*")
 _LONGEST_GAP = 40
-_ARTICLE, _LEAD = regex.compile(r"\p{Lu}?\p{Ll}{1,4}"), 0.02
-# A short word with a capital before a full stop may be "Mr." or "St.", and a number an ordinal.
+_ARTICLE = regex.compile(r"\p{Lu}?\p{Ll}{1,4}")
+_CONFIDENCE_MARGIN = 0.02
+# A full stop ends no sentence after a short capitalized word ("Mr.") or a number (an ordinal).
 _SENTENCE_END = regex.compile(
     r"""(?: (?: (?<!\b\p{Lu}\p{Ll}{0,3}|\.\p{L}|\b\p{L}|\d) \. | [!?] ) ["'\p{Pf}\p{Pe}]*
         \s+ (?=["'\p{Pi}\p{Ps}¿¡]*[\p{Lu}\p{Lo}])
@@ -27,19 +30,20 @@ _SENTENCE_END = regex.compile(
 
 
 def words_in(sentence: Sentence, start: int, end: int) -> range:
-    """The words that have a character from `start` to `end`."""
+    """Return the indices of the words that overlap the characters from `start` to `end`."""
     first = bisect_right(sentence.spans, start, key=itemgetter(1))
     stop = bisect_left(sentence.spans, end, key=itemgetter(0))
     return range(first, stop) if start < end and first < stop else range(0)
 
 
 def last_word(sentence: Sentence) -> int:
-    """The last one that is more than punctuation, or else -1."""
-    return max((n for n, word in enumerate(sentence.words) if edges(word)[0] != word), default=-1)
+    """Return the index of the last word that is not only punctuation, or -1."""
+    words = sentence.words
+    return next((n for n in reversed(range(len(words))) if edges(words[n])[0] != words[n]), -1)
 
 
 def partners(links: Iterable[Link]) -> dict[int, set[int]]:
-    """The source words of each target word."""
+    """Return the source words that each target word is linked to."""
     found = defaultdict(set)
     for i, j in links:
         found[j].add(i)
@@ -47,7 +51,7 @@ def partners(links: Iterable[Link]) -> dict[int, set[int]]:
 
 
 def sentence_starts(segment: Sentence) -> set[int]:
-    """The words that begin a sentence other than its first."""
+    """Return the indices of the words that begin a segment's second and later sentences."""
     ends = {found.end() for found in _SENTENCE_END.finditer(segment.text)}
     return {n for n, (start, _) in enumerate(segment.spans) if start in ends}
 
@@ -57,16 +61,18 @@ def place_spans(
     links: Mapping[Link, float],
     room: range,
     starts: tuple[Collection[int], Collection[int]] = ((), ()),
-    dearer: Collection[int] = (),
+    priority: Collection[int] = (),
 ) -> list[range]:
-    """Give each span of source words one of target words within `room`. No two overlap.
+    """Return a span of target words for each span of source words. No two results overlap.
 
-    A span that finds no place gets an empty one. None reaches across the words of another.
+    Each result is the run of target words with the highest total score. It never includes a word
+    that is linked only to other `spans`. A span whose words have no usable link gets an empty one.
 
     Args:
-        links: with their confidences.
+        links: the links, with their confidences.
+        room: the target words that may be used.
         starts: the `sentence_starts` of each side. A span inside one sentence stays inside one.
-        dearer: source words whose partners a span should reach far for.
+        priority: source words whose linked words count more, so a span stretches further for them.
     """
     sources, targets = partners(links), partners(flip(links))
     claimed = {i for span in spans for i in span}
@@ -86,10 +92,12 @@ def place_spans(
             if total <= 0 or j in limits:
                 total, start = 0, j
             if ours:
-                weight = _OURS * _share(max(ours), max(theirs, default=0))
-                total += weight * (3 if any(i in dearer for i in linked if i in spans[n]) else 1)
+                weight = _INSIDE * _share(max(ours), max(theirs, default=0))
+                if any(i in priority for i in linked if i in spans[n]):
+                    weight *= _PRIORITY_FACTOR
+                total += weight
             else:
-                total += _STRANGER * max(theirs) if linked else _UNLINKED
+                total += _ELSEWHERE * max(theirs) if linked else _UNLINKED
             if total > best:
                 best, placed[n] = total, range(start, j + 1)
         taken.update(placed[n])
@@ -97,46 +105,63 @@ def place_spans(
 
 
 def _share(ours: float, theirs: float) -> float:
-    """A word counts for half if it is linked as surely elsewhere, and for less if more surely."""
+    """Return a word's weight, given its best confidence inside the span and outside it.
+
+    Equal confidences halve the weight. The result is always positive.
+    """
     return max(ours - theirs / 2, 0.01 * ours + 1e-6)
 
 
 def without_article(
     source: range, span: range, links: Mapping[Link, float], target: Sentence
 ) -> range:
-    """Leave out a short first word, if what it is linked to has a surer partner in the `span`.
+    """Drop a short first word from `span`, if its source word has a more confident link there.
 
     An aligner links an article that the source lacks to its noun, but people leave it untagged.
     """
     first = [i for i in source if (i, span.start) in links]
     if len(span) < 2 or len(first) != 1 or not _ARTICLE.fullmatch(target.words[span.start]):
         return span
-    surest = max(links.get(Link(first[0], j), 0) for j in span[1:])
-    if surest <= links[Link(first[0], span.start)] + _LEAD:
+    best = max(links.get(Link(first[0], j), 0) for j in span[1:])
+    if best <= links[Link(first[0], span.start)] + _CONFIDENCE_MARGIN:
         return span
     return range(next(j for j in span[1:] if any((i, j) in links for i in source)), span.stop)
 
 
-def best_cut(before: int, links: Collection[Link], cuts: Sequence[int], ratio: float) -> int:
-    """Of `cuts` between target words, the one that the fewest links cross.
+class CutFinder:
+    """Finds the place between target words that matches a place between source words.
+
+    A cut is a number of words from the start of the sentence.
 
     Args:
-        before: the number of source words to the left of the cut in the source.
-        ratio: target words to each source word, which settles ties.
+        cuts: the target cuts to choose from.
+        ratio: the number of target words for each source word, which breaks ties.
     """
-    # Moving the cut past a target word uncrosses its links from the left, and crosses the others.
-    steps = [0] * (max(cuts) + 1)
-    for i, j in links:
-        if j < len(steps):
-            steps[j] += -1 if i < before else 1
-    crossings = list(accumulate(steps, initial=0))
-    return min(cuts, key=lambda cut: (crossings[cut], abs(cut - before * ratio)))
+
+    def __init__(self, links: Collection[Link], cuts: Sequence[int], ratio: float) -> None:
+        self._sources, self._targets = np.array(list(links), np.int64).reshape(-1, 2).T
+        self._cuts, self._ratio = np.array(cuts), ratio
+
+    def best(self, before: int) -> int:
+        """Return the cut that the fewest links cross, for the source cut `before`."""
+        # Moving the cut past a target word uncrosses its links from the left of the source cut,
+        # and crosses its other links.
+        signs = np.where(self._sources < before, -1, 1)
+        steps = np.bincount(self._targets + 1, signs, minlength=self._cuts.max() + 1)
+        crossings = steps.cumsum()[self._cuts]
+        tied = self._cuts[crossings == crossings.min()]
+        return int(tied[np.abs(tied - before * self._ratio).argmin()])
+
+
+def best_cut(before: int, links: Collection[Link], cuts: Sequence[int], ratio: float) -> int:
+    """Return the result of a `CutFinder` for a single source cut."""
+    return CutFinder(links, cuts, ratio).best(before)
 
 
 def gap_at(source: str, hole: Span, target: Sentence, cut: int) -> Span:
-    """Give the spaces of `target`, at or near `cut`, where what is at `hole` in `source` belongs.
+    """Return the gap in `target`, at or near `cut`, for something that is at `hole` in `source`.
 
-    It goes among the marks there as it was among those of the source, as in "files: (%s)."
+    The gap has the same punctuation on each side as the hole, if possible, as in "files: (%s)."
     """
     text, spans = target.text, target.spans
     edge = spans[cut - 1][1] if cut else 0, spans[cut][0] if cut < len(spans) else len(text)
@@ -160,10 +185,11 @@ def gap_at(source: str, hole: Span, target: Sentence, cut: int) -> Span:
 
 
 def _marks(text: str, position: int) -> tuple[list[int], list[int]]:
-    """Give the punctuation and symbols on each side of `position`, as far as the next word."""
-    sides = text[max(position - _LONGEST_GAP, 0) : position][::-1], text[position:][:_LONGEST_GAP]
-    left, right = (len(found[0]) if (found := _GAP.match(side)) else 0 for side in sides)
-    near = range(position - left, position), range(position, position + right)
-    return [n for n in near[0] if not text[n].isspace()], [
-        n for n in near[1] if not text[n].isspace()
-    ]
+    """Return the positions of the punctuation on each side of `position`, up to the next word."""
+    before = text[max(position - _LONGEST_GAP, 0) : position][::-1]
+    after = text[position : position + _LONGEST_GAP]
+    left, right = (len(found[0]) if (found := _GAP.match(side)) else 0 for side in (before, after))
+    return (
+        [n for n in range(position - left, position) if not text[n].isspace()],
+        [n for n in range(position, position + right) if not text[n].isspace()],
+    )

@@ -1,4 +1,4 @@
-"""Writing tags into a translation, with the spaces around them that they had."""
+"""Writing tags into a translation, with the same spaces around them as in the source."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import regex
 
-from fairseq_align.text.elements import CDATA, LINE_BREAK, Element
+from fairseq_align.text.elements import CDATA, LINE_BREAK, PROTECTED, Element, PairKey
 from fairseq_align.text.escaped_html import ESCAPED_SPACE
 from fairseq_align.text.markup import Marked
 from fairseq_align.text.scripts import is_unspaced
@@ -17,7 +17,7 @@ _SPACE_BEFORE = regex.compile(_SPACE.pattern, regex.REVERSE)
 
 
 class Tag(NamedTuple):
-    """The start or the end of an `element`, and the character of the target that it goes before."""
+    """The start or the end tag of an `element`. It goes before the target character `position`."""
 
     position: int
     element: Element
@@ -25,12 +25,12 @@ class Tag(NamedTuple):
 
     @property
     def text(self) -> str:
-        """As it was written."""
+        """The tag as it was written in the source."""
         return self.element.closing if self.is_end else self.element.opening
 
     @property
     def outer(self) -> Span:
-        """Where the source has it."""
+        """The tag's span in the source."""
         start, end = self.element.outer
         return (end - len(self.text), end) if self.is_end else (start, start + len(self.text))
 
@@ -38,7 +38,11 @@ class Tag(NamedTuple):
 def write_tags(
     marked: Marked, tags: list[Tag], target: Sentence, spelled: Sequence[str]
 ) -> tuple[str, list[Span]]:
-    """Give the text, and the offsets of the target's words in it."""
+    """Return the target with its tags, and the offsets of the target's words in that text.
+
+    Args:
+        spelled: how to write each character of the target.
+    """
     before = defaultdict(list)
     for tag, written in zip(tags, _starts_first(tags), strict=True):
         before[tag.position].append((tag, written))
@@ -47,10 +51,12 @@ def write_tags(
         written = character and spelled[position]
         for tag, name in before.get(position, ()):
             left, right = _spaces(marked, tag, target.text, position)
-            text += ("" if _SPACE_BEFORE.match(text) else left) + name + right
+            if _SPACE_BEFORE.match(text):
+                left = ""
+            text += left + name + right
             if tag.element.name == CDATA:
                 is_literal = not tag.is_end
-            if character == " " and (right or _takes_the_space(marked, tag)):
+            if character == " " and (right or _replaces_space(marked, tag)):
                 written = ""
         if is_literal and written == ESCAPED_SPACE:
             written = "&nbsp;"
@@ -62,50 +68,55 @@ def write_tags(
 
 
 def _spaces(marked: Marked, tag: Tag, text: str, position: int) -> tuple[str, str]:
-    """Give the space that a tag had on each side, where it now lacks it. None splits a word."""
+    """Return the spaces to add before and after a tag, so that it is spaced as in the source.
+
+    No space is added inside a word.
+    """
     (start, end), element = tag.outer, tag.element
-    before, after = _SPACE_BEFORE.match(marked.raw, 0, start), _SPACE.match(marked.raw, end)
-    had = [found[0].strip(" \t\r\n") or " " if found else "" for found in (before, after)]
-    beside = text[max(position - 1, 0) : position].strip(), text[position : position + 1].strip()
     if not (tag.text and text) or element.name == LINE_BREAK:
         return "", ""
-    if element.is_block or marked.plain[element.start : element.end].strip():
-        is_apart = all(
-            space or at_edge
-            for space, at_edge in zip(had, (start == 0, end == len(marked.raw)), strict=True)
-        )
-        if not (is_apart and any(had)) or all(beside):
-            return "", ""
-        return " " * bool(beside[0]), " " * bool(beside[1])
-    if all(map(str.isalnum, beside)):
-        return "", ""
-    left, right = (
-        space * bool(character and not is_unspaced(character))
-        for space, character in zip(had, beside, strict=True)
+    had_left = _as_space(_SPACE_BEFORE.match(marked.raw, 0, start))
+    had_right = _as_space(_SPACE.match(marked.raw, end))
+    before, after = (
+        text[max(position - 1, 0) : position].strip(),
+        text[position : position + 1].strip(),
     )
+    if element.is_block or marked.plain[element.start : element.end].strip():
+        stood_apart = (had_left or start == 0) and (had_right or end == len(marked.raw))
+        if not stood_apart or not (had_left or had_right) or (before and after):
+            return "", ""
+        return " " if before else "", " " if after else ""
+    if before.isalnum() and after.isalnum():
+        return "", ""
+    left = had_left if before and not is_unspaced(before) else ""
+    right = had_right if after and not is_unspaced(after) else ""
     return left, right
 
 
-def _takes_the_space(marked: Marked, tag: Tag) -> bool:
-    """A line break stands for one, and so does an end that HTML implies."""
-    is_implied = tag.is_end and tag.element.is_pair and not tag.text
-    if is_implied:
+def _as_space(found: "regex.Match[str] | None") -> str:
+    """Return a no-break space as it was written, and any other white space as a plain space."""
+    if found is None:
+        return ""
+    return found[0].strip(" \t\r\n") or " "
+
+
+def _replaces_space(marked: Marked, tag: Tag) -> bool:
+    """Return whether a tag takes the place of a space, as a line break or an implied end does."""
+    if tag.is_end and not tag.text and tag.element.name != PROTECTED:
         return not marked.raw[: tag.outer[0]][-1:].isspace()
     return tag.element.name == LINE_BREAK and not tag.is_end
 
 
 def _starts_first(tags: list[Tag]) -> list[str]:
-    """Give their texts. The two of a pair that overlaps another may have to trade places."""
+    """Return the text of each tag, swapping a standalone start and end that came out reversed."""
     texts = [tag.text for tag in tags]
-    loose = sorted((tag.outer, n) for n, tag in enumerate(tags) if not tag.element.is_pair)
-    waiting: list[tuple[int, Element]] = []
-    for _, n in loose:
+    starts: dict[PairKey, list[int]] = defaultdict(list)
+    for n in sorted(range(len(tags)), key=lambda n: tags[n].outer):
         element = tags[n].element
-        opener = next((w for w in reversed(waiting) if w[1].is_closed_by(element)), None)
-        if opener is None:
-            waiting.append((n, element))
-            continue
-        waiting.remove(opener)
-        for place, each in zip(sorted((opener[0], n)), (opener[1], element), strict=True):
-            texts[place] = each.opening
+        if element.opens:
+            starts[element.opens].append(n)
+        elif element.closes and starts[element.closes]:
+            start = starts[element.closes].pop()
+            if n < start:
+                texts[n], texts[start] = texts[start], texts[n]
     return texts

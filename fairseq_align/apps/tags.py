@@ -11,9 +11,10 @@ from typing import NamedTuple
 from fairseq_align.apps.drafts import Draft
 from fairseq_align.apps.placeholders import find_placeholders
 from fairseq_align.apps.spans import (
-    best_cut,
+    CutFinder,
     gap_at,
     last_word,
+    partners,
     place_spans,
     sentence_starts,
     without_article,
@@ -21,7 +22,7 @@ from fairseq_align.apps.spans import (
 )
 from fairseq_align.apps.tag_writing import Tag, write_tags
 from fairseq_align.apps.word_parts import split_at_tags, split_compounds
-from fairseq_align.links.link import Link
+from fairseq_align.links.link import Link, flip
 from fairseq_align.text.elements import CDATA, LINE_BREAK, Element
 from fairseq_align.text.markup import Marked
 from fairseq_align.text.punctuation import edges, without_edges
@@ -29,20 +30,34 @@ from fairseq_align.text.words import Sentence, Span
 
 
 class Tagged(NamedTuple):
-    """`offsets` are those of the words in `text`. `unplaced` elements came out empty."""
+    """A translation with tags.
+
+    Args:
+        offsets: the span of each target word in `text`.
+        unplaced: the source elements whose words could not be found. Their tags came out empty.
+    """
 
     text: str
     offsets: list[Span]
     unplaced: list[str]
 
 
-def move_tags(marked: Marked, draft: Draft, spelled: list[str]) -> Tagged:
-    """Write each tag once, inside the same tags as before, around the partners of its words.
+class _Place(NamedTuple):
+    """Where an element goes in the target: its characters, and its words."""
 
-    An element whose words have no links falls back on their doubtful ones.
+    characters: Span
+    words: range
+    element: Element
+
+
+def move_tags(marked: Marked, draft: Draft, spelled: list[str]) -> Tagged:
+    """Put each tag of `marked` around the target words that its own words are linked to.
+
+    Each tag is written once, inside the same tags as before. An element whose words have no links
+    uses their doubtful links.
 
     Args:
-        draft: its source has the words of the plain text of `marked`.
+        draft: the translation and its links. Its source is the plain text of `marked`.
         spelled: how to write each character of the target.
     """
     rated, source, target = draft.links.confidences, draft.source, draft.target
@@ -50,14 +65,17 @@ def move_tags(marked: Marked, draft: Draft, spelled: list[str]) -> Tagged:
         return Tagged(marked.raw, list(map(marked.to_raw, target.spans)), [])
     links = {Link(*link): rated.get(link, 1.0) for link in draft.links.sure}
     elements = list(marked.root.descendants())
+    linked, doubtful = {i for i, _ in links}, partners(flip(draft.links.doubtful))
     for element in elements:
         words = words_in(source, element.start, element.end)
-        if not any(i in words for i, _ in links):
-            links.update((k, rated[k]) for k in draft.links.doubtful if k.source in words)
+        if linked.isdisjoint(words):
+            added = [Link(i, j) for i in words for j in doubtful[i]]
+            links.update((link, rated[link]) for link in added)
+            linked.update(i for i, _ in added)
     positions = {n for element in elements for n in (element.start, element.end)}
     around_marks = {n for e in elements if _holds_only_marks(marked, e) for n in (e.start, e.end)}
-    source, parted, links = split_at_tags(source, target, links, positions, around_marks)
-    mover = _Mover(marked, source, *split_compounds(source, parted, links), list(spelled))
+    source, parts, links = split_at_tags(source, target, links, positions, around_marks)
+    mover = _Mover(marked, source, *split_compounds(source, parts, links), list(spelled))
     tags = list(mover.children(marked.root, range(len(mover.target)), (0, len(target.text))))
     return Tagged(*write_tags(marked, tags, target, mover.spelled), mover.unplaced)
 
@@ -69,6 +87,8 @@ def _holds_only_marks(marked: Marked, element: Element) -> bool:
 
 @dataclass
 class _Mover:
+    """Places the elements of one segment, from the outermost inwards."""
+
     marked: Marked
     source: Sentence
     target: Sentence
@@ -81,66 +101,62 @@ class _Mover:
         return [without_edges(self.source.text, span)[0] for span in self.source.spans]
 
     @cached_property
+    def _sources_of(self) -> dict[int, set[int]]:
+        return partners(self.links)
+
+    @cached_property
+    def _targets_of(self) -> dict[int, set[int]]:
+        return partners(flip(self.links))
+
+    @cached_property
+    def _last_words(self) -> tuple[int, int]:
+        return last_word(self.source), last_word(self.target)
+
+    @cached_property
+    def _source_spelled(self) -> list[str]:
+        return self.marked.spelled()
+
+    @cached_property
     def _starts(self) -> tuple[set[int], set[int]]:
         return sentence_starts(self.source), sentence_starts(self.target)
 
     @cached_property
     def _codes(self) -> dict[int, Span]:
-        """The target's placeholders and entities, by each position that would split one."""
+        """The span of each placeholder and entity of the target, by each position inside it."""
         text = self.target.text
         found = find_placeholders(text, set(re.findall(r"&[\w.-]+;", text)))
         return {n: (start, end) for start, end, _ in found for n in range(start + 1, end)}
 
     @cached_property
     def _has_own_breaks(self) -> bool:
-        """Whether a person has broken the lines of the translation."""
+        """Whether the translation already has line breaks, so that the source's are not needed."""
         kept = (e for e in self.marked.root.descendants() if e.is_protected)
         return self.target.text.count("\n") > sum(
             self.marked.plain.count("\n", e.start, e.end) for e in kept
         )
 
     def children(self, parent: Element, room: range, bounds: Span) -> Iterator[Tag]:
-        """Give the tags in order, for a `parent` that holds the target words `room`."""
-        children = [c for c in parent.children if c.name != LINE_BREAK or not self._has_own_breaks]
-        held = [self._words(child) for child in children]
-        whole = self._words(parent)
-        nested = {i for child in children for c in child.children for i in self._words(c)}
-        found = place_spans(held, self.links, room, self._starts, nested)
-        found = [
-            without_article(*pair, self.links, self.target)
-            for pair in zip(held, found, strict=True)
-        ]
-        if whole and held.count(whole) == 1 and sum(map(bool, held)) == 1:
-            found[held.index(whole)] = room
-        blocks = [n for n, child in enumerate(children) if child.is_block]
-        if sum(len(held[n]) for n in blocks) == len(whole):
-            self._fill(
-                room, found, sorted((n for n in blocks if found[n]), key=lambda n: found[n][0])
-            )
-        inside = {cut for span in found for cut in span[1:]}
-        cuts = [cut for cut in range(room.start, room.stop + 1) if cut not in inside]
-        places = []
-        for child, words, span in zip(children, held, found, strict=True):
-            if span:
-                start, end = self._around(child, span)
-                start, end = self._codes.get(start, [start])[0], self._codes.get(end, [end])[-1]
-            else:
-                cut = self._cut(child, parent, room, cuts)
-                span, start = range(cut, cut), self._between(child, cut)
-                start = end = self._codes.get(start, [start])[0]
-                # Inside an empty parent, it is the parent that is reported.
-                if words and child.name != CDATA and (room or parent is self.marked.root):
-                    self.unplaced.append(self.marked.raw[slice(*child.outer)])
-            start, end = (min(max(n, bounds[0]), bounds[1]) for n in (start, end))
-            places.append(((start, end), span, child))
+        """Yield the tags inside `parent`, in the target's order.
+
+        Args:
+            room: the target words that `parent` holds.
+            bounds: the target characters that `parent` holds.
+        """
         done = bounds[0]
-        for (start, end), span, child in sorted(places, key=lambda place: place[0]):
-            start, end = max(start, done), (done := max(end, done))
+        for (start, end), span, child in _in_order(self._places(parent, room, bounds)):
+            start, end = max(start, done), max(end, done)
+            done = end
+            if start == end:
+                span = range(span.start, span.start)
+                # Inside an empty parent, only the parent is reported.
+                is_reported = room or parent is self.marked.root
+                if is_reported and self._words(child) and child.name != CDATA:
+                    self.unplaced.append(self.marked.raw[slice(*child.outer)])
             yield Tag(start, child)
             content = self.marked.plain[child.start : child.end]
             is_same = content == self.target.text[start:end]
             if is_same and child.is_protected:
-                self.spelled[start:end] = self.marked.spelled()[child.start : child.end]
+                self.spelled[start:end] = self._source_spelled[child.start : child.end]
             if is_same and content:
                 yield from self._copied(child, start - child.start)
             else:
@@ -148,21 +164,69 @@ class _Mover:
             if child.is_pair:
                 yield Tag(end, child, is_end=True)
 
-    def _fill(self, room: range, found: list[range], blocks: list[int]) -> None:
-        """Blocks that held every word still do. A word between two goes by its punctuation."""
+    def _places(self, parent: Element, room: range, bounds: Span) -> list[_Place]:
+        """Return the best place for each child of `parent`, in the source's order."""
+        children = [c for c in parent.children if c.name != LINE_BREAK or not self._has_own_breaks]
+        if not children:
+            return []
+        links = {Link(i, j): self.links[Link(i, j)] for j in room for i in self._sources_of[j]}
+        spans = self._spans(parent, children, room, links)
+        inside = {cut for span in spans for cut in span[1:]}
+        cuts = {cut for cut in range(room.start, room.stop + 1) if cut not in inside}
+        finder = CutFinder(links, sorted(cuts), len(self.target) / max(len(self.source), 1))
+        places = []
+        for child, span in zip(children, spans, strict=True):
+            if span:
+                start, end = self._around(child, span)
+                start, end = self._codes.get(start, [start])[0], self._codes.get(end, [end])[-1]
+            else:
+                cut = self._cut(child, parent, room, cuts, finder)
+                span, start = range(cut, cut), self._between(child, cut)
+                start = end = self._codes.get(start, [start])[0]
+            start, end = (min(max(n, bounds[0]), bounds[1]) for n in (start, end))
+            places.append(_Place((start, end), span, child))
+        return places
+
+    def _spans(
+        self, parent: Element, children: list[Element], room: range, links: Mapping[Link, float]
+    ) -> list[range]:
+        """Return the target words that each of `children` goes around."""
+        held = [self._words(child) for child in children]
+        whole = self._words(parent)
+        nested = {i for child in children for c in child.children for i in self._words(c)}
+        spans = place_spans(held, links, room, self._starts, nested)
+        spans = [
+            without_article(*pair, links, self.target) for pair in zip(held, spans, strict=True)
+        ]
+        if whole and held.count(whole) == 1 and sum(map(bool, held)) == 1:
+            spans[held.index(whole)] = room
+        blocks = [n for n, child in enumerate(children) if child.is_block]
+        if sum(len(held[n]) for n in blocks) == len(whole):
+            placed = sorted((n for n in blocks if spans[n]), key=lambda n: spans[n][0])
+            self._fill(room, spans, placed)
+        return spans
+
+    def _fill(self, room: range, spans: list[range], blocks: list[int]) -> None:
+        """Widen the `spans` of blocks that held every source word, to hold every target word.
+
+        The words between two blocks are divided after the last one that ends in punctuation.
+        """
         words, start = self.target.words, room.start
         for n, following in zip_longest(blocks, blocks[1:]):
             end = room.stop
             if following is not None:
-                gap = range(found[n].stop, found[following].start + 1)
+                gap = range(spans[n].stop, spans[following].start + 1)
                 end = max((cut for cut in gap if edges(words[cut - 1])[1]), default=gap.start)
-            found[n], start = range(start, end), end
+            spans[n], start = range(start, end), end
 
     def _words(self, element: Element) -> range:
         return words_in(self.source, element.start, element.end)
 
     def _around(self, element: Element, span: range) -> Span:
-        """Punctuation at an edge stays outside, unless the element had some at that edge."""
+        """Return the characters that a pair goes around, given the target words of its `span`.
+
+        Punctuation at an edge stays outside, unless the element had some at that edge.
+        """
         hull = self.target.spans[span.start][0], self.target.spans[span.stop - 1][1]
         text = self.target.text
         content = self.marked.plain[element.start : element.end].strip()
@@ -178,42 +242,76 @@ class _Mover:
         opens, closes = edges(content)
         return without_edges(text, hull, (text if opens else "", text if closes else ""))
 
-    def _cut(self, element: Element, parent: Element, room: range, cuts: list[int]) -> int:
+    def _cut(
+        self, element: Element, parent: Element, room: range, cuts: set[int], finder: CutFinder
+    ) -> int:
+        """Return the number of target words before an element that holds none."""
         before = bisect_left(self._first_letters, element.start)
         words = self._words(parent)
         if before <= words.start:
             return room.start
         if before >= words.stop and not self.marked.plain[element.end : parent.end].strip():
             return room.stop
-        touched = self.marked.plain[element.start - 1].isalnum() and not element.is_block
-        partners = [j + 1 for i, j in self.links if i == before - 1 and j + 1 in cuts]
-        if touched and partners and element.name != LINE_BREAK:  # as a footnote's mark is
-            return max(partners)
-        if before > last_word(self.source):  # it stays before the full stop
-            return min(cuts, key=lambda cut: abs(cut - last_word(self.target) - 1))
-        return best_cut(before, self.links, cuts, len(self.target) / len(self.source))
+        touches_word = self.marked.plain[element.start - 1].isalnum() and not element.is_block
+        after_links = [j + 1 for j in self._targets_of[before - 1] if j + 1 in cuts]
+        if touches_word and after_links and element.name != LINE_BREAK:  # such as a footnote mark
+            return max(after_links)
+        last_source, last_target = self._last_words
+        if before > last_source:  # the element stays before the full stop
+            end = min(max(last_target + 1, room.start), room.stop)
+            return end if end in cuts else min(cuts, key=lambda cut: (abs(cut - end), cut))
+        return finder.best(before)
 
     def _between(self, element: Element, cut: int) -> int:
-        """The character at which to put an element that holds no word, by what it touched."""
+        """Return the character position, at or near `cut`, for an element that holds no word."""
         plain, hole = self.marked.plain, (element.start, element.end)
         if not (self.target and plain[: element.start].strip()):
             return 0
         if not plain[element.end :].strip():
-            return (
-                len(self.target.text)
-                if plain[element.start - 1].isspace()
-                else self.target.spans[-1][1]
-            )
+            is_after_space = plain[element.start - 1].isspace()
+            return len(self.target.text) if is_after_space else self.target.spans[-1][1]
         start, end = gap_at(plain, hole, self.target, cut)
         is_first = plain[element.start - 1].isspace() and element.name != LINE_BREAK
         return end if is_first else start
 
     def _copied(self, element: Element, shift: int) -> Iterator[Tag]:
-        """Give the tags inside an element whose text is the same, `shift` characters further on."""
+        """Yield the tags inside an element whose text was copied, moved by `shift` characters."""
         for child in element.children:
-            if child.name == LINE_BREAK:  # the text has it
+            if child.name == LINE_BREAK:  # the copied text already has it
                 continue
             yield Tag(child.start + shift, child)
             yield from self._copied(child, shift)
             if child.is_pair:
                 yield Tag(child.end + shift, child, is_end=True)
+
+
+def _in_order(places: list[_Place]) -> list[_Place]:
+    """Sort the places of sibling elements, which come in the source's order, by their positions.
+
+    An XLIFF 2 code with ``canReorder="no"`` must directly follow the code before it. Standalone
+    codes swap places to obey that. A pair that is out of order comes out empty, since a swap would
+    put it around the wrong words.
+    """
+    # The first group continues a sequence that began in the parent, or in an earlier segment.
+    groups: list[list[_Place]] = [[]]
+    sequence = 0
+    for place in places:
+        rule = place.element.attribute("canReorder")
+        groups.append([place])
+        if rule == "no":
+            groups[sequence] += [each for group in groups[sequence + 1 :] for each in group]
+            del groups[sequence + 1 :]
+        elif any(map(_starts_sequence, [place.element, *place.element.descendants()])):
+            sequence = len(groups) - 1
+    for group in groups:
+        if len(group) > 1 and not any(place.element.is_pair for place in group):
+            positions = sorted(group, key=lambda place: place.characters)
+            group[:] = [
+                a._replace(element=b.element) for a, b in zip(positions, group, strict=True)
+            ]
+    movable = sorted(groups[1:], key=lambda group: group[0].characters)
+    return [place for group in [groups[0], *movable] for place in group]
+
+
+def _starts_sequence(element: Element) -> bool:
+    return element.attribute("canReorder") == "firstNo"

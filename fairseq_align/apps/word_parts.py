@@ -1,4 +1,4 @@
-"""Splitting words into parts, for the tags that go inside one, as in ``Ctrl+S``."""
+"""Splitting words into parts, so that tags can go inside a word such as ``Ctrl+S``."""
 
 from collections.abc import Collection, Mapping
 from difflib import SequenceMatcher
@@ -7,7 +7,7 @@ from itertools import accumulate, product
 import regex
 
 from fairseq_align.apps.spans import partners, words_in
-from fairseq_align.links.link import Link
+from fairseq_align.links.link import Link, flip
 from fairseq_align.text.punctuation import without_edges
 from fairseq_align.text.words import Sentence, Span
 
@@ -23,27 +23,33 @@ def split_at_tags(
     tags: Collection[int],
     around_marks: Collection[int],
 ) -> tuple[Sentence, Sentence, dict[Link, float]]:
-    """Give the pair in smaller words, and their links.
+    """Split the source words that have a tag inside, and the target words linked to them.
 
     Args:
-        tags: characters of the source. Those that are `around_marks` split off even a word's edge.
+        tags: the positions of the tags in the source text.
+        around_marks: the positions of those tags that hold only punctuation. They split a word
+            even at its edge.
+
+    Returns:
+        The source and the target in smaller words, and the links between these.
     """
-    cutting = ((n, i) for n in tags for i in words_in(source, n, n + 1) if source.spans[i][0] < n)
-    split = {i for n, i in cutting if n in around_marks or _parts_it(source, source.spans[i], n)}
+    inside = ((n, i) for n in tags for i in words_in(source, n, n + 1) if source.spans[i][0] < n)
+    split = {i for n, i in inside if n in around_marks or _splits(source, source.spans[i], n)}
     if not split:
         return source, target, dict(links)
+    linked_to = partners(flip(links))
     sources, ours = _split(source, split)
     targets, theirs = _split(target, {j for i, j in links if i in split})
     found: dict[Link, float] = {}
     matched: set[int] = set()
     for i in sorted(split):
-        parts = [part for j in sorted(j for k, j in links if k == i) for part in theirs[j]]
+        parts = [part for j in sorted(linked_to[i]) for part in theirs[j]]
         words = [sources.words[n] for n in ours[i]], [targets.words[n] for n in parts]
-        sure = max((confidence for (k, _), confidence in links.items() if k == i), default=0)
+        best = max((links[Link(i, j)] for j in linked_to[i]), default=0)
         for kind, a, b, c, d in SequenceMatcher(None, *words, autojunk=False).get_opcodes():
             same = zip(ours[i][a:b], parts[c:d], strict=False)
             cells = same if b - a == d - c else product(ours[i][a:b], parts[c:d])
-            found.update((Link(*cell), sure) for cell in cells)
+            found.update((Link(*cell), best) for cell in cells)
             matched.update(parts[c:d] if kind == "equal" else ())
     for (i, j), confidence in links.items():
         if i not in split:
@@ -72,14 +78,14 @@ def split_compounds(
     return Sentence(target.text, spans), found
 
 
-def _parts_it(sentence: Sentence, word: Span, position: int) -> bool:
-    """Whether `position` is between letters of the word, and beside a mark."""
+def _splits(sentence: Sentence, word: Span, position: int) -> bool:
+    """Return whether `position` is inside the word and next to punctuation or a symbol."""
     start, end = without_edges(sentence.text, word)
     return start < position < end and not sentence.text[position - 1 : position + 1].isalnum()
 
 
 def _split(sentence: Sentence, words: Collection[int]) -> tuple[Sentence, list[range]]:
-    """Also give the parts of each word."""
+    """Return the sentence with `words` split into parts, and the range of each word's parts."""
     parts = []
     for n, span in enumerate(sentence.spans):
         found = [m.span() for m in _PART.finditer(sentence.text, *span)] if n in words else []

@@ -1,4 +1,4 @@
-"""CoNLL and CoNLL-U: a word a line with its labels in columns, and a blank line after each."""
+"""CoNLL and CoNLL-U: one word with labels a line, and a blank line after a sentence."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,6 +17,7 @@ NO_LABEL = "_"
 
 _NEW_DOCUMENT = "-DOCSTART-"
 _FIELDS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
+_SPACING = re.compile(r"_|Spaces?(After|Before)=.*")
 _CONLLU_ID = re.compile(r"\d+([-.]\d+)?")
 
 
@@ -44,7 +45,12 @@ class Conll:
 
     @classmethod
     def of(cls, file: TextFile, head: Sequence[str], column: str | None) -> "Conll":
-        """Tell it from the first lines. `column` is the user's choice of labels."""
+        """Detect the layout of a file.
+
+        Args:
+            head: the first lines of the file.
+            column: the number or the name of the label column that the user chose, if any.
+        """
         rows = _rows(head)
         is_conllu = _is_conllu(head) or ".conllu" in file.path.lower()
         if is_conllu:
@@ -56,30 +62,40 @@ class Conll:
         elif column.isdecimal() and 1 < int(column) <= max(map(len, rows), default=2):
             label = int(column) - 1
         else:
-            names = f", or one of {', '.join(_FIELDS[2:])}" * is_conllu
+            names = f", or one of {', '.join(_FIELDS[2:])}" if is_conllu else ""
             raise UsageError(f"--column must be the number of a column of labels in {file}{names}")
         if is_conllu and _FIELDS[label] in ("head", "deps"):
-            raise UsageError(f"--column {column} counts the words of {file}, so it cannot move")
+            raise UsageError(f"--column {column} holds word numbers of {file}, so it cannot move")
         labels = [row[label] for row in rows if len(row) > max(label, 1)]
         is_bio = not labels or _are_bio(labels)
         return cls(file, int(is_conllu or _has_index(head)), label, is_bio, is_conllu)
 
     def read(self, lines: Iterable[str]) -> Iterator[Labelled]:
-        """Give each sentence. CoNLL-U has its syntactic words, without ranges or empty nodes."""
+        """Yield each sentence. In CoNLL-U, ranges and empty nodes are not words."""
         for is_gap, group in groupby(enumerate(lines, 1), lambda item: is_blank(item[1])):
             parse = self._conllu if self.is_conllu else self._columns
             if not is_gap and (sentence := parse(list(group))).labels:
                 yield sentence
 
     def lines(self, words: list[str], labels: list[str], text: str, name: str | None) -> list[str]:
-        """Give those of a labelled translation, with the blank one that ends a sentence."""
+        """Return the lines of a labelled translation, with the blank line that ends a sentence.
+
+        Args:
+            text: the translation, which holds `words` in order.
+            name: the sentence's id.
+        """
         if not self.is_conllu:
             return [*map("\t".join, zip(words, labels, strict=True)), ""]
         rows = [[str(n), word, *[NO_LABEL] * 8] for n, word in enumerate(words, 1)]
-        for row, label in zip(rows, labels, strict=True):
+        for row, label, is_joined in zip(rows, labels, _touch_next(words, text), strict=True):
             row[self.label_column] = label
-        comments = [f"# sent_id = {name}"] * bool(name) + [f"# text = {text.strip()}"]
-        return [*comments, *map("\t".join, rows), ""]
+            # The source's spacing, which a label from its MISC column may hold, does not apply.
+            misc = [item for item in row[-1].split("|") if not _SPACING.fullmatch(item)]
+            if is_joined:
+                misc.append("SpaceAfter=No")
+            row[-1] = "|".join(misc) or NO_LABEL
+        comments = [f"# sent_id = {name}"] if name else []
+        return [*comments, f"# text = {text.strip()}", *map("\t".join, rows), ""]
 
     def _columns(self, lines: list[tuple[int, str]]) -> Labelled:
         words: list[str] = []
@@ -92,10 +108,10 @@ class Conll:
                 continue
             has_label = len(row) > max(self.word_column + 1, self.label_column)
             if not has_label or (self.is_bio and not BIO_LABEL.fullmatch(row[self.label_column])):
+                label = "its label, O, B-TYPE or I-TYPE" if self.is_bio else "its label"
                 raise self.file.error(
                     number,
-                    f"expected a word and its label{', O, B-TYPE or I-TYPE' * self.is_bio}. "
-                    "If this is text with tags, pass --format tags",
+                    f"expected a word and {label}. If this is text with tags, pass --format tags",
                 )
             words.append(row[self.word_column])
             labels.append(row[self.label_column])
@@ -106,7 +122,7 @@ class Conll:
             if not (line.startswith("#") or _is_conllu([line])):
                 raise self.file.error(number, "expected an index and nine more columns, with tabs")
         as_written = dict.fromkeys(_FIELDS, lambda columns, n: columns[n])
-        # It would also end a cell at two spaces, and a form with a space must stay one word.
+        # The library also ends a cell at two spaces, and a form with a space must stay one word.
         rows = (line if line[0] == "#" else line.replace(" ", "\xa0") for _, line in lines)
         sentence = conllu.parse_token_and_metadata("\n".join(rows), _FIELDS, as_written)
         words = [token for token in sentence if token["id"].isdecimal()]
@@ -116,19 +132,28 @@ class Conll:
 
 
 def looks_like_conll(head: Sequence[str]) -> bool:
-    """Whether these lines, the first of a file, are mostly words with labels."""
+    """Return whether the first lines of a file are mostly words with labels."""
     rows = _rows(head)
     if _is_conllu(head) or not rows:
         return bool(rows)
     if any("</" in word or "/>" in word for row in rows for word in row):
         return False
     has_columns = len(set(map(len, rows))) == 1 and sum("\t" in line for line in head) >= len(rows)
-    has_columns = has_columns and not any("\xa0" in row[-1] for row in rows)  # which would be text
+    # A last cell with spaces is a sentence, and not a label.
+    has_columns = has_columns and not any("\xa0" in row[-1] for row in rows)
     return 2 * sum(map(_is_labelled, rows)) > len(rows) or (has_columns and len(rows) > 1)
 
 
+def _touch_next(words: list[str], text: str) -> Iterator[bool]:
+    """Yield for each of `words` whether the next one follows it in `text` without a space."""
+    end = 0
+    for n, word in enumerate(words):
+        end = text.find(word, end) + len(word)
+        yield n + 1 < len(words) and not text[end : end + 1].isspace()
+
+
 def _cells(line: str) -> list[str]:
-    """Where tabs part them, a cell may hold spaces, and is still one word."""
+    """Split a line into cells. If tabs separate them, a cell with spaces is still one word."""
     if "\t" not in line.strip(" \t"):
         return split_words(line).words
     return ["\xa0".join(words) for cell in line.split("\t") if (words := split_words(cell).words)]
@@ -144,7 +169,7 @@ def _are_bio(labels: list[str]) -> bool:
 
 
 def _bio_column(rows: list[list[str]]) -> int:
-    """Give the last that has BIO labels, or else the last of all."""
+    """Return the last column that has BIO labels, or else -1 for the last column."""
     width = min(map(len, rows), default=0)
     found = [n for n in range(1, width) if _are_bio([row[n] for row in rows])]
     return found[-1] if found and not _are_bio([row[-1] for row in rows]) else -1
@@ -157,7 +182,7 @@ def _is_conllu(lines: Iterable[str]) -> bool:
 
 
 def _has_index(head: Sequence[str]) -> bool:
-    """Whether the first column counts the words, and another has them."""
+    """Return whether the first column numbers the words, so that the second has their text."""
     rows = _rows(head)
     if not (rows and all(row[2:] and _CONLLU_ID.fullmatch(row[0]) for row in rows)):
         return False

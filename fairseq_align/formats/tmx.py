@@ -9,12 +9,15 @@ from fairseq_align.text.languages import tag, varieties
 from fairseq_align.text.markup import XML
 from fairseq_align.text.units import Unit
 
+_OUR_ID = "fairseq-align"
+_MACHINE_IDS = (_OUR_ID, "MT!")  # the second is how Trados and other tools sign machine translation
+
 
 class Tmx(Adapter):
     """A unit without a ``tuid`` has its number as its id."""
 
     def languages(self) -> list[str]:
-        """The header's source language comes first, if any unit has it."""
+        """Return the languages of all the units, with the header's source language first."""
         source = ""
         found: dict[str, str] = {}
         for node in xml.stream(self.file, ("tmx",), "header", "tu"):
@@ -24,37 +27,47 @@ class Tmx(Adapter):
         return sorted(found.values(), key=lambda code: code not in first)
 
     def has(self, own: list[str], wanted: Languages, to_translate: bool) -> bool:
-        """A translation can be added in any language."""
+        """Return whether the file has both languages. To translate, it needs only the source."""
         return all(varieties(own, code) for code in wanted[: 1 if to_translate else 2])
 
     def units(self, languages: Languages) -> Iterator[Unit]:
-        """A unit that lacks a language has an empty side."""
+        """Yield each ``<tu>``. If it lacks one of the languages, that side is empty."""
         for number, node in enumerate(xml.stream(self.file, ("tmx",), "tu"), 1):
             sides = self._sides(node, languages)
             source, target = (xml.content(xml.child(side, "seg")) for side in sides)
             name = node.get("tuid") or str(number)
             places = self.places(node.sourceline or 1, name)
-            yield Unit(source, target, places, XML, name, is_open=not target.strip())
+            is_unreviewed = any(_is_by_machine(side, node) for side in sides if side is not None)
+            yield Unit(
+                source,
+                target,
+                places,
+                XML,
+                name,
+                is_open=not target.strip(),
+                state="changed by machine" if is_unreviewed else "",
+                is_unreviewed=is_unreviewed,
+            )
 
     def write(
         self, languages: Languages, targets: Iterable[str | None], destination: str, is_new: bool
     ) -> None:
-        """A new translation names us as its ``creationid``, or its ``changeid``."""
+        """Write the memory, with our name as the ``creationid`` or ``changeid`` of each change."""
         with xml.rewriting(self.file, destination) as root:
             for node, text in zip(list(root.iter("{*}tu")), targets, strict=True):
                 source, target = self._sides(node, languages)
                 if text is None or source is None:
                     continue
+                signature = "changeid"
                 if target is None:
                     target = xml.add_after(xml.children(node, "tuv")[-1], "tuv")
                     target.set("lang" if "lang" in source.attrib else xml.LANG, languages[1])
-                    target.set("creationid", "fairseq-align")
-                elif is_new:
-                    target.set("changeid", "fairseq-align")
+                    signature = "creationid"
                 segment = xml.child(target, "seg")
                 if segment is None:
                     segment = xml.add_to(target, "seg")
-                xml.set_content(segment, text)
+                if xml.set_content(segment, text):
+                    target.set(signature, _OUR_ID)
 
     def _sides(self, node: xml.Node, languages: Languages) -> list[xml.Node | None]:
         variants, sides = _variants(node), []
@@ -69,8 +82,14 @@ class Tmx(Adapter):
         return sides
 
 
+def _is_by_machine(side: xml.Node, unit: xml.Node) -> bool:
+    """Return whether the last author of a ``<tuv>`` was a machine."""
+    authors = (node.get(key) for node in (side, unit) for key in ("changeid", "creationid"))
+    return next(filter(None, authors), None) in _MACHINE_IDS
+
+
 def _variants(unit: xml.Node) -> dict[str, xml.Node]:
-    """By language. Before TMX 1.3, the attribute had no namespace."""
+    """Return the ``<tuv>`` elements by language. Before TMX 1.3, ``xml:lang`` was ``lang``."""
     found: dict[str, xml.Node] = {}
     for node in xml.children(unit, "tuv"):
         if code := node.get(xml.LANG) or node.get("lang"):

@@ -1,4 +1,4 @@
-"""What Marian and OpusTrainer take."""
+"""Writing links and lexical tables in the formats that Marian and OpusTrainer read."""
 
 import re
 from bisect import bisect_right
@@ -16,7 +16,11 @@ _Tokens = tuple[list[str], list[Span]]
 
 
 def over_pieces(pair: Alignment, models: Sequence[Subwords]) -> Alignment:
-    """Link every piece of a word to every piece of its partners. `models` are the sides'."""
+    """Return the alignment over subwords, with all the subwords of two linked words linked.
+
+    Args:
+        models: the subword model of each side, or one model for both.
+    """
     source, ours = _untagged(pair.source, pair.source_words, pair.source_offsets)
     target, theirs = _untagged(pair.target, pair.target_words, pair.target_offsets)
     pair = replace(pair, source=source, target=target, source_offsets=ours, target_offsets=theirs)
@@ -24,7 +28,7 @@ def over_pieces(pair: Alignment, models: Sequence[Subwords]) -> Alignment:
 
 
 def tsv_line(pair: Alignment, links_count_pieces: bool) -> str:
-    """Give the source, the target and the links, with tabs between them."""
+    """Return the source, the target and the links, with tabs between them."""
     if links_count_pieces:  # Marian splits the raw text itself
         sides = [re.sub(r"[\t\r\n]", " ", text) for text in (pair.source, pair.target)]
     else:  # OpusTrainer splits at any kind of space, so the links must count what that leaves
@@ -38,8 +42,9 @@ def tsv_line(pair: Alignment, links_count_pieces: bool) -> str:
 
 
 def lexical_table(pairs: Iterable[Alignment], reverse: bool = False) -> Iterator[str]:
-    """Give the lines of ``lex.s2t``: target, source and p(target|source). `reverse` is ``lex.t2s``.
+    """Yield the lines of ``lex.s2t``, or with `reverse` those of ``lex.t2s``.
 
+    A line has a target word, a source word and p(target|source).
     A word without a link counts as linked to NULL.
     """
     counts: dict[str, Counter[str]] = defaultdict(Counter)
@@ -54,24 +59,27 @@ def lexical_table(pairs: Iterable[Alignment], reverse: bool = False) -> Iterator
         found += [(sides[0][i], _NULL) for i in lone[0]] + [(_NULL, sides[1][j]) for j in lone[1]]
         for words in found:
             counts[words[reverse]][words[not reverse]] += 1
-    for given, partners in sorted(counts.items()):
-        total = partners.total()
-        for word, count in sorted(partners.items(), key=lambda item: (-item[1], item[0])):
+    for given, translations in sorted(counts.items()):
+        total = translations.total()
+        for word, count in sorted(translations.items(), key=lambda item: (-item[1], item[0])):
             yield f"{word} {given} {count / total:.7f}"
 
 
 def _untagged(text: str, words: list[str], offsets: list[Span]) -> tuple[str, list[Span]]:
-    """If `text` has more than these words, give them alone, with their new offsets."""
+    """Return `text` without any tags, and the offsets of `words` in the result."""
     if "".join(text.split()) == "".join("".join(words).split()):
         return text, offsets
     plain, spans = "", []
     for n, word in enumerate(words):
-        plain += " " * (n > 0 and offsets[n - 1][1] < offsets[n][0]) + word
+        if n > 0 and offsets[n - 1][1] < offsets[n][0]:
+            plain += " "
+        plain += word
         spans.append((len(plain) - len(word), len(plain)))
     return plain, spans
 
 
 def _spaced(words: list[str], offsets: list[Span]) -> _Tokens:
+    """Split the words at every kind of space. Each part keeps the offsets of its word."""
     parts = [
         (part, span) for word, span in zip(words, offsets, strict=True) for part in word.split()
     ]
@@ -79,6 +87,7 @@ def _spaced(words: list[str], offsets: list[Span]) -> _Tokens:
 
 
 def _over(pair: Alignment, source: _Tokens, target: _Tokens) -> Alignment:
+    """Return the alignment over other tokens of the same text."""
     ours, theirs = (
         _by_word(pair.source_offsets, source[1]),
         _by_word(pair.target_offsets, target[1]),
@@ -100,7 +109,7 @@ def _over(pair: Alignment, source: _Tokens, target: _Tokens) -> Alignment:
 
 
 def _by_word(words: list[Span], tokens: list[Span]) -> dict[int, list[int]]:
-    """Give the tokens that overlap each word. One without characters goes with what follows it."""
+    """Return the tokens that overlap each word. An empty token belongs to the word after it."""
     found, ends = defaultdict(list), [end for _, end in words]
     for n, (start, end) in enumerate(tokens):
         word = bisect_right(ends, start)

@@ -1,9 +1,9 @@
-"""The HTML that an XML file holds as text, escaped or in CDATA."""
+"""Finding the HTML that an XML file holds as text, either escaped or in CDATA."""
 
 import re
 from collections.abc import Iterator
 
-ESCAPED_SPACE = "&amp;nbsp;"  # as XML writes it outside CDATA
+ESCAPED_SPACE = "&amp;nbsp;"  # how XML writes the &nbsp; of HTML outside CDATA
 
 _MARKUP = re.compile(
     r"""(?P<space>&nbsp;|&\#160;)
@@ -17,9 +17,9 @@ _NEED_NO_END = "br", "hr", "p", "li"
 
 
 def escaped_markup(text: str) -> Iterator[re.Match[str]]:
-    """Give the tags, comments and no-break spaces of `text`, which is no longer escaped.
+    """Yield the tags, comments and no-break spaces of `text`, which has been unescaped.
 
-    A bare tag that never ends, as ``<none>`` or ``<file name>``, is text.
+    A tag with no attribute value and no end tag, such as ``<none>`` or ``<file name>``, is text.
     """
     found = list(_MARKUP.finditer(text))
     names = {tag["name"].lower() for tag in found if tag["close"]}.union(_NEED_NO_END)

@@ -16,14 +16,21 @@ from fairseq_align.text.elements import (
     DEEPEST,
     LINE_BREAK,
     MOST_TAGS,
+    PROTECTED,
     Element,
     join_pairs,
+    join_protected,
+    protect_marked_text,
+    with_pair_key,
 )
 from fairseq_align.text.escaped_html import ESCAPED_SPACE, escaped_markup
 from fairseq_align.text.words import Span
 
-# In XML, every element closes and ``<ph>`` holds code. Text has no tags or entities. A program's
-# string has HTML's tags, but need not close or escape anything.
+# The kinds of markup that a segment may have:
+# - HTML: a line with HTML or XLIFF tags. It may leave out the end tags that HTML lets it.
+# - XML: a segment of an XML file. Every element is closed, and ``<ph>`` always holds code.
+# - TEXT: no tags and no entities.
+# - STRING: a program's string. It has HTML tags, but need not close or escape anything.
 HTML, XML, TEXT, STRING = "html", "xml", "text", "string"
 
 _ATTRIBUTES = r"""(?:\s(?:"[^"]*"|'[^']*'|[^'"<>])*)?"""
@@ -38,10 +45,14 @@ _TOKEN = re.compile(
     re.VERBOSE | re.IGNORECASE | re.DOTALL,
 )
 _TAG = re.compile(rf"<(?P<close>/)?(?P<name>[A-Za-z]+){_ATTRIBUTES}>")
+_INSIDE_CODE = re.compile(
+    rf"<!\[CDATA\[.*?\]\]>|<(?P<close>/)?(?P<name>sub|ph|bpt|ept|it|ut){_ATTRIBUTES}(?<!/)>",
+    re.DOTALL,
+)
 _NAME = re.compile(r"<(/?)(\w+)")
 _VOID = re.compile("area|base|br|col|embed|hr|img|input|link|meta|param|source|track|wbr")
 _UNQUOTED_END = re.compile(r"""=\s*[^\s"']+/>\Z""")  # as in <a href=/a/>
-# HTML lets these go without an end tag. Each ends where one of its group begins.
+# HTML allows these elements to have no end tag. Each then ends where one of its group begins.
 _ENDED_BY: dict[str, set[str]] = {
     name: set(group.split())
     for names, group in {
@@ -65,24 +76,47 @@ _XLIFF_ATTRIBUTE = re.compile(
 _DITA_ATTRIBUTE = re.compile(r"\s(?:keyref|conref|outputclass|class|audience|product|props)\s*=")
 _CODE = re.compile(r"&lt;|[{}\\\[\]]|%\w|\$[^\W\d]|&amp;\w+;")
 _NO_BREAK = "#nbsp"
+# What stands between two characters. A standalone tag separates only letters and digits.
+_NO_GAP, _TAG_GAP, _BLOCK_GAP = range(3)
 _SPACES = {"\xa0": " ", "\u202f": " ", "\t": "\t", "\n": "\n", "\r": "\n"}
 
 
 class Marked:
-    """A segment with tags. Broken markup raises an InputError that begins with `place`.
+    """A parsed segment with tags.
+
+    Args:
+        raw: the segment with its tags.
+        place: where the segment is, for messages.
+        syntax: `HTML`, `XML`, `TEXT` or `STRING`.
+        protected_until: the id of an XLIFF 2 ``<sm translate="no"/>`` in an earlier segment. The
+            text up to its ``<em/>`` must not be translated.
 
     Attributes:
-        entities: those that stand for no character, such as ``&product;``. They stay in `plain`.
+        plain: the text without tags.
+        root: the element that holds all the others.
+        entities: the entities that stand for no character, such as ``&product;``. They stay in
+            `plain` as they were written.
+
+    Raises:
+        InputError: if the markup is broken.
     """
 
-    def __init__(self, raw: str, place: str = "the text", syntax: str = HTML) -> None:
+    def __init__(
+        self,
+        raw: str,
+        place: str = "the text",
+        syntax: str = HTML,
+        protected_until: str | None = None,
+    ) -> None:
         self.raw, self.place, self.syntax = raw, place, syntax
         self._escaped_tags: dict[int, Element] = {}  # by their starts in `raw`
         self._parse()
-        if syntax == XML:  # it may hold HTML, which only now can be read
+        if syntax == XML:  # escaped HTML shows only in the plain text, so it needs a second pass
             self._escaped_tags = {tag.outer[0]: tag for tag in self._find_escaped_markup()}
         if self._escaped_tags:
             self._parse()
+        protect_marked_text(self.root, protected_until)
+        join_protected(self.root, self.plain)
 
     def _parse(self) -> None:
         raw, syntax = self.raw, self.syntax
@@ -90,23 +124,27 @@ class Marked:
         self.entities: set[str] = set()
         self._characters: list[str] = []
         self._open = [Element("", 0, 0, (0, len(raw)))]
-        self._escaped_end = 0  # of the last such tag, in `raw`
-        self._gap = 0  # since the last character: 1 for a tag alone, 2 for a block
+        self._escaped_end = 0  # where the last escaped tag ends in `raw`
+        self._gap = _NO_GAP  # since the last character
         self._written: dict[int, str] = {}  # the characters of `plain` that `raw` has as entities
         names = Counter((tag[1] + tag[2]).lower() for tag in _NAME.finditer(raw))
         if syntax != TEXT and max(names.total(), len(self._escaped_tags)) > MOST_TAGS:
             raise InputError(
                 f"{self.place}: it has more than {MOST_TAGS:,} tags. Split it into segments"
             )
-        # DITA and XHTML nest what HTML would end, so only names that lack end tags may do so.
+        # DITA and XHTML can nest <p> or <li>, so an end is implied only where end tags are missing.
         self._implied = {n for n in _ENDED_BY if syntax != XML and names[n] > names[f"/{n}"]}
         done = 0
         while syntax != TEXT and (token := _TOKEN.search(raw, done)):
             if self._is_phrase(token):
                 token = _TAG.match(raw, token.start()) or token
             self._add_text(done, token.start())
-            self._add_token(token)
-            done = token.end()
+            if token.groupdict().get("code"):
+                done = self._end_of_code(token)
+                self._add_standalone(token["code"].lower(), (token.start(), done))
+            else:
+                self._add_token(token)
+                done = token.end()
         self._add_text(done, len(raw))
         self._end_implied(len(raw))
         if len(self._open) > 1:
@@ -116,44 +154,56 @@ class Marked:
         self.root.end = len(self.plain)
         join_pairs(self.root)
 
+    def _end_of_code(self, token: re.Match[str]) -> int:
+        """Return where a code such as ``<ph>`` ends. A ``<sub>`` in it may hold further codes."""
+        if token["code"].lower() in ("script", "style"):
+            return token.end()
+        depth = 0
+        for tag in _INSIDE_CODE.finditer(self.raw, token.start("inside")):
+            if tag["name"] == "sub":
+                depth += -1 if tag["close"] else 1
+            elif depth <= 0 and tag["close"] and tag["name"] == token["code"]:
+                return tag.end()
+        return token.end()
+
     def _find_escaped_markup(self) -> Iterator[Element]:
         for tag in escaped_markup(self.plain):
-            if all(a[1] == b[0] for a, b in pairwise(self.spans[slice(*tag.span())])):  # uncut
-                outer = self.to_raw(tag.span())
-                name = _NO_BREAK if tag["space"] else (tag["name"] or "").lower()
-                is_start = tag["name"] and not (tag["close"] or tag[0].endswith("/>"))
-                element = Element(self.raw[slice(*outer)], 0, 0, outer, (tag["close"] or "") + name)
-                yield replace(element, end_name=f"/{name}" if is_start else None)
+            if any(a[1] != b[0] for a, b in pairwise(self.spans[slice(*tag.span())])):
+                continue  # an XML tag interrupts it
+            outer = self.to_raw(tag.span())
+            name = _NO_BREAK if tag["space"] else (tag["name"] or "").lower()
+            element = Element(self.raw[slice(*outer)], 0, 0, outer, (tag["close"] or "") + name)
+            key = name, element.opening[0]  # both tags of a pair are escaped, or both in CDATA
+            if tag["close"]:
+                element.closes = key
+            elif tag["name"] and not tag[0].endswith("/>"):
+                element.opens = key
+            yield element
 
     def to_raw(self, span: Span) -> Span:
-        """Turn characters of `plain` into those of the segment as given."""
+        """Convert a span of `plain` to a span of `raw`."""
         return self.spans[span[0]][0], self.spans[span[1] - 1][1]
 
     def to_plain(self, span: Span) -> Span:
-        """Turn characters of the segment as given into those of `plain`."""
+        """Convert a span of `raw` to a span of `plain`."""
         return bisect_left(self.spans, (span[0], span[0] + 1)), bisect_left(self.spans, (span[1],))
 
     def tags(self) -> list[Element]:
-        """Give the outermost elements that are tags, and so neither line breaks nor CDATA."""
-        outermost = (
-            each
-            for child in self.root.children
-            for each in (child.children if child.name == CDATA else [child])
-        )
-        return [element for element in outermost if element.name != LINE_BREAK]
+        """Return the outermost tags. Line breaks and CDATA sections do not count as tags."""
+        return list(_outermost_tags(self.root))
 
     def tag_names(self) -> Counter[tuple[str, str | None, bool]]:
-        """Count what a translation must have too: each tag's name and id, and if it is a pair."""
-        tags = (e for e in self.root.descendants() if e.name not in (LINE_BREAK, CDATA))
+        """Count the tags that a translation must also have, by name, id and `is_pair`."""
+        tags = (e for e in self.root.descendants() if e.name not in (LINE_BREAK, CDATA, PROTECTED))
         return Counter((tag.name, tag.id, tag.is_pair) for tag in tags)
 
     def spelled(self) -> list[str]:
-        """Each character of `plain` as markup must have it. Entities stay as they were written."""
+        """Return each character of `plain`, escaped where needed. Entities keep their spelling."""
         spell = str if self.syntax == STRING else self._escaped
         return [self._written.get(n) or spell(character) for n, character in enumerate(self.plain)]
 
     def spell(self, text: str) -> list[str]:
-        """Each character of another `text`, as it must be written among these tags."""
+        """Return each character of another `text`, escaped as this segment's markup needs."""
         spelled = list(map(self._escaped, text))
         for found in re.finditer(_ENTITY, text):
             if found[0] in self.entities:
@@ -166,7 +216,7 @@ class Marked:
         return character if is_plain else escaped
 
     def _is_phrase(self, token: re.Match[str]) -> bool:
-        """DITA's ``<ph>`` holds words, where that of XLIFF and TMX holds code."""
+        """Return whether this is DITA's ``<ph>``, which holds words. XLIFF's holds code."""
         if self.syntax == XML or (token["code"] or "").lower() != "ph":
             return False
         opening, inside = token[0][: token.start("inside") - token.start()], token["inside"]
@@ -180,7 +230,7 @@ class Marked:
                 self._add(self.raw[index], (index, index + 1))
 
     def _is_in_escaped_tag(self, index: int) -> bool:
-        """At its first character, add it."""
+        """Return whether `raw[index]` is part of an escaped tag, and add one that starts there."""
         if tag := self._escaped_tags.get(index):
             here, self._escaped_end = len(self._characters), tag.outer[1]
             if tag.name == _NO_BREAK:
@@ -188,20 +238,24 @@ class Marked:
                 self._written[here] = ESCAPED_SPACE
             else:
                 self._open[-1].children.append(replace(tag, start=here, end=here))
-                self._gap = max(self._gap, 2 * tag.is_block, bool(_VOID.fullmatch(tag.name)))
+                if tag.is_block:
+                    self._gap = _BLOCK_GAP
+                elif _VOID.fullmatch(tag.name):
+                    self._gap = max(self._gap, _TAG_GAP)
         return index < self._escaped_end
 
     def _add(self, character: str, span: Span) -> None:
         before = self._characters[-1] if self._characters else " "
-        parts_words = self._gap == 2 or (self._gap and before.isalnum() and character.isalnum())
-        if parts_words and not {before, character} & {" ", "\n"}:  # as in "one<br>two"
+        is_inside_word = before.isalnum() and character.isalnum()
+        needs_space = self._gap == _BLOCK_GAP or (self._gap == _TAG_GAP and is_inside_word)
+        if needs_space and not {before, character} & {" ", "\n"}:  # as in "one<br>two"
             self._characters.append(" ")
             self.spans.append((span[0], span[0]))
         if character == "\n":
             here = len(self._characters)
             line_break = Element(self.raw[slice(*span)], here, here, span, LINE_BREAK)
             self._open[-1].children.append(line_break)
-        self._gap = 0
+        self._gap = _NO_GAP
         self._characters.append(character)
         self.spans.append(span)
 
@@ -217,7 +271,7 @@ class Marked:
             self._add_text(*token.span("literal"))
             self._end("]]>", token.end())
         else:
-            self._add_tag(token, (found["name"] or found.get("code") or "").lower())
+            self._add_tag(token, (found["name"] or "").lower())
 
     def _add_entity(self, token: re.Match[str]) -> None:
         if self._is_in_escaped_tag(token.start()):
@@ -232,28 +286,37 @@ class Marked:
             self._written[len(self._characters) - len(token[0])] = "&"
 
     def _add_tag(self, token: re.Match[str], name: str) -> None:
-        self._gap = max(self._gap, 2 * bool(BLOCKS.fullmatch(name)))
+        if BLOCKS.fullmatch(name):
+            self._gap = _BLOCK_GAP
         if token["close"]:
             self._close(name, token)
             return
         while (inner := self._open[-1].name) in self._implied and name in _ENDED_BY[inner]:
             self._end("", token.start())
-        here = len(self._characters)
-        element = Element(token[0], here, here, token.span(), name, end_name=CLOSED_BY.get(name))
-        if token["name"] and self._has_content(name, token):
-            self._begin(element)
+        if name and self._has_content(name, token):
+            here = len(self._characters)
+            self._begin(Element(token[0], here, here, token.span(), name))
         else:
-            self._open[-1].children.append(element)
-            self._gap = max(self._gap, name not in ("", "wbr", *CLOSED_BY, *CLOSED_BY.values()))
+            self._add_standalone(name, token.span())
+
+    def _add_standalone(self, name: str, outer: Span) -> None:
+        here = len(self._characters)
+        element = Element(self.raw[slice(*outer)], here, here, outer, name)
+        self._open[-1].children.append(with_pair_key(element))
+        if name not in ("", "wbr", *CLOSED_BY, *CLOSED_BY.values()):
+            self._gap = max(self._gap, _TAG_GAP)
 
     def _has_content(self, name: str, token: re.Match[str]) -> bool:
-        is_closed_at_once = token[0].endswith("/>")
-        is_doubtful = _UNQUOTED_END.search(token[0]) if is_closed_at_once else _VOID.fullmatch(name)
-        if self.syntax == STRING and not (is_closed_at_once or name in self._implied):
-            is_doubtful = token
+        """Return whether a tag starts a pair. If HTML leaves that open, look for an end tag."""
+        is_self_closing = token[0].endswith("/>")
+        if is_self_closing:
+            is_doubtful = bool(_UNQUOTED_END.search(token[0]))
+        else:
+            may_stay_open = self.syntax == STRING and name not in self._implied
+            is_doubtful = may_stay_open or bool(_VOID.fullmatch(name))
         if self.syntax != XML and is_doubtful:
             return f"</{name}>" in self.raw[token.end() :].lower()
-        return not is_closed_at_once
+        return not is_self_closing
 
     def _begin(self, element: Element) -> None:
         self._open[-1].children.append(element)
@@ -280,3 +343,11 @@ class Marked:
 
     def _error(self, cause: str) -> InputError:
         return InputError(f"{self.place}: {cause}. Correct the tags, or write a plain < as &lt;")
+
+
+def _outermost_tags(parent: Element) -> Iterator[Element]:
+    for child in parent.children:
+        if child.name in (CDATA, PROTECTED):
+            yield from _outermost_tags(child)
+        elif child.name != LINE_BREAK:
+            yield child

@@ -28,6 +28,7 @@ class Unit(NamedTuple):
             reviewed. Nothing should learn from such a target.
         is_approved: whether a reviewer has approved the target.
         message_format: the format flags of a PO entry, such as "c-format".
+        protected_until: as for `Marked`.
     """
 
     source: str
@@ -41,6 +42,7 @@ class Unit(NamedTuple):
     is_unreviewed: bool = False
     is_approved: bool = False
     message_format: str = ""
+    protected_until: str | None = None
 
 
 class MarkedUnit(NamedTuple):
@@ -81,7 +83,8 @@ def marked(unit: Unit, on_error: str | None) -> MarkedUnit:
             the warning. If it is None, broken markup raises an `InputError`.
     """
     try:
-        source, target = map(Marked, unit[:2], unit.places, [unit.syntax] * 2)
+        source = Marked(unit.source, unit.places[0], unit.syntax, unit.protected_until)
+        target = Marked(unit.target, unit.places[1], unit.syntax)
     except InputError as error:
         if on_error is None:
             raise
