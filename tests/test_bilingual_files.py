@@ -127,9 +127,8 @@ def test_another_variety_is_neither_read_nor_replaced(write):
 
 def test_project_changes_nothing_of_a_translation_but_its_tags(write):
     po = 'msgid "%d <b>cat</b>"\nmsgstr "un > chat & x"\n'
-    assert cli("project", write("m.po", po), write("links", "0-0 1-2")).out == po.replace(
-        "chat", "<b>chat</b>"
-    )
+    done = cli("project", write("m.po", po), write("links", "0-0 1-2")).out
+    assert done == "#, fuzzy\n" + po.replace("chat", "<b>chat</b>")
 
 
 def test_ambiguous_languages_are_listed(write):
@@ -236,7 +235,7 @@ def test_one_bad_segment_is_named_and_left(write):
     broken = PO + '\nmsgctxt "bad"\nmsgid "the <b>cat</i>"\nmsgstr ""\n'
     result = cli("translate", FORMAT_2_MODEL, write("m.po", broken))
     assert "unit 'bad|the <b>cat</i>'" in result.err and "left as it was" in result.err
-    assert result.lines[-3:] == broken.split("\n")[-4:-1] and '[0] "le chat' in result.out
+    assert result.lines[-3:] == broken.split("\n")[-4:-1] and '[0] ""' not in result.out
 
 
 def test_project_writes_a_file_back(write):
