@@ -1,6 +1,7 @@
-"""The vocabulary projection and the label-smoothed loss, a few rows at a time.
+"""The vocabulary projection and the label-smoothed loss, computed for a few tokens at a time.
 
-Logits for a whole batch overflow a CPU's cache, and moving them takes longer than computing them.
+The logits of a whole batch do not fit a CPU's cache, and moving them to and from memory takes
+longer than computing them. The gradients are computed in the same loop, so no logits are kept.
 """
 
 from typing import Any
@@ -16,33 +17,38 @@ _ROWS = 128
 class _ProjectedLoss(torch.autograd.Function):
     @staticmethod
     def forward(
-        ctx: Any, features: Tensor, weight: Tensor, target: Tensor, smoothing: float, learn: bool
+        ctx: Any,
+        features: Tensor,
+        weight: Tensor,
+        target: Tensor,
+        smoothing: float,
+        with_grads: bool,
     ) -> tuple[Tensor, Tensor]:
-        on_each = smoothing / (len(weight) - 1)  # fairseq's shares, which differ from torch's
-        on_target = 1 - smoothing - on_each
+        weight_per_word = smoothing / (len(weight) - 1)  # as in fairseq, and not as in torch
+        target_weight = 1 - smoothing - weight_per_word
         nll, log_totals = features.new_zeros(()), features.new_zeros(())
         feature_grad, weight_grad = torch.empty_like(features), weight.new_zeros(weight.T.shape).T
         for start in range(0, len(features), _ROWS):
             rows = slice(start, start + _ROWS)
             logits = linear(features[rows], weight)
             probs = logits.softmax(1)
-            log_total = logits.amax(1) - probs.amax(1).log()  # with no second round of exp
-            right = torch.arange(len(logits)), target[rows]
-            nll += (log_total - logits[right]).sum()
+            log_total = logits.amax(1) - probs.amax(1).log()  # logsumexp, without calling exp again
+            correct = torch.arange(len(logits)), target[rows]
+            nll += (log_total - logits[correct]).sum()
             log_totals += log_total.sum()
-            if learn:
-                probs[right] -= on_target
+            if with_grads:
+                probs[correct] -= target_weight
                 feature_grad[rows] = linear(probs, weight.T)
                 add_products(weight_grad.T, features[rows], probs)
 
-        # The smoothing is the same for every row and word, so it needs only sums.
+        # The smoothing term is the same for every token and word, so sums are enough to compute it.
         all_features, all_weights = features.sum(0), weight.sum(0)
-        spread = len(weight) * log_totals - all_features @ all_weights
-        feature_grad -= on_each * all_weights
-        weight_grad -= on_each * all_features
+        smooth_loss = len(weight) * log_totals - all_features @ all_weights
+        feature_grad -= weight_per_word * all_weights
+        weight_grad -= weight_per_word * all_features
         ctx.save_for_backward(feature_grad, weight_grad)
         ctx.mark_non_differentiable(nll)
-        return on_target * nll + on_each * spread, nll
+        return target_weight * nll + weight_per_word * smooth_loss, nll
 
     @staticmethod
     def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
@@ -53,12 +59,12 @@ class _ProjectedLoss(torch.autograd.Function):
 def projected_loss(
     features: Tensor, weight: Tensor, target: Tensor, smoothing: float
 ) -> tuple[Tensor, Tensor]:
-    """Give the smoothed loss and the negative log-likelihood, each summed over tokens.
+    """Return the label-smoothed loss and the negative log-likelihood, each summed over tokens.
 
     Args:
         features: ``(tokens, dim)``.
         weight: the projection, ``(vocabulary, dim)``.
         target: ``(tokens,)``, without padding.
     """
-    learn = torch.is_grad_enabled() and (features.requires_grad or weight.requires_grad)
-    return _ProjectedLoss.apply(features, weight, target, smoothing, learn)
+    with_grads = torch.is_grad_enabled() and (features.requires_grad or weight.requires_grad)
+    return _ProjectedLoss.apply(features, weight, target, smoothing, with_grads)

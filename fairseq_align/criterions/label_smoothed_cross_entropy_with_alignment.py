@@ -16,7 +16,7 @@ from fairseq_align.runtime.matmul import is_cpu_float
 CRITERION_NAME = "label_smoothed_cross_entropy_with_alignment"
 
 
-# The class has stock fairseq's name because a checkpoint resumes only under the same one.
+# The class keeps fairseq's name, because a checkpoint resumes only with the same class name.
 class LabelSmoothedCrossEntropyCriterionWithAlignment(LabelSmoothedCrossEntropyCriterion):
     """The paper's L = Lt + λ·La: the translation loss, and the supervised heads' cross-entropy."""
 
@@ -32,25 +32,25 @@ class LabelSmoothedCrossEntropyCriterionWithAlignment(LabelSmoothedCrossEntropyC
         super().__init__(task, sentence_avg, label_smoothing, ignore_prefix_size, report_accuracy)
         self.alignment_lambda = alignment_lambda
         self.eos = task.source_dictionary.eos()
-        # The ids in a target that belong to no word: its end, and any language tokens.
+        # Target ids that belong to no word: the end of the sentence, and any language tokens.
         self.marks = torch.tensor(getattr(task, "target_marks", [self.eos]))
 
     @classmethod
     def build_criterion(cls, cfg: Any, task: Any) -> Any:
-        """Refuse a task whose batches might not fit their links."""
+        """Build the criterion. Refuse an unsupported task, whose extra tokens could shift links."""
         if cfg.alignment_lambda:
-            require_served(type(task), "load links that fit its batches")
+            require_served(type(task), "load links for training")
         return super().build_criterion(cfg, task)
 
     def forward(
         self, model: Any, sample: dict[str, Any], reduce: bool = True
     ) -> tuple[Tensor, int, dict[str, Any]]:
-        """Give the summed loss of a batch, the count to divide it by, and what to log."""
-        # DDP needs a refiner in the graph of every batch, even one without links.
+        """Return the summed loss of a batch, the count to divide it by, and the values to log."""
+        # DDP needs gradients for the refiner from every batch, even from one without links.
         labelled = len(sample.get("alignments", ())) > 0 or getattr(model, "refiner", None)
-        ours = hasattr(model, "link_log_probs")
-        chunked = ours and reduce and self._can_chunk(model.decoder)
-        options = {"with_links": bool(labelled), "features_only": chunked} if ours else {}
+        is_ours = hasattr(model, "link_log_probs")
+        chunked = is_ours and reduce and self._can_chunk(model.decoder)
+        options = {"with_links": bool(labelled), "features_only": chunked} if is_ours else {}
         output = model(**sample["net_input"], **options)
         if chunked:
             counted = self._counted(sample["target"])
@@ -63,7 +63,7 @@ class LabelSmoothedCrossEntropyCriterionWithAlignment(LabelSmoothedCrossEntropyC
         sentences = len(sample["target"])
         sample_size = sentences if self.sentence_avg else sample["ntokens"]
         log = {
-            "loss": loss.detach(),  # without the links' share: early stopping reads this
+            "loss": loss.detach(),  # the translation loss only, which early stopping follows
             "nll_loss": nll_loss.detach(),
             # Workers wait for each other for ever unless their logs have the same keys and types.
             "alignment_loss": loss.new_zeros((), dtype=torch.float32),
@@ -92,7 +92,7 @@ class LabelSmoothedCrossEntropyCriterionWithAlignment(LabelSmoothedCrossEntropyC
         )
 
     def _counted(self, target: Tensor) -> Tensor:
-        """Which of ``(batch, target)`` tokens count towards a loss."""
+        """Return a ``(batch, target)`` mask of the tokens that count towards a loss."""
         counted = target.ne(self.padding_idx)
         counted[:, : self.ignore_prefix_size] = False
         return counted
@@ -100,11 +100,12 @@ class LabelSmoothedCrossEntropyCriterionWithAlignment(LabelSmoothedCrossEntropyC
     def compute_alignment_loss(
         self, sample: dict[str, Any], net_output: tuple[Tensor, dict[str, Any]], null: bool = False
     ) -> Tensor:
-        """Sum over target tokens. A token's links share a weight of 1.
+        """Return the alignment loss, summed over target tokens. A token's links weigh 1 in all.
 
-        ``sample["alignments"]`` is ``(links, 2)``: a column of the padded source, and a row of the
-        padded target flattened to ``batch * target``. With `null`, the tokens that a labelled
-        pair leaves unlinked are linked to the end of its source sentence.
+        ``sample["alignments"]`` has the shape ``(links, 2)``. Each link is a position in the padded
+        source, and a position in the padded target after flattening it to ``batch * target``. With
+        `null`, a target token without a link is linked to the end of the source sentence, if its
+        pair has any links.
         """
         return self._cross_entropy(sample, _log_attention(net_output[1]), null)
 
@@ -113,7 +114,7 @@ class LabelSmoothedCrossEntropyCriterionWithAlignment(LabelSmoothedCrossEntropyC
         columns, rows = sample.get("alignments", target.new_zeros(0, 2)).unbind(1)
         counted = self._counted(target) & ~torch.isin(target, self.marks.to(target))
 
-        # Counted afresh, since --fp16 has rounded the sample's weights.
+        # The weights are computed again here, since --fp16 has rounded those in the sample.
         links_per_token = torch.bincount(rows, minlength=target.numel())
         weights = counted.flatten()[rows] / links_per_token[rows]
         loss = -(log_attention.flatten(0, 1)[rows, columns] * weights).sum()
@@ -126,7 +127,7 @@ class LabelSmoothedCrossEntropyCriterionWithAlignment(LabelSmoothedCrossEntropyC
 
     @classmethod
     def reduce_metrics(cls, logging_outputs: list[dict[str, Any]]) -> None:
-        """Also log ``alignment_loss``, in bits."""
+        """Log fairseq's usual metrics, and ``alignment_loss`` in bits."""
         super().reduce_metrics(logging_outputs)
         total, size = (
             sum(log.get(key, 0) for log in logging_outputs)
@@ -136,10 +137,10 @@ class LabelSmoothedCrossEntropyCriterionWithAlignment(LabelSmoothedCrossEntropyC
 
 
 def _log_attention(extra: Any) -> Tensor:
-    """``(batch, target, source)``. Models other than ours give only probabilities."""
+    """Return log-probabilities, ``(batch, target, source)``. Stock models give probabilities."""
     if not isinstance(extra, dict):
         raise UsageError(
-            "this network gives no attention to train links with. "
+            "this architecture returns no attention weights, so it cannot learn links. "
             "Use --arch transformer_align, or --arch lstm_align for an LSTM"
         )
     if "log_attn" in extra:

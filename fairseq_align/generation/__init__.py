@@ -1,1 +1,1 @@
-"""From attention to links: for beam search, given translations and the hub."""
+"""Turning attention into links, for beam search, given translations and ``from_pretrained``."""

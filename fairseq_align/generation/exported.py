@@ -15,37 +15,40 @@ from fairseq_align.generation.search import BEAM_TOKENS, by_length_limit
 from fairseq_align.runtime.streaming import cores
 from fairseq_align.text.subwords import Pieces
 
-_MARKS = ("<s>", "<blank>", "</s>")
+_SPECIAL_TOKENS = ("<s>", "<blank>", "</s>")
 
 
 def ctranslate2(feature: str) -> Any:
-    """Import the library, or say that `feature` needs it."""
+    """Import CTranslate2, or raise an error that says that `feature` needs it."""
     if find_spec("ctranslate2") is None:
         raise missing_library(feature, "ctranslate2")
     return import_module("ctranslate2")
 
 
 def _require_cublas() -> None:
-    """CTranslate2 looks for it only once it is translating."""
+    """Check for cuBLAS now. CTranslate2 would fail only after it has started to translate."""
     try:
         ctypes.CDLL("libcublas.so.12")
     except OSError:
         raise InputError(
-            "an exported model needs cuBLAS 12 on a GPU, which a torch built for CUDA 13 does not "
-            f"bring. Run `{sys.executable} -m pip install nvidia-cublas-cu12` and add its lib "
+            "an exported model needs cuBLAS 12 on a GPU, and torch for CUDA 13 does not include "
+            f"it. Run `{sys.executable} -m pip install nvidia-cublas-cu12` and add its lib "
             "folder to LD_LIBRARY_PATH, or pass --device cpu, or use the model from before `export`"
         ) from None
 
 
 class ExportedSearch:
-    """One direction. It is opened when it is first needed, so aligning does without the library."""
+    """The exported translator of one direction.
+
+    It is opened on first use, so that aligning does not need CTranslate2.
+    """
 
     def __init__(self, folder: Path, device: torch.device, max_tokens: int) -> None:
         self._folder, self._device, self._max_tokens = folder, device, max_tokens
         self._translator: Any = None
 
     def best_translations(self, sources: Sequence[Pieces], beam: int) -> list[list[list[str]]]:
-        """As `search.best_translations` does."""
+        """Return the tokens of each source's translations, best first. An empty source has none."""
         self._translator = self._translator or self._open()
         waiting: dict[int, Any] = {}
         for limit, group in by_length_limit(sources).items():
@@ -60,25 +63,26 @@ class ExportedSearch:
                 asynchronous=True,
             )
             waiting.update(zip(group, results, strict=True))
-        return [
-            [[t for t in tokens if t not in _MARKS] for tokens in waiting[n].result().hypotheses]
-            if n in waiting
-            else []
-            for n in range(len(sources))
-        ]
+        translations: list[list[list[str]]] = [[] for _ in sources]
+        for n, pending in waiting.items():
+            for tokens in pending.result().hypotheses:
+                translations[n].append([t for t in tokens if t not in _SPECIAL_TOKENS])
+        return translations
 
     def _open(self) -> Any:
         library, device = ctranslate2("translating with an exported model"), self._device
         if device.type == "cuda" and sys.platform == "linux":
             _require_cublas()
-        # A batch for each core uses a CPU better than threads within one batch.
+        # On a CPU, one batch for each core is faster than several threads for one batch.
         threads = {"inter_threads": cores(), "intra_threads": 1} if device.type == "cpu" else {}
         try:
             return library.Translator(
                 str(self._folder), device.type, device_index=device.index or 0, **threads
             )
         except (RuntimeError, ValueError, MemoryError) as error:
-            remedy = "Export the model again" + ", or pass --device cpu" * (device.type != "cpu")
+            remedy = "Export the model again"
+            if device.type != "cpu":
+                remedy += ", or pass --device cpu"
             raise InputError(
                 f"CTranslate2 cannot open {self._folder} ({error}). {remedy}"
             ) from None

@@ -1,4 +1,4 @@
-"""Attention to links. The generator, the scorer, the forced aligner and validation all use this."""
+"""Reading attention from a network, and turning it into links. All commands use this module."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -16,7 +16,7 @@ from fairseq_align.errors import UsageError
 from fairseq_align.generation.frame import Frame
 from fairseq_align.generation.heads import (
     has_null,
-    is_usual,
+    is_default,
     require_attention,
     resolve,
     transformer_heads,
@@ -29,12 +29,13 @@ Matrix = NDArray[np.float32]
 
 @dataclass(frozen=True)
 class PairAttention:
-    """One pair's attention.
+    """The attention weights of one sentence pair.
 
     Args:
-        attention: ``(target tokens, source tokens + 1)``; the last column is the end of the source.
-        null: whether that column means "unlinked". If not, no link goes by it.
-        source_words: each source token's word, or -1 if it belongs to none; likewise the target's.
+        attention: ``(target tokens, source tokens + 1)``. The last column is the end of the source.
+        null: whether attention on the last column means "no link". If not, that column is ignored.
+        source_words: the index of each source token's word, or -1 if it belongs to no word.
+        target_words: the same for the target tokens.
     """
 
     attention: Matrix
@@ -43,7 +44,7 @@ class PairAttention:
     target_words: Sequence[int]
 
     def links(self) -> frozenset[Link]:
-        """Link each target token to the source token it attends to most, and so their words."""
+        """Link each target token to the source token it attends to most. Return the word links."""
         choices = self.attention if self.null else self.attention[:, :-1]
         if not choices.size:
             return frozenset()
@@ -55,8 +56,12 @@ class PairAttention:
         return frozenset(link for link in links if -1 not in link)
 
     def word_attention(self) -> Matrix:
-        """``(target words, source words)``: summed over source subwords, averaged over target's."""
-        # Row 0 and column 0 are for the tokens of no word.
+        """Return ``(target words, source words)`` weights.
+
+        They are summed over the subwords of a source word, and averaged over those of a target
+        word.
+        """
+        # Row 0 and column 0 collect the tokens that belong to no word.
         rows, columns = (np.array(w, np.intp) + 1 for w in (self.target_words, self.source_words))
         sizes, width = np.bincount(rows, minlength=1), max(self.source_words, default=-1) + 2
         cells = rows[:, None] * width + columns
@@ -66,7 +71,7 @@ class PairAttention:
 
 
 def uses_null(models: Sequence[Any], choice: HeadChoice = DEFAULT_HEADS) -> bool:
-    """Whether the chosen heads of all `models` learned NULL."""
+    """Return whether the chosen heads of all `models` were trained to leave words unlinked."""
     return all(has_null(choice, model) for model in models)
 
 
@@ -78,16 +83,16 @@ def read_attention(
     choice: HeadChoice = DEFAULT_HEADS,
     frame: Frame | None = None,
 ) -> list[Matrix]:
-    """Force `targets` through an ensemble, and average its members' attention.
+    """Run an ensemble on given translations, and return the mean of its members' attention.
 
     Args:
-        source: ``(batch, source)`` ids, in their `frame` and padded on either side.
+        source: ``(batch, source)`` ids, with their `frame`, and padded on either side.
         targets: each pair's target ids, without padding or frame.
-        encoder_outs: each member's encoding of `source`, if it is at hand.
-        frame: by default, only the end of each sentence.
+        encoder_outs: each member's encoding of `source`, if it has been computed already.
+        frame: the special tokens around the text. By default, only the end of each sentence.
 
     Returns:
-        For each pair, the attention of a `PairAttention`.
+        For each pair, a ``(target tokens, source tokens + 1)`` matrix, as in `PairAttention`.
     """
     return read_choices(models, source, targets, [choice], encoder_outs, frame)[0]
 
@@ -101,7 +106,7 @@ def read_choices(
     encoder_outs: Sequence[Any] | None = None,
     frame: Frame | None = None,
 ) -> list[list[Matrix]]:
-    """Give `read_attention` for each of `choices`, at the cost of one pass."""
+    """Return the result of `read_attention` for each of `choices`, from one decoder pass."""
     require_attention(models)
     dictionary = models[0].decoder.dictionary
     is_real = source.ne(dictionary.pad())
@@ -113,7 +118,7 @@ def read_choices(
     if encoder_outs is None:
         encoder_outs = [_encode(model, source, lengths) for model in models]
     members = [
-        torch.stack(_chosen(model, decoder_input, encoded, is_real, choices))
+        torch.stack(_chosen_attention(model, decoder_input, encoded, is_real, choices))
         for model, encoded in zip(models, encoder_outs, strict=True)
     ]
     starts = is_real.int().argmax(1)
@@ -134,30 +139,35 @@ def _encode(model: Any, source: Tensor, lengths: Tensor) -> Any:
     return model.encoder(source, src_lengths=lengths)
 
 
-def _chosen(
+def _chosen_attention(
     model: Any,
     decoder_input: Tensor,
     encoder_out: Any,
     is_real: Tensor,
     choices: Sequence[HeadChoice],
 ) -> list[Tensor]:
-    """``(batch, target, source)`` for each choice."""
-    if all(is_usual(choice, model) for choice in choices):
-        return [_usual(model, decoder_input, encoder_out, is_real)] * len(choices)
+    """Return one model's ``(batch, target, source)`` attention for each choice of heads."""
+    if all(is_default(choice, model) for choice in choices):
+        return [_default_attention(model, decoder_input, encoder_out, is_real)] * len(choices)
     wanted = [resolve(choice, model) for choice in choices]
     if isinstance(model.decoder, TransformerDecoderBase):
         depth = 1 + max(max(heads.layers) for heads in wanted)
         with _forced_decoding(model.decoder):
             stack = transformer_heads(model, decoder_input, encoder_out, depth)
     else:
-        only = _usual(model, decoder_input, encoder_out, is_real)
-        was_moved = resolve(DEFAULT_HEADS, model).step == "input"
-        stack = only.roll(int(was_moved), dims=1)[None, :, None]
+        only = _default_attention(model, decoder_input, encoder_out, is_real)
+        is_shifted = resolve(DEFAULT_HEADS, model).step == "input"
+        stack = only.roll(int(is_shifted), dims=1)[None, :, None]
     return [heads.mean(stack) for heads in wanted]
 
 
-def _usual(model: Any, decoder_input: Tensor, encoder_out: Any, is_real: Tensor) -> Tensor:
-    """``(batch, target, source)``. Models other than ours give what their decoders return."""
+def _default_attention(
+    model: Any, decoder_input: Tensor, encoder_out: Any, is_real: Tensor
+) -> Tensor:
+    """Return the ``(batch, target, source)`` attention that gives a model's links by default.
+
+    For a model that is not ours, this is the attention that its decoder returns.
+    """
     if hasattr(model, "link_log_probs"):
         return model.link_log_probs(decoder_input, encoder_out).exp()
     with _forced_decoding(model.decoder):
@@ -175,7 +185,7 @@ def _usual(model: Any, decoder_input: Tensor, encoder_out: Any, is_real: Tensor)
 
 @contextmanager
 def _forced_decoding(decoder: Any) -> Iterator[None]:
-    """Undo for a while what beam search set up: dropped attention, and keys shared by a beam."""
+    """Suspend the settings of beam search, which drop attention and share keys within a beam."""
     settings = {"need_attn": True, "beam_size": 1}
     before = [
         (module, name, getattr(module, name))

@@ -1,4 +1,4 @@
-"""Links for given translations, without beam search or the vocabulary projection."""
+"""Forced alignment: the links of given translations, computed without beam search."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -16,15 +16,15 @@ from fairseq_align.generation.extraction import (
     uses_null,
 )
 from fairseq_align.generation.frame import Frame
-from fairseq_align.generation.heads import is_usual
+from fairseq_align.generation.heads import is_default
 from fairseq_align.generation.windows import Window, read_in_windows
 from fairseq_align.links.choice import DEFAULT_HEADS, HeadChoice
 from fairseq_align.runtime.streaming import by_lengths
 from fairseq_align.text.subwords import Pieces
 
 _BATCH_TOKENS = 3000
-_CPU_BATCH_TOKENS = 1500  # less padding, and it fits the cache
-_WINDOW = 32  # where the lengths of the training pairs are not known
+_CPU_BATCH_TOKENS = 1500  # a smaller batch has less padding, and fits the CPU's cache
+_DEFAULT_WINDOW = 32  # used when the lengths of the training pairs are not known
 
 _IdPair = tuple[list[int], list[int]]  # without their frame
 
@@ -37,7 +37,14 @@ class WindowLimits(NamedTuple):
 
 
 class ForcedAligner:
-    """Reads the attention of one direction: one network, or an ensemble."""
+    """Reads the attention of one network, or of an ensemble, for one translation direction.
+
+    Args:
+        reach: when and how long pairs are read in windows. By default, only those that exceed
+            the networks' positions are.
+        choice: the attention heads to read.
+        frame: the special tokens around the text. By default, only the end of each sentence.
+    """
 
     def __init__(
         self,
@@ -48,34 +55,37 @@ class ForcedAligner:
     ) -> None:
         self.models, self.choice = models, choice
         for model in models:
-            is_usual(choice, model)  # refuses heads that the network lacks
+            is_default(choice, model)  # refuses heads that the network lacks
         self.source_dictionary: Dictionary = models[0].encoder.dictionary
         self.target_dictionary: Dictionary = models[0].decoder.dictionary
         self.frame = frame = frame or Frame.plain(self.target_dictionary)
         marks = frame.before_source + frame.after_source, frame.before_target + frame.after_target
         positions = int(min(min(model.max_positions()) for model in models))
         self.max_tokens: int = positions - max(map(len, marks))
-        reach = reach or WindowLimits(self.max_tokens, _WINDOW)
+        reach = reach or WindowLimits(self.max_tokens, _DEFAULT_WINDOW)
         self.reach = WindowLimits(*(min(tokens, self.max_tokens) for tokens in reach))
 
     @property
     def device(self) -> torch.device:
-        """Where the networks are."""
+        """The device that the networks are on."""
         return next(self.models[0].parameters()).device
 
     def read(self, pairs: Sequence[tuple[Pieces, Pieces]]) -> list[PairAttention]:
-        """Give the attention of each (source, target), in order. Neither side may be empty."""
+        """Return the attention of each (source, target) pair, in order. Neither may be empty."""
         return [found for (found,) in self.read_each(pairs, [self.choice])]
 
     def read_each(
         self, pairs: Sequence[tuple[Pieces, Pieces]], choices: Sequence[HeadChoice]
     ) -> list[list[PairAttention]]:
-        """Give each pair's attention under each of `choices`."""
+        """Return each pair's attention for each of `choices`."""
         short: dict[int, _IdPair] = {}
         long: dict[int, _IdPair] = {}
         for n, (source, target) in enumerate(pairs):
             ids = self.source_ids(source), _ids(target.tokens, self.target_dictionary)
-            (short if max(map(len, ids)) <= self.reach.longest else long)[n] = ids
+            if max(map(len, ids)) <= self.reach.longest:
+                short[n] = ids
+            else:
+                long[n] = ids
         attention = dict(zip(short, self._read_whole(list(short.values()), choices), strict=True))
         by_choice = [self._read_long(long, choice) for choice in choices]
         attention |= {n: [found[n] for found in by_choice] for n in long}
@@ -89,11 +99,11 @@ class ForcedAligner:
         ]
 
     def source_ids(self, source: Pieces) -> list[int]:
-        """Give the id of each subword, without the frame."""
+        """Return the id of each subword, without the frame."""
         return _ids(source.tokens, self.source_dictionary)
 
     def pad(self, sources: Sequence[list[int]]) -> Tensor:
-        """``(batch, source)``, on the networks' device. Each source gets its frame."""
+        """Add the frame to each source. Return a ``(batch, source)`` tensor on the device."""
         pad, frame = self.source_dictionary.pad(), self.frame
         side = "left" if getattr(self.models[0].encoder, "left_pad", True) else "right"
         framed = [_tensor([*frame.before_source, *ids, *frame.after_source]) for ids in sources]
@@ -126,7 +136,7 @@ class ForcedAligner:
 
 
 def _ids(tokens: list[str], dictionary: Dictionary) -> list[int]:
-    # A user's "<pad>" or "</s>" is only text.
+    # A "<pad>" or "</s>" in the user's text is an unknown word, and not a special token.
     unknown, known = dictionary.unk(), dictionary.indices
     ids = [known.get(token, unknown) for token in tokens]
     return [i if i > unknown else unknown for i in ids]

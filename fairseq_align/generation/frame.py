@@ -1,4 +1,4 @@
-"""The tokens that a task puts around a sentence. Links never count them."""
+"""The special tokens that a task puts around a sentence, its "frame". Links never count them."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,10 +7,11 @@ from fairseq.data import Dictionary
 
 
 class Frame(NamedTuple):
-    """Ids around the source, and around the target as the decoder's input.
+    """The ids before and after the source, and before and after the target in the decoder's input.
 
-    `after_source` begins with the end of the sentence, which serves as NULL. The first of
-    `before_target` starts the decoder, and is also the last token that it must predict.
+    `after_source` begins with the end of the sentence, which also stands for NULL (no link). The
+    first id of `before_target` starts the decoder, and is also the last token that the decoder must
+    predict.
     """
 
     before_source: tuple[int, ...]
@@ -20,15 +21,15 @@ class Frame(NamedTuple):
 
     @classmethod
     def plain(cls, dictionary: Dictionary) -> "Frame":
-        """That of the ``translation`` task."""
+        """Return the frame of the ``translation`` task, which has only the end of the sentence."""
         return cls((), (dictionary.eos(),), (dictionary.eos(),))
 
     def source_text(self, length: int) -> slice:
-        """Where the text is in a source of `length` tokens."""
+        """Return the positions of the text in a source of `length` tokens, frame included."""
         return slice(len(self.before_source), length - len(self.after_source))
 
     def target_text(self, tokens: Sequence[int]) -> slice:
-        """Where it is in a hypothesis, whose search may have left out some of the frame."""
+        """Return the positions of the text in a hypothesis, which may lack some of its frame."""
         start, end = 0, len(tokens) - 1
         for mark in self.before_target[1:]:
             start += start < end and tokens[start] == mark

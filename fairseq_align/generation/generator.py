@@ -1,4 +1,4 @@
-"""The generator behind ``--print-alignment``."""
+"""The generator that implements ``--print-alignment``."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -18,8 +18,8 @@ from fairseq_align.models.transformer_align import TransformerAlignModel
 Hypotheses = list[list[dict[str, Any]]]
 
 
-class _RememberingEnsemble(EnsembleModel):
-    """Keeps the encoder's output from beam search, so that links need not compute it again."""
+class _CachingEnsemble(EnsembleModel):
+    """Keeps the encoder's output from beam search, so that it is not computed again for links."""
 
     encoder_outs: list[Any] | None = None
 
@@ -31,16 +31,17 @@ class _RememberingEnsemble(EnsembleModel):
 class LinkingGenerator:
     """Adds links to the best hypotheses of fairseq's beam search, sampler or reference scorer.
 
-    Their ``attention`` becomes the matrix behind those links, ``(source + 1, target + 1)``.
+    It also replaces their ``attention`` with the ``(source + 1, target + 1)`` matrix that the links
+    were read from.
 
     Args:
-        search: what finds or scores the hypotheses.
+        search: fairseq's object that finds or scores the hypotheses.
         source_dictionary: may have grown past `source_size` entries, to keep the spelling of
-            unknown tokens. The networks see those as ``<unk>``.
+            unknown tokens. The networks see those tokens as ``<unk>``.
         remove_bpe: how the printed lines merge tokens into words.
-        replacements: if given, each ``<unk>`` becomes the source it attends to most, or what this
-            maps that to.
-        text_only: count no language tokens, even where fairseq's commands print them.
+        replacements: if not None, each ``<unk>`` is replaced by the source word that it attends
+            to most, or by that word's entry in this mapping.
+        text_only: do not count language tokens, even where fairseq's commands print them.
     """
 
     def __init__(
@@ -65,11 +66,11 @@ class LinkingGenerator:
         self._replacements, self._text_only = replacements, text_only
         self._ensemble = None
         ensemble: Any = getattr(search, "model", None)
-        # Beam search changes the output of some other encoders in place.
+        # Only our Transformer's output is reused. Beam search changes some others' in place.
         if type(ensemble) is EnsembleModel and all(
             isinstance(model, TransformerAlignModel) for model in ensemble.models
         ):
-            self._ensemble = search.model = _RememberingEnsemble(list(ensemble.models))
+            self._ensemble = search.model = _CachingEnsemble(list(ensemble.models))
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._search, name)
@@ -110,14 +111,15 @@ class LinkingGenerator:
             target_words = self._words(tokens.tolist(), place, self._target_dictionary, stripped)
             found = PairAttention(attention, null, words, target_words)
             hypothesis["alignment"] = PrintedLinks(found, self._soft)
-            ends = np.eye(1, len(words) + 1, len(words), np.float32)  # one end attends to the other
+            # Add a row for the end of the target, which attends to the end of the source.
+            ends = np.eye(1, len(words) + 1, len(words), np.float32)
             hypothesis["attention"] = torch.tensor(np.vstack([attention, ends]).T).to(source.device)
         return hypotheses
 
     def _words(
         self, ids: list[int], text: slice, dictionary: Dictionary, stripped: Iterable[int] = ()
     ) -> list[int]:
-        """Give the word of each token of the `text`."""
+        """Return the index of the word of each token in ``ids[text]``."""
         if self._text_only:
             return printed_words(ids[text], dictionary, self._remove_bpe)
         return printed_words(ids, dictionary, self._remove_bpe, stripped)[text]
@@ -127,7 +129,7 @@ class LinkingGenerator:
     ) -> None:
         for position in tokens.eq(self._target_dictionary.unk()).nonzero().flatten().tolist():
             best = int(attention[position, :-1].argmax())
-            if self._remove_bpe == "sentencepiece":  # its <unk> stands for letters, not for a word
+            if self._remove_bpe == "sentencepiece":  # here <unk> is only a part of a word
                 copied = [source[best]]
             else:
                 copied = [i for i, word in zip(source, words, strict=True) if word == words[best]]

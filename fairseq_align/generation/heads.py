@@ -17,33 +17,36 @@ from fairseq_align.models.lstm_align import HAS_NO_LINKS, LSTMAlignModel
 
 
 class Heads(NamedTuple):
-    """A `HeadChoice` as it applies to one network."""
+    """The layers, heads and decoder step that a `HeadChoice` means for one network."""
 
     layers: tuple[int, ...]
     heads: tuple[int, ...]
     step: str
 
     def mean(self, stack: Tensor) -> Tensor:
-        """From ``(layers, batch, heads, target, source)`` to ``(batch, target, source)``."""
+        """Average ``(layers, batch, heads, target, source)`` to ``(batch, target, source)``."""
         chosen = stack[list(self.layers)][:, :, list(self.heads)]
         return at_step(chosen.mean((0, 2)), self.step)
 
 
 def has_attention(model: Any) -> bool:
-    """Whether it attends to the source. The bottleneck LSTM does not."""
+    """Return whether the model attends to the source. An LSTM may have no attention."""
     if isinstance(model, LSTMAlignModel):
         return model.has_attention
     return not isinstance(model, LSTMModel) or model.decoder.attention is not None
 
 
 def require_attention(models: Sequence[Any]) -> None:
-    """Refuse networks that can give no links."""
+    """Refuse networks that have no attention, and so cannot give links."""
     if not all(map(has_attention, models)):
         raise UsageError(f"{HAS_NO_LINKS}. It can only translate")
 
 
 def shape(model: Any) -> tuple[int, int]:
-    """The number of layers, and of heads in each. Any network but a Transformer has one of one."""
+    """Return the number of decoder layers, and of heads in each. It is (1, 1) for an LSTM.
+
+    Only a Transformer has more than one of either.
+    """
     if not isinstance(model.decoder, TransformerDecoderBase):
         return 1, 1
     layers = model.decoder.layers
@@ -53,7 +56,7 @@ def shape(model: Any) -> tuple[int, int]:
 
 
 def resolve(choice: HeadChoice, model: Any) -> Heads:
-    """What `choice` leaves open is as the network's usual links have it."""
+    """Return the heads that `choice` names. The network's defaults fill in what it leaves open."""
     layers, heads = shape(model)
     layer = getattr(model, "alignment_layer", -1) if choice.layer is None else choice.layer
     if isinstance(layer, int) and not -layers <= layer < layers:
@@ -61,10 +64,12 @@ def resolve(choice: HeadChoice, model: Any) -> Heads:
             f"--read-layer {layer} does not exist: the network's top layer is {layers - 1}. "
             f"Choose from 0 to {layers - 1}, count down from -1, or pass {ALL}"
         )
-    usual = getattr(model, "alignment_heads", heads) if choice.layer is None else heads
-    chosen = choice.heads
-    if not isinstance(chosen, tuple):
-        chosen = tuple(range(heads if chosen == ALL else usual))
+    if isinstance(choice.heads, tuple):
+        chosen = choice.heads
+    elif choice.heads is None and choice.layer is None:
+        chosen = tuple(range(getattr(model, "alignment_heads", heads)))
+    else:
+        chosen = tuple(range(heads))
     if max(chosen) >= heads:
         raise UsageError(
             f"--read-heads {max(chosen)} does not exist in a layer of {heads} heads. "
@@ -77,27 +82,31 @@ def resolve(choice: HeadChoice, model: Any) -> Heads:
     )
 
 
-def is_usual(choice: HeadChoice, model: Any) -> bool:
-    """Whoever names heads gets their own attention, and not what a refiner makes of it."""
+def is_default(choice: HeadChoice, model: Any) -> bool:
+    """Return whether `choice` gives the network's default links.
+
+    With a refiner, naming any heads gives their own attention, which differs from the refined one.
+    """
     if choice == DEFAULT_HEADS:
         return True
-    return resolve(choice, model) == resolve(DEFAULT_HEADS, model) and not getattr(
-        model, "refiner", None
-    )
+    has_default_heads = resolve(choice, model) == resolve(DEFAULT_HEADS, model)
+    return has_default_heads and not getattr(model, "refiner", None)
 
 
 def has_null(choice: HeadChoice, model: Any) -> bool:
-    """Only the heads that were trained with NULL have one."""
+    """Return whether all the chosen heads were trained with ``--alignment-null``."""
     if not getattr(model, "alignment_null", False):
         return False
     chosen, trained = resolve(choice, model), resolve(DEFAULT_HEADS, model)
-    return chosen._replace(heads=trained.heads) == trained and set(chosen.heads) <= set(
-        trained.heads
-    )
+    has_same_place = (chosen.layers, chosen.step) == (trained.layers, trained.step)
+    return has_same_place and set(chosen.heads) <= set(trained.heads)
 
 
 def transformer_heads(model: Any, decoder_input: Tensor, encoder_out: Any, depth: int) -> Tensor:
-    """``(depth, batch, heads, target, source)``, from the pass that the network's links use."""
+    """Return the attention of the lowest `depth` layers: ``(depth, batch, heads, target, source)``.
+
+    The decoder sees the whole target if the network was trained with full context.
+    """
     full_context = getattr(model, "full_context_alignment", False)
     layers = every_layer(model.decoder, decoder_input, encoder_out, full_context)
     return torch.stack(list(islice(layers, depth))).exp()

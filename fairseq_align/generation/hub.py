@@ -1,4 +1,4 @@
-"""Links from ``from_pretrained``."""
+"""The object that ``from_pretrained`` returns, extended to give links."""
 
 from argparse import Namespace
 from copy import deepcopy
@@ -18,13 +18,13 @@ _REMOVE_BPE = {SentencepieceBPE: "sentencepiece", SubwordNMTBPE: "@@ ", fastBPE:
 
 
 class LinkedText(str):
-    """A translation that also has an `alignment`, between the words of the source and its own."""
+    """A translation. Its `alignment` holds the links between the source's words and its own."""
 
     alignment: list[Any]
 
 
 class GeneratorHubInterface(hub_utils.GeneratorHubInterface):
-    """Differs from fairseq's only for our tasks."""
+    """fairseq's hub interface with links. For tasks other than ours, nothing changes."""
 
     def __init__(self, cfg: Any, task: Any, models: Any) -> None:
         super().__init__(cfg, task, models)
@@ -36,28 +36,28 @@ class GeneratorHubInterface(hub_utils.GeneratorHubInterface):
         }
 
     @property
-    def _translates(self) -> bool:
+    def _has_our_task(self) -> bool:
         return hasattr(self.task, "spelled_source_ids")
 
     def _wants_links(self, options: dict[str, Any]) -> bool:
         asked = options.get("print_alignment", self.cfg.generation.print_alignment)
-        return self._translates and bool(asked)
+        return self._has_our_task and bool(asked)
 
     def encode(self, sentence: str) -> Tensor:
         """Return the ids of a source sentence. Refuse text that still needs a subword model."""
-        if not self._translates:
+        if not self._has_our_task:
             return super().encode(sentence)
         return self.binarize(self._split(sentence, "source"))
 
     def generate(self, tokenized_sentences: Any, beam: int = 5, *args: Any, **options: Any) -> Any:
-        """As in stock. With ``print_alignment``, every hypothesis of the beam gets its links."""
+        """Generate from ids. With ``print_alignment``, every hypothesis in the beam gets links."""
         if self._wants_links(options):
-            # The whole beam is returned, so all need links. The caller wrote no language tokens.
+            # The caller gets the whole beam, and counts words without any language tokens.
             options = {"nbest": beam, "text_only": True, **options}
         return super().generate(tokenized_sentences, beam, *args, **options)
 
     def sample(self, sentences: Any, beam: int = 1, verbose: bool = False, **options: Any) -> Any:
-        """As in stock. With ``print_alignment``, each string also has an ``alignment``."""
+        """Translate text. With ``print_alignment``, each result also has an ``alignment``."""
         if isinstance(sentences, str) or not self._wants_links(options):
             return super().sample(sentences, beam, verbose, **options)
         sources = [self._encode_spelled(sentence) for sentence in sentences]
@@ -71,7 +71,7 @@ class GeneratorHubInterface(hub_utils.GeneratorHubInterface):
 
     def score(self, sentences: Any, *args: Any, targets: Any = None, **options: Any) -> Any:
         """Score `targets` as translations of `sentences`. Each result is a hypothesis."""
-        if not self._translates:
+        if not self._has_our_task:
             return super().score(sentences, *args, **options)
         if targets is None and args and not isinstance(args[0], bool):
             targets = args[0]
@@ -94,12 +94,12 @@ class GeneratorHubInterface(hub_utils.GeneratorHubInterface):
             batch = utils.apply_to_sample(lambda t: t.to(self.device), pair.collater([pair[0]]))
             ((result,),) = self.task.inference_step(scorer, self.models, batch)
             if not self._wants_links(options) and result["attention"] is not None:
-                result["attention"] = result["attention"].T  # as `generate` has it
+                result["attention"] = result["attention"].T  # the layout that `generate` returns
             results.append(result)
         return results
 
     def _pair(self, source: Tensor, target: Tensor) -> LanguagePairDataset:
-        """Both have their end token, which the task's frame replaces."""
+        """Return a dataset of one pair, in which the task's frame replaces each end token."""
         frame = self.task.frame
         start, *before = frame.before_target
         source = source.new_tensor([*frame.before_source, *source[:-1], *frame.after_source])

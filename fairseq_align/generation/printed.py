@@ -15,9 +15,10 @@ from fairseq_align.generation.extraction import PairAttention
 def printed_words(
     ids: Sequence[int], dictionary: Dictionary, remove_bpe: str | None, stripped: Iterable[int] = ()
 ) -> list[int]:
-    """Give each token's word in the line that fairseq prints, or -1 if it is not printed.
+    """Return the index of each token's word in the printed line, or -1 if it is not printed.
 
-    Tokens are matched to words by counting characters, so this holds for every ``--remove-bpe``.
+    Tokens are matched to words by counting characters, which works for every kind of
+    ``--remove-bpe``.
     """
     hidden = {dictionary.bos(), dictionary.eos(), *stripped}
     tokens = [None if index in hidden else dictionary[index] for index in ids]
@@ -39,7 +40,7 @@ def _without_marks(token: str, remove_bpe: str | None) -> str:
 
 
 class PrintedLinks(list[Any]):
-    """A hypothesis's ``alignment``: (source, target) pairs, or if soft, rows of numbers as text."""
+    """A hypothesis's ``alignment``: (source, target) pairs, or with `soft`, rows of weights."""
 
     def __init__(self, found: PairAttention, soft: bool) -> None:
         if soft:

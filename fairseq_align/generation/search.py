@@ -9,14 +9,14 @@ from fairseq_align.generation.forced import ForcedAligner
 from fairseq_align.runtime.streaming import by_length
 from fairseq_align.text.subwords import Pieces
 
-BEAM_TOKENS = 6000  # in a batch, counted over the whole beam
+BEAM_TOKENS = 6000  # the source tokens in a batch, times the beam size
 
 
 @torch.no_grad()
 def best_translations(
     network: ForcedAligner, sources: Sequence[Pieces], beam: int
 ) -> list[list[list[str]]]:
-    """Give the tokens of each source's translations, best first. An empty source gets none."""
+    """Return the tokens of each source's translations, best first. An empty source has none."""
     dictionary = network.target_dictionary
     hidden = {*range(dictionary.unk()), *network.frame.before_target}
     start, *forced = network.frame.before_target
@@ -38,9 +38,10 @@ def best_translations(
 
 
 def by_length_limit(sources: Sequence[Pieces]) -> dict[int, list[int]]:
-    """Group those that are not empty by the most tokens that their translations may have.
+    """Group the indices of the non-empty sources by the maximum length of their translations.
 
-    That is three times the source, in steps, so that it does not depend on a sentence's batch.
+    The maximum is three times the source's length, after rounding that up to a multiple of 16. It
+    therefore does not depend on the other sentences in a batch.
     """
     groups: dict[int, list[int]] = {}
     for n, source in enumerate(sources):

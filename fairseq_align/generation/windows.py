@@ -1,4 +1,4 @@
-"""Attention for pairs that are longer than a network can read at once."""
+"""Reading the attention of pairs that are too long for a network, one window at a time."""
 
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
@@ -20,27 +20,28 @@ def read_in_windows(
     lengths: Mapping[int, tuple[int, int]],
     width: int,
 ) -> dict[int, Matrix]:
-    """Walk down each pair in overlapping windows. The walks keep step, so as to share batches.
+    """Read each pair in overlapping windows. All pairs advance together, so they share batches.
 
     Args:
-        read: gives a `PairAttention`'s attention for a window of each of some pairs, in order.
-        lengths: each pair's number of source tokens, and of target tokens.
-        width: the most tokens of either side in a window.
+        read: takes one window for each of some pairs, and returns their attention in order.
+        lengths: each pair's number of source tokens and of target tokens.
+        width: the maximum number of tokens on either side of a window.
 
     Returns:
-        For each pair, ``(targets, sources + 1)``, zero outside the windows.
+        For each pair, a ``(targets, sources + 1)`` matrix that is zero outside the windows.
     """
-    walks = {n: _Walk(*sides, width) for n, sides in lengths.items()}
-    while windows := {n: walk.window() for n, walk in walks.items() if not walk.is_over}:
+    sliders = {n: _SlidingWindow(*sides, width) for n, sides in lengths.items()}
+    while windows := {n: slider.window() for n, slider in sliders.items() if not slider.is_over}:
         for n, attention in zip(windows, read(windows), strict=True):
-            walks[n].advance(windows[n], attention)
-    return {n: walk.attention for n, walk in walks.items()}
+            sliders[n].advance(windows[n], attention)
+    return {n: slider.attention for n, slider in sliders.items()}
 
 
-class _Walk:
-    """Each window starts where the one before found the two sides to meet.
+class _SlidingWindow:
+    """Moves a window along one pair, and collects the attention.
 
-    So the walk follows the pair's diagonal even where that bends.
+    Each window starts at a source position and a target position that the previous window found to
+    correspond. The windows therefore follow the alignment even where it leaves the diagonal.
     """
 
     def __init__(self, sources: int, targets: int, width: int) -> None:
@@ -67,7 +68,7 @@ class _Walk:
         return Window(slice(self._left, right), slice(self._top, bottom))
 
     def advance(self, window: Window, attention: Matrix) -> None:
-        """Keep the middle rows of what was read in `window`, and move half a window on."""
+        """Keep the middle rows of the attention read in `window`, and move on by half a window."""
         top, done, step = self._top, self._done, self._height // 2
         is_last = window.rows.stop == self._targets
         until = self._targets if is_last else max(top + 3 * self._height // 4, done + 1)
@@ -79,7 +80,10 @@ class _Walk:
 
 
 def _column_at(row: int, window: Matrix, slope: float) -> int:
-    """Estimate where the diagonal crosses `row`: a median of the rows near it, by confidence."""
+    """Estimate the source position that corresponds to the target position `row`.
+
+    Each nearby row gives an estimate. The result is their median, weighted by confidence.
+    """
     rows = np.arange(len(window))
     estimates = window.argmax(1) - (rows - row) * slope
     weights = window.max(1) ** 2 * np.exp(-np.abs(rows - row) / max(row / 2, 1))

@@ -1,1 +1,1 @@
-"""Networks, for fairseq's model registry."""
+"""The Transformer and the LSTM that learn links, for fairseq's model registry."""

@@ -1,4 +1,4 @@
-"""The named sizes of our networks. Each fills in the options that were not given."""
+"""The architectures that ``--arch`` can name. Each fills in the options that were not given."""
 
 import os
 from argparse import Namespace
@@ -21,7 +21,7 @@ from fairseq_align.links.choice import ALL
 MODEL_NAME = "transformer_align"
 LSTM_NAME = "lstm_align"
 
-# What a Transformer must have in common with the one that it is fine-tuned from.
+# The options in which a Transformer must match the checkpoint that it is fine-tuned from.
 TRANSFORMER_SHAPE = [
     *(
         f"{half}_{option}"
@@ -35,7 +35,10 @@ TRANSFORMER_SHAPE = [
 
 
 def as_namespace(args: Any) -> Namespace:
-    """``fairseq-hydra-train`` gives a config, in which every missing option reads as None."""
+    """Return the options as a Namespace.
+
+    ``fairseq-hydra-train`` passes a config instead, in which every missing option reads as None.
+    """
     if not OmegaConf.is_config(args):
         return args
     options: Any = OmegaConf.to_container(args, resolve=True)
@@ -43,7 +46,7 @@ def as_namespace(args: Any) -> Namespace:
 
 
 def _architecture(fill: Callable[[Namespace], None]) -> Callable[[Any], None]:
-    """Let `fill` serve hydra's configs too."""
+    """Make an architecture function accept hydra's configs as well as a Namespace."""
 
     @wraps(fill)
     def architecture(args: Any) -> None:
@@ -64,7 +67,9 @@ def base(args: Namespace) -> None:
     layers = args.decoder_layers
     saved_by_stock = hasattr(args, "_name") and not hasattr(args, "alignment_readout")
     if saved_by_stock and layers <= getattr(args, "alignment_layer", 0) == 4:
-        del args.alignment_layer  # stock saves its fixed default even where no such layer exists
+        del (
+            args.alignment_layer
+        )  # stock fairseq saves its default, 4, even if that layer is missing
     _defaults(
         args,
         alignment_layer=max(layers - 2, 0),
@@ -101,7 +106,7 @@ def small(args: Namespace) -> None:
 
 @_architecture
 def from_pretrained(args: Namespace) -> None:
-    """The shape of the Transformer that ``--finetune-from-model`` names."""
+    """A Transformer with the same sizes as the checkpoint of ``--finetune-from-model``."""
     path = getattr(args, "finetune_from_model", None)
     if not (path and os.path.isfile(path)):
         raise UsageError(
@@ -112,10 +117,10 @@ def from_pretrained(args: Namespace) -> None:
     )
     others = ["decoder_input_dim", "decoder_output_dim", "cross_self_attention"]
     for name in [*TRANSFORMER_SHAPE, *others]:
-        # fairseq's parser gives the switches a default of False.
+        # fairseq's parser sets on/off options to False when they are not given.
         if not getattr(args, name, None):
             setattr(args, name, getattr(saved, name))
-    for name in ("max_source_positions", "max_target_positions"):  # learned ones have a table
+    for name in ("max_source_positions", "max_target_positions"):  # for learned positions
         setattr(args, name, getattr(saved, name))
     base(args)
     _save_as_base(args)
@@ -151,7 +156,10 @@ FAMILIES = {name: family for family, sizes in ARCHITECTURES.items() for name in 
 
 
 def _save_as_base(args: Namespace) -> None:
-    """Stock fairseq and CTranslate2 know this name, and every size is now spelled out."""
+    """Rename the architecture to ``transformer_align``, which stock fairseq and CTranslate2 know.
+
+    Nothing is lost, since every size has been set explicitly by now.
+    """
     args.arch = MODEL_NAME
     if hasattr(args, "_name"):
         args._name = MODEL_NAME

@@ -1,7 +1,7 @@
-"""How well a decoder state s matches an encoder state h.
+"""The functions that score how well a decoder state s matches an encoder state h.
 
-Each score takes ``(batch, target, dim)`` and ``(batch, source, dim)`` states, and gives
-``(batch, target, source)``.
+Each takes ``(batch, target, dim)`` and ``(batch, source, dim)`` states, and returns ``(batch,
+target, source)`` scores.
 """
 
 from torch import Tensor, nn
@@ -22,7 +22,7 @@ class DotScore(nn.Module):
             )
 
     def forward(self, s: Tensor, h: Tensor) -> Tensor:
-        """``(batch, target, dim)`` and ``(batch, source, dim)`` to ``(batch, target, source)``."""
+        """Return ``(batch, target, source)`` scores. Both kinds of state have the same size."""
         return s @ h.mT
 
 
@@ -34,8 +34,8 @@ class BilinearScore(nn.Module):
         self.w = nn.Linear(encoder_dim, decoder_dim, bias=False)
 
     def forward(self, s: Tensor, h: Tensor) -> Tensor:
-        """The shapes are those of `DotScore`, but the two widths may differ."""
-        return (s @ self.w.weight) @ h.mT  # a step of beam search has one s and many h
+        """Return ``(batch, target, source)`` scores. The states may differ in size."""
+        return (s @ self.w.weight) @ h.mT  # W goes with s, since beam search has one s a step
 
 
 class AdditiveScore(nn.Module):
@@ -48,7 +48,7 @@ class AdditiveScore(nn.Module):
         self.v = nn.Linear(decoder_dim, 1, bias=False)
 
     def forward(self, s: Tensor, h: Tensor) -> Tensor:
-        """The shapes are those of `DotScore`, but the two widths may differ."""
+        """Return ``(batch, target, source)`` scores. The states may differ in size."""
         return self.v((self.w1(h)[:, None] + self.w2(s)[:, :, None]).tanh()).squeeze(-1)
 
 

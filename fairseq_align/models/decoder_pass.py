@@ -9,7 +9,7 @@ from torch import Tensor
 
 EncoderOut = dict[str, list[Tensor]]
 
-MASKED = -1e30  # finite, or a row of nothing but padding would give NaN, in values or gradients
+MASKED = -1e30  # with -inf, a row that is all padding would give NaN values or gradients
 
 
 def query_states(
@@ -21,14 +21,14 @@ def query_states(
     full_context: bool,
     layer_input: Tensor | None = None,
 ) -> Tensor:
-    """Give the input of `layer`'s cross-attention, ``(target, batch, dim)``.
+    """Run the decoder up to `layer`'s cross-attention. Return its input, ``(target, batch, dim)``.
 
-    LayerDrop does not apply here: links are trained through the layers that they are read through.
+    LayerDrop is not applied, so links are trained with the same layers that are used to read them.
 
     Args:
         tokens: the decoder's input, ``(batch, target)``.
         full_context: let every position see the whole target sentence.
-        layer_input: ``(target, batch, dim)``, if another pass has run the layers below.
+        layer_input: the input of `layer`, ``(target, batch, dim)``, if another pass computed it.
     """
     source, source_padding = encoder_out["encoder_out"][0], encoder_out["encoder_padding_mask"][0]
     padding = tokens.eq(decoder.padding_idx)
@@ -43,7 +43,10 @@ def query_states(
 
 
 def cross_attention(layer: Any, states: Tensor, encoder_out: EncoderOut, heads: int) -> Tensor:
-    """Give the log-probabilities of the first `heads` heads on `query_states`, before dropout.
+    """Return the log attention of the first `heads` heads, before dropout.
+
+    Args:
+        states: the result of `query_states`.
 
     Returns:
         ``(batch, heads, target, source)`` in fp32, whatever the precision of the network.
@@ -63,7 +66,7 @@ def cross_attention(layer: Any, states: Tensor, encoder_out: EncoderOut, heads: 
 def every_layer(
     decoder: TransformerDecoderBase, tokens: Tensor, encoder_out: EncoderOut, full_context: bool
 ) -> Iterator[Tensor]:
-    """Give the `cross_attention` of all heads, for each layer from the lowest."""
+    """Yield the `cross_attention` of all heads for each layer, starting with the lowest."""
     source, source_padding = encoder_out["encoder_out"][0], encoder_out["encoder_padding_mask"][0]
     x = _embed(decoder, tokens)
     masks = {
@@ -79,7 +82,7 @@ def every_layer(
 
 
 def _embed(decoder: TransformerDecoderBase, tokens: Tensor) -> Tensor:
-    """``(batch, target)`` ids to ``(target, batch, dim)`` states."""
+    """Turn ``(batch, target)`` ids into ``(target, batch, dim)`` states."""
     x = decoder.embed_tokens(tokens) * decoder.embed_scale
     for projection in filter(None, (decoder.quant_noise, decoder.project_in_dim)):
         x = projection(x)

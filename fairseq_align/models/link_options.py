@@ -1,4 +1,4 @@
-"""The options that every network of ours has for its links."""
+"""The alignment options that the Transformer and the LSTM share."""
 
 from argparse import ArgumentParser, BooleanOptionalAction
 
@@ -8,21 +8,21 @@ from fairseq_align.links.choice import STEPS
 
 
 def add_link_args(parser: ArgumentParser) -> None:
-    """Add the options that the Transformer and the LSTM share."""
+    """Add ``--alignment-readout`` and ``--alignment-null``."""
     parser.add_argument(
         "--alignment-readout",
         choices=STEPS,
-        help="read a word's attention at the step that predicts it (output, the default), "
-        "or at the next step, which has it as input",
+        help="read a word's attention at the decoder step that predicts it (output, the default), "
+        "or at the next step, which has the word as its input (input)",
     )
     parser.add_argument(
         "--alignment-null",
         action=BooleanOptionalAction,
-        help="let target words stay unlinked by attending to the source's end of sentence",
+        help="leave a target word unlinked if it attends most to the end of the source sentence",
     )
 
 
 def at_step(attention: Tensor, step: str) -> Tensor:
     """Order the rows of ``(..., target, source)`` so that row j belongs to target token j."""
-    # The end of the sentence is never an input. Its row means nothing, and is never read.
+    # The end of the sentence is never a decoder input. Its row is meaningless, and is never read.
     return attention.roll(-1, dims=-2) if step == "input" else attention

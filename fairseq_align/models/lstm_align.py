@@ -1,4 +1,4 @@
-"""The recurrent translators that attention began with, and the bottleneck before them."""
+"""LSTM translators, with one of several kinds of attention or with none."""
 
 from argparse import ArgumentParser, Namespace
 from typing import Any
@@ -13,8 +13,8 @@ from fairseq_align.models.attention_scores import SCORES
 from fairseq_align.models.decoder_pass import MASKED
 from fairseq_align.models.link_options import add_link_args, at_step
 
-# States ``(source, batch, dim)``, final hidden and cell states ``(layers, batch, dim)``, and which
-# of ``(source, batch)`` is padding.
+# The encoder's states ``(source, batch, dim)``, its final hidden and cell states
+# ``(layers, batch, dim)``, and the padding mask ``(source, batch)``.
 RecurrentOut = tuple[Tensor, Tensor, Tensor, Tensor]
 
 _EMBEDDING_SCALE = 16
@@ -25,7 +25,7 @@ HAS_NO_LINKS = (
 
 
 class LSTMAlignModel(LSTMModel):
-    """An LSTM translator whose one attention can be supervised."""
+    """An LSTM translator whose attention can be trained on links."""
 
     def __init__(self, encoder: "Encoder", decoder: "Decoder", args: Namespace) -> None:
         super().__init__(encoder, decoder)
@@ -36,28 +36,28 @@ class LSTMAlignModel(LSTMModel):
 
     @staticmethod
     def add_args(parser: ArgumentParser) -> None:
-        """Add the options of ``lstm``, with our kinds of attention, and those for links."""
+        """Add the options of fairseq's ``lstm``, our kinds of attention and the link options."""
         LSTMModel.add_args(parser)
-        attention = parser._option_string_actions["--decoder-attention"]  # stock's is on or off
+        attention = parser._option_string_actions["--decoder-attention"]  # in fairseq, a boolean
         attention.choices, attention.metavar = [*SCORES, NO_ATTENTION], None
         attention.help = (
-            "how the decoder scores the encoder's states (default: dot). With none, it gets only "
-            "the final ones"
+            "how the decoder scores the encoder's states (default: dot). With none, the decoder "
+            "gets only the encoder's final states"
         )
         add_link_args(parser)
 
     @classmethod
     def build_model(cls, args: Namespace, task: Any) -> "LSTMAlignModel":
-        """Build fairseq's LSTM without attention, and put ours on it."""
+        """Build our encoder and decoder on the embeddings of fairseq's LSTM."""
         architectures.lstm(args)
         if args.criterion == "adaptive_loss":
             raise UsageError(f"{architectures.LSTM_NAME} has no adaptive softmax")
-        # Stock checks the sizes, and loads, shares and freezes the embeddings.
+        # fairseq checks the sizes, and loads, shares and freezes the embeddings.
         stock = LSTMModel.build_model(Namespace(**{**vars(args), "decoder_attention": "0"}), task)
         tables = {stock.decoder.embed_tokens: args.decoder_embed_path}
         tables[stock.encoder.embed_tokens] = args.encoder_embed_path
         for table in filter(tables.get, tables):
-            table.weight.data /= _EMBEDDING_SCALE  # pretrained vectors arrive as they are
+            table.weight.data /= _EMBEDDING_SCALE  # cancels the scaling for pretrained vectors
         encoder = Encoder(
             task.source_dictionary,
             args.encoder_embed_dim,
@@ -81,14 +81,14 @@ class LSTMAlignModel(LSTMModel):
         with_links: bool = False,
         features_only: bool = False,
     ) -> tuple[Tensor, dict[str, Any]]:
-        """Give logits ``(batch, target, vocabulary)``; `with_links`, also ``log_attn``."""
+        """Return ``(batch, target, vocabulary)`` logits, and ``log_attn`` if `with_links`."""
         encoder_out = self.encoder(src_tokens, src_lengths)
         features, log_attention = self.decoder.extract_features(prev_output_tokens, encoder_out)
         extra = {"log_attn": self._links(log_attention)} if with_links else {}
         return features if features_only else self.decoder.output_layer(features), extra
 
     def link_log_probs(self, prev_output_tokens: Tensor, encoder_out: RecurrentOut) -> Tensor:
-        """Give ``(batch, target, source)`` in fp32; row j belongs to target token j."""
+        """Return log attention in fp32, ``(batch, target, source)``. Row j is target token j."""
         return self._links(self.decoder.extract_features(prev_output_tokens, encoder_out)[1])
 
     def _links(self, log_attention: Tensor | None) -> Tensor:
@@ -98,30 +98,30 @@ class LSTMAlignModel(LSTMModel):
 
 
 class ScaledEmbedding(nn.Embedding):
-    """Brings stock's table, which starts within ±0.1, to a variance of about 1."""
+    """Scales fairseq's embeddings, which start within ±0.1, to a variance of about 1."""
 
     def __init__(self, table: nn.Embedding) -> None:
         super().__init__(table.num_embeddings, table.embedding_dim, table.padding_idx)
         self.weight = table.weight
 
     def forward(self, tokens: Tensor) -> Tensor:
-        """``(batch, time)`` to ``(batch, time, dim)``."""
+        """Turn ``(batch, time)`` ids into ``(batch, time, dim)`` vectors."""
         return _EMBEDDING_SCALE * super().forward(tokens)
 
 
 class Encoder(LSTMEncoder):
-    """Takes a batch in any order, and leaves each state in the column of its token."""
+    """An LSTM encoder that takes a batch in any order, and with padding on either side."""
 
     def forward(self, src_tokens: Tensor, src_lengths: Tensor) -> RecurrentOut:
-        """Give ``(source, batch, dim)`` in the places of the tokens, whichever side is padded."""
+        """Encode ``(batch, source)`` ids. Each state stays at the position of its token."""
         states, hiddens, cells, _ = super().forward(src_tokens, src_lengths, enforce_sorted=False)
         padding = src_tokens.eq(self.padding_idx).T
-        position = ((~padding).cumsum(0) - 1).clamp_min(0)  # stock has moved the padding right
+        position = ((~padding).cumsum(0) - 1).clamp_min(0)  # fairseq moved the padding to the right
         return states.take_along_dim(position[..., None], dim=0), hiddens, cells, padding
 
 
 class Decoder(LSTMDecoder):
-    """Stock's recurrent layers give s, and ``tanh(W·[a; s])`` predicts the next token."""
+    """An LSTM decoder. ``tanh(W·[a; s])`` predicts a token from the state s and the context a."""
 
     def __init__(self, args: Namespace, stock: LSTMDecoder) -> None:
         width, source_width = args.decoder_hidden_size, stock.encoder_output_units
@@ -129,7 +129,7 @@ class Decoder(LSTMDecoder):
             stock.dictionary,
             args.decoder_embed_dim,
             width,
-            out_embed_dim=width,  # with shared embeddings, this keeps stock from projecting s
+            out_embed_dim=width,  # with shared embeddings, this stops fairseq from projecting s
             share_input_output_embed=True,
             num_layers=args.decoder_layers,
             dropout_in=args.decoder_dropout_in,
@@ -149,14 +149,14 @@ class Decoder(LSTMDecoder):
     def forward(
         self, prev_output_tokens: Tensor, encoder_out: RecurrentOut, incremental_state: Any = None
     ) -> tuple[Tensor, None]:
-        """Give logits, ``(batch, target, vocabulary)``, and no attention."""
+        """Return ``(batch, target, vocabulary)`` logits, and None in place of attention."""
         features, _ = self.extract_features(prev_output_tokens, encoder_out, incremental_state)
         return self.output_layer(features), None
 
     def extract_features(
         self, prev_output_tokens: Tensor, encoder_out: RecurrentOut, incremental_state: Any = None
     ) -> tuple[Tensor, Tensor | None]:
-        """Give ``(batch, target, dim)``, and log α as ``(batch, target, source)``."""
+        """Return ``(batch, target, dim)`` features and log α, ``(batch, target, source)``."""
         s, _ = super().extract_features(prev_output_tokens, encoder_out, incremental_state)
         log_attention = None
         if self.score is not None:
@@ -167,13 +167,13 @@ class Decoder(LSTMDecoder):
         return self.dropout_out_module(self.combine(s).tanh()), log_attention
 
     def output_layer(self, x: Tensor) -> Tensor:
-        """``(..., dim)`` to ``(..., vocabulary)``."""
+        """Project ``(..., dim)`` features to ``(..., vocabulary)`` logits."""
         return self.output_projection(x)
 
 
 @torch.no_grad()
 def _initialise(model: LSTMAlignModel) -> None:
-    """With stock's ±0.1 throughout, little of the source reaches a narrow network's output."""
+    """Widen fairseq's initial weights of ±0.1, which pass too little signal in a small network."""
     for name, parameter in model.named_parameters():
         if "weight_ih" in name or name.endswith("combine.weight"):
             nn.init.xavier_uniform_(parameter, gain=2)

@@ -1,7 +1,8 @@
-"""``--alignment-refiner``: a small convolutional network over a pair's matrix of attention.
+"""``--alignment-refiner``: a small convolutional network that improves a pair's attention matrix.
 
-A head scores each pair of tokens by itself, and learns every word through the whole Transformer.
-The refiner adds what statistical aligners are good at: a lexicon, and the neighbouring links.
+An attention head scores each pair of tokens separately, and learns word translations only slowly,
+through the whole Transformer. The refiner adds two things that statistical aligners use: a lexicon,
+and the links of the neighbouring words.
 """
 
 import math
@@ -12,18 +13,18 @@ from torch import Tensor, nn
 
 from fairseq_align.text.word_marks import WordMarks
 
-# On dev sets, the convolutions give most of the gain. Features of spelling added next to nothing.
+# On development sets, the convolutions give most of the gain.
 _LEXICON_DIM, _CHANNELS, _DILATIONS = 64, 16, (1, 2)
 _FEATURES = 6
-# Adam moves every weight by about the same step. Scaled up, those of rare words learn in a few.
+# Adam moves every weight by about the same amount. Scaling lets a rare word learn in a few updates.
 _SCALE = 8
 _DIAGONAL_PRIOR = 4
-_LEAST_LOG_ATTENTION = -8
+_MIN_LOG_ATTENTION = -8
 _MASKED = -1e4  # within the range of fp16
 
 
 class _Side(nn.Module):
-    """Gives one language's tokens their vectors."""
+    """Computes the refiner's vectors for the tokens of one language."""
 
     follows: Tensor
     continues: Tensor
@@ -38,7 +39,10 @@ class _Side(nn.Module):
             self.register_buffer(name, torch.tensor(marks), persistent=False)
 
     def forward(self, tokens: Tensor, states: Tensor) -> tuple[Tensor, Tensor]:
-        """Give each token's word, ``(batch, time, dim)``, and its ``(batch, time, channels)``."""
+        """Return the vector of each token's word, and each token's input to the convolutions.
+
+        Their shapes are ``(batch, time, dim)`` and ``(batch, time, channels)``.
+        """
         starts = ~(self.follows[tokens] & self.continues[tokens].roll(1, 1))
         words = starts.cumsum(1)
         own, context = self.lexicon(tokens) * _SCALE, self.context(states)
@@ -49,7 +53,7 @@ class _Side(nn.Module):
 
 
 class _Block(nn.Module):
-    """Tells each cell of its neighbours, and of the best in its row and in its column."""
+    """A residual block. Each cell sees its neighbours, and the maximum of its row and column."""
 
     def __init__(self, dilation: int) -> None:
         super().__init__()
@@ -57,8 +61,8 @@ class _Block(nn.Module):
         self.row, self.column = (nn.Linear(_CHANNELS, _CHANNELS, bias=False) for _ in range(2))
 
     def forward(self, cells: Tensor, is_real: Tensor) -> Tensor:
-        """`cells` is ``(batch, target, source, channels)``."""
-        active = (cells * is_real).relu_()  # zero in the padding, as beyond the edges
+        """Update `cells`, ``(batch, target, source, channels)``. `is_real` is 0 for padding."""
+        active = (cells * is_real).relu_()  # padding is zero, like the area outside the matrix
         planes = active.permute(0, 3, 1, 2)
         # Pooling is several times quicker than `amax` in the backward pass.
         rows, columns = (
@@ -70,7 +74,11 @@ class _Block(nn.Module):
 
 
 class Refiner(nn.Module):
-    """With a joint dictionary, a name that is spelled alike on both sides is similar unlearned."""
+    """Refines the attention between a source and a target dictionary's tokens.
+
+    With a joint dictionary both sides share one lexicon, so a name that is spelled the same in both
+    languages matches without training.
+    """
 
     def __init__(
         self, source: Sequence[str], target: Sequence[str], source_dim: int, target_dim: int
@@ -94,18 +102,19 @@ class Refiner(nn.Module):
         target_states: Tensor,
         in_target: Tensor,
     ) -> Tensor:
-        """Give better log-probabilities than `log_attention`: ``(batch, target, source)``, in fp32.
+        """Return the refined `log_attention`, ``(batch, target, source)``, in fp32.
 
         Args:
             source, target: ``(batch, time)`` ids.
-            source_states, target_states: the Transformer's, ``(batch, time, dim)``.
-            in_source, in_target: ``(batch, time)``, false for padding.
+            source_states, target_states: the Transformer's states, ``(batch, time, dim)``.
+            in_source, in_target: ``(batch, time)`` masks, false for padding.
         """
         source_words, source_channels = self.source(source, source_states)
         target_words, target_channels = self.target(target, target_states)
         similarity = target_words @ source_words.mT / math.sqrt(_LEXICON_DIM)
-        attention = log_attention.clamp_min(_LEAST_LOG_ATTENTION).to(similarity)
-        offset = (_places(in_source, 0)[:, None] - _places(in_target, 1)[:, :, None]).to(similarity)
+        attention = log_attention.clamp_min(_MIN_LOG_ATTENTION).to(similarity)
+        columns, rows = _relative_positions(in_source, 0), _relative_positions(in_target, 1)
+        offset = (columns[:, None] - rows[:, :, None]).to(similarity)
         distance = _DIAGONAL_PRIOR * offset.abs()
         scores = similarity + _SCALE * self.attention_weight * attention - distance
 
@@ -126,6 +135,6 @@ def _lexicon(symbols: Sequence[str]) -> nn.Embedding:
     return lexicon
 
 
-def _places(is_real: Tensor, ends: int) -> Tensor:
-    """From 0 to 1 along each sentence, as if it had `ends` more tokens."""
-    return is_real.cumsum(1) / (is_real.sum(1, keepdim=True) + ends)
+def _relative_positions(is_real: Tensor, extra_tokens: int) -> Tensor:
+    """Return each token's position divided by the sentence's length plus `extra_tokens`."""
+    return is_real.cumsum(1) / (is_real.sum(1, keepdim=True) + extra_tokens)

@@ -1,4 +1,4 @@
-"""The fairseq tasks whose batches we know, and so can give the right links for."""
+"""The fairseq tasks that the plugin supports ("serves"). It knows the special tokens of each."""
 
 from fairseq_align.errors import UsageError
 
@@ -9,13 +9,14 @@ SERVED = (TRANSLATION, MULTILINGUAL, MBART)
 
 
 class Served:
-    """Marks our tasks, and any that are derived from them."""
+    """A base class that marks our tasks, and any that are derived from them."""
 
 
 def require_served(task: type, purpose: str) -> None:
-    """Another task may add tokens of its own, which would shift every link without a sign."""
+    """Refuse any other task. It may add tokens of its own, which would shift every link."""
     if not issubclass(task, Served):
         raise UsageError(
             f"the task {task.__name__} cannot {purpose}. Use --task {', '.join(SERVED)}, or a "
-            "subclass of what fairseq.tasks.get_task gives for one of them"
+            "subclass of the class that fairseq.tasks.get_task returns for one of them. Load the "
+            "plugin before the task is built, as --user-dir fairseq_align does"
         )

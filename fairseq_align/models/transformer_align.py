@@ -22,14 +22,18 @@ REFINER = "refiner"  # the name of the module, and so the prefix of its weights
 
 
 class _SourceKeepingEncoder(TransformerEncoder):
-    """The encoder's output has a place for its input, which fairseq leaves empty."""
+    """An encoder that also returns its input ids, which the refiner needs."""
 
     def forward(self, src_tokens: Tensor, *args: Any, **options: Any) -> EncoderOut:
         return {**super().forward(src_tokens, *args, **options), "src_tokens": [src_tokens]}
 
 
 class TransformerAlignModel(stock.TransformerAlignModel):
-    """Without a refiner it has the parameters of stock's model, so checkpoints pass both ways."""
+    """A Transformer whose chosen cross-attention heads are trained on links.
+
+    Without a refiner it has the same parameters as fairseq's ``transformer_align``, so each can
+    load the other's checkpoints.
+    """
 
     def __init__(self, encoder: Any, decoder: Any, args: Namespace) -> None:
         super().__init__(encoder, decoder, args)
@@ -41,8 +45,9 @@ class TransformerAlignModel(stock.TransformerAlignModel):
             symbols = encoder.dictionary.symbols, decoder.dictionary.symbols
             self.refiner = Refiner(*symbols, args.encoder_embed_dim, args.decoder_embed_dim)
             encoder.__class__ = _SourceKeepingEncoder
-        for half in (encoder, decoder) if self.freeze_translator else ():
-            half.requires_grad_(False)
+        if self.freeze_translator:
+            encoder.requires_grad_(False)
+            decoder.requires_grad_(False)
 
     @staticmethod
     def add_args(parser: ArgumentParser) -> None:
@@ -74,39 +79,41 @@ class TransformerAlignModel(stock.TransformerAlignModel):
         parser.add_argument(
             "--freeze-translator",
             action=BooleanOptionalAction,
-            help="train only the refiner, so that the translations of --finetune-from-model stay",
+            help="train only the refiner, so that the model of --finetune-from-model translates "
+            "exactly as before",
         )
 
     @classmethod
     def build_model(cls, args: Namespace, task: Any) -> "TransformerAlignModel":
-        """Check the options, and build on a plain Transformer's encoder and decoder."""
+        """Check the options, and build the model from a plain Transformer's two halves."""
         architectures.base(args)
         args = architectures.as_namespace(args)
         _check_options(args)
         pruned_layer = _follow_pruning(args)
         plain = TransformerModel.build_model(args, task)
-        if not (args.quant_noise_pq or args.quant_noise_scalar):  # which need fairseq's classes
+        if not (args.quant_noise_pq or args.quant_noise_scalar):  # these need fairseq's classes
             speed_up(plain)
         model = cls(plain.encoder, plain.decoder, args)
         model._task_class, model._pruned_layer = type(task), pruned_layer
         return model
 
     def upgrade_state_dict_named(self, state_dict: dict[str, Tensor], name: str) -> None:
-        """A checkpoint from before the refiner was added leaves it as it was initialised."""
+        """Keep the refiner's initial weights when loading a checkpoint that has no refiner."""
         super().upgrade_state_dict_named(state_dict, name)
         prefix = f"{name}.{REFINER}.".lstrip(".")
         if self.refiner and not any(key.startswith(prefix) for key in state_dict):
             state_dict.update(self.refiner.state_dict(prefix=prefix))
 
     def train(self, mode: bool = True) -> "TransformerAlignModel":
-        """A frozen translator stays without dropout."""
+        """Set the training mode. A frozen translator stays in evaluation mode, without dropout."""
         super().train(mode)
-        for half in (self.encoder, self.decoder) if self.freeze_translator else ():
-            half.eval()
+        if self.freeze_translator:
+            self.encoder.eval()
+            self.decoder.eval()
         return self
 
     def prepare_for_inference_(self, cfg: Any) -> None:
-        """Refuse to print links under a task that might shift them."""
+        """Prepare for generation. Refuse to print links under a task that could shift them."""
         super().prepare_for_inference_(cfg)
         if cfg.generation.print_alignment:
             require_served(self._task_class, "print the right links")
@@ -118,7 +125,7 @@ class TransformerAlignModel(stock.TransformerAlignModel):
         prev_output_tokens: Tensor,
         **options: Any,
     ) -> tuple[Tensor, dict[str, Any]]:
-        """Encode ``(batch, source)``, and give `forward_decoder` of ``(batch, target)``."""
+        """Encode ``(batch, source)`` ids, and return the result of `forward_decoder`."""
         encoder_out = self.encoder(src_tokens, src_lengths)
         return self.forward_decoder(prev_output_tokens, encoder_out, **options)
 
@@ -129,36 +136,40 @@ class TransformerAlignModel(stock.TransformerAlignModel):
         with_links: bool = True,
         **options: Any,
     ) -> tuple[Tensor, dict[str, Any]]:
-        """Give logits ``(batch, target, vocabulary)``, and a dictionary of other outputs.
+        """Return ``(batch, target, vocabulary)`` logits, and a dictionary of other outputs.
 
-        With `with_links`, its ``log_attn`` is that of `link_log_probs`, and ``attn`` a list that
-        holds the same as probabilities. A refiner adds ``head_log_attn``, which is its input.
+        With `with_links`, the dictionary has ``log_attn``, the result of `link_log_probs`, and
+        ``attn``, a list that holds the same values as probabilities. With a refiner it also has
+        ``head_log_attn``, the attention before refining.
         """
-        # No layer is number -1, so the translation pass keeps no attention weights.
+        # No layer has the index -1, so the translation pass computes no attention weights.
         logits, extra = self.decoder(prev_output_tokens, encoder_out, alignment_layer=-1, **options)
         if with_links and options.get("incremental_state") is None:
             states = extra["inner_states"]
             reusable = not self.full_context_alignment and len(states) > self.decoder.num_layers
             layer_input = states[self.alignment_layer] if reusable else None
-            head, extra["log_attn"] = self._stages(prev_output_tokens, encoder_out, layer_input)
+            head, extra["log_attn"] = self._log_attention(
+                prev_output_tokens, encoder_out, layer_input
+            )
             extra["attn"] = [extra["log_attn"].exp()]
             if self.refiner and not self.freeze_translator:
                 extra["head_log_attn"] = head
         return logits, extra
 
     def link_log_probs(self, prev_output_tokens: Tensor, encoder_out: EncoderOut) -> Tensor:
-        """Give ``(batch, target, source)`` in fp32; row j belongs to target token j."""
-        if self._pruned_layer is not None and self._is_generation_fast:  # training would mend it
+        """Return log attention in fp32, ``(batch, target, source)``. Row j is target token j."""
+        # Only inference is refused, since training teaches the links to another layer.
+        if self._pruned_layer is not None and self._is_generation_fast:
             raise UsageError(
                 f"decoder_layers_to_keep removes layer {self._pruned_layer}, which learned the "
                 "links. Keep that layer, or translate without links"
             )
-        return self._stages(prev_output_tokens, encoder_out)[1]
+        return self._log_attention(prev_output_tokens, encoder_out)[1]
 
-    def _stages(
+    def _log_attention(
         self, decoder_input: Tensor, encoder_out: EncoderOut, layer_input: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
-        """Give `link_log_probs` before and after any refiner."""
+        """Return the log attention before and after the refiner. Without one, they are equal."""
         states = query_states(
             self.decoder,
             decoder_input,
@@ -174,7 +185,7 @@ class TransformerAlignModel(stock.TransformerAlignModel):
         if self.refiner is None:
             return head, head
 
-        # Row j's token is the input of step j + 1, so the last row, for the end, has none.
+        # Row j's token is the input of step j + 1. The last row ends the sentence, and has none.
         pad = self.decoder.padding_idx
         target = pad_ends(decoder_input[:, 1:], (0, 1), value=pad)
         target = target.masked_fill(decoder_input.eq(pad), pad)

@@ -1,6 +1,6 @@
-"""Everything that changes fairseq once ``--user-dir fairseq_align`` is given.
+"""All the changes that the plugin makes to fairseq.
 
-What fairseq needs before it can be imported at all is in the module ``_fairseq_align_hook``.
+The patches that fairseq needs just to be imported are in the module ``_fairseq_align_hook``.
 """
 
 from functools import cache
@@ -8,7 +8,7 @@ from functools import cache
 
 @cache
 def install() -> None:
-    """Put the plugin's classes under fairseq's names, and patch the functions around them."""
+    """Register the plugin's classes under fairseq's names, and patch fairseq's functions."""
     from fairseq_align.patches import (
         adam,
         arguments,  # noqa: F401 (the start-up hook looks for it)
@@ -18,6 +18,6 @@ def install() -> None:
         registries,
     )
 
-    registries.take_over()
+    registries.register()
     for module in (functions, checkpoints, distributed, adam):
         module.apply()

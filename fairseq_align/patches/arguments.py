@@ -9,8 +9,11 @@ from fairseq_align.tasks.inference import Pending
 
 
 def correct(args: Namespace, given: Sequence[str]) -> None:
-    """Undo in `args` what fairseq's parser makes of ``--bf16`` and ``--replace-unk``."""
-    # fairseq takes --bf16 to mean a TPU, although its trainer needs none.
+    """Correct how fairseq's parser has read ``--bf16`` and ``--replace-unk``.
+
+    `given` is the command line that `args` was parsed from.
+    """
+    # fairseq assumes that --bf16 means a TPU, although its trainer works without one.
     if getattr(args, "bf16", False) and "--tpu" not in given and find_spec("torch_xla") is None:
         args.tpu = False
     # fairseq-generate allows --replace-unk only on raw text, but our generator does the replacing.

@@ -15,9 +15,10 @@ _stock_broadcast = distributed._broadcast_object_slow
 
 
 def data_parallel(module: nn.Module, **options: Any) -> DistributedDataParallel:
-    """Keep from DDP what it would wait for in vain: the weights of the encoder's fused path.
+    """Wrap `module` in DDP, and make DDP ignore the weights of the encoder's fused code.
 
-    They stay in the optimiser, whose saved state counts them.
+    Those weights never get gradients, so DDP would wait for them for ever. They stay in the
+    optimiser, because saved optimiser states include them.
     """
     if next(module.parameters()).is_cpu:
         options.update(device_ids=None, output_device=None)
@@ -38,7 +39,7 @@ def data_parallel(module: nn.Module, **options: Any) -> DistributedDataParallel:
 
 
 def broadcast_object(obj: Any, src_rank: int, group: Any, dist_device: torch.device) -> Any:
-    """fairseq sends it through ``torch.load``, which now refuses a checkpoint's config."""
+    """Send an object to all workers. fairseq uses ``torch.load``, which refuses its configs."""
     if distributed.use_xla():
         return _stock_broadcast(obj, src_rank, group, dist_device)
     box = [obj]
@@ -47,15 +48,15 @@ def broadcast_object(obj: Any, src_rank: int, group: Any, dist_device: torch.dev
 
 
 def trainer_init(trainer: Trainer, cfg: Any, *args: Any, **options: Any) -> None:
-    """fairseq heeds ``--device-id`` only when it has several workers."""
+    """Select the GPU of ``--device-id``, which fairseq ignores when it has only one worker."""
     if torch.cuda.is_available() and not (cfg.common.cpu or cfg.common.tpu):
         torch.cuda.set_device(int(cfg.distributed_training.device_id))
     _stock_trainer_init(trainer, cfg, *args, **options)
 
 
 def apply() -> None:
-    """Put this module's functions in the place of fairseq's."""
-    # In fairseq.models, this module's name may stand for a function.
+    """Replace fairseq's functions with those of this module."""
+    # The attribute fairseq.models.distributed_fairseq_model may be a function, and not the module.
     wrapping: Any = sys.modules["fairseq.models.distributed_fairseq_model"]
     wrapping.DistributedDataParallel = data_parallel
     distributed._broadcast_object_slow = broadcast_object

@@ -1,4 +1,4 @@
-"""Patches to functions of fairseq that no registry reaches."""
+"""Patches to functions of fairseq that cannot be replaced through a registry."""
 
 import ast
 import os
@@ -26,8 +26,8 @@ _stock_begin_epoch = Trainer.begin_epoch
 _stock_lr_step_update = Trainer.lr_step_update
 _previous_excepthook = sys.excepthook
 
-# Warnings of how fairseq calls torch, which no user can change.
-_ABOUT_FAIRSEQ = (
+# Warnings about how fairseq calls torch. A user can do nothing about them.
+_IGNORED_WARNINGS = (
     "Support for mismatched key_padding_mask and attn_mask",
     "'pin_memory' argument is set as true but no accelerator",
     "`torch.cuda.amp.autocast(args...)` is deprecated",
@@ -36,7 +36,10 @@ _ABOUT_FAIRSEQ = (
 
 
 def parse_alignment(line: str) -> torch.Tensor:
-    """``fairseq-preprocess`` fails on possible links such as ``1p2``. They count as links."""
+    """Read a line of links for ``fairseq-preprocess``, which fails on possible links like ``1p2``.
+
+    A possible link counts as a link.
+    """
     try:
         links = dict.fromkeys(link[:2] for link in parse_pharaoh(line.removeprefix("\ufeff")))
     except ValueError as error:
@@ -45,20 +48,20 @@ def parse_alignment(line: str) -> torch.Tensor:
 
 
 def replace_unk(hypo_str: str, src_str: str, alignment: Any, *args: Any) -> str:
-    """``--replace-unk`` crashes on links. Our generator has done the replacing already."""
+    """Skip fairseq's ``--replace-unk``, which crashes on links. Our generator has applied it."""
     if isinstance(alignment, PrintedLinks):
         return hypo_str
     return _stock_replace_unk(hypo_str, src_str, alignment, *args)
 
 
 def load_align_dict(replace_unk: Any) -> dict[str, str] | None:
-    """A bare ``--replace-unk`` arrives as "@@ ", which is then opened as a file."""
+    """Load the dictionary of ``--replace-unk``, whose value is "@@ " if it names no file."""
     return {} if replace_unk == "@@ " else _stock_load_align_dict(replace_unk)
 
 
 @contextmanager
 def literals_only() -> Iterator[None]:
-    """Stop fairseq from passing text to ``eval``, as it does with a checkpoint's options."""
+    """Stop fairseq from running the options in a checkpoint as code, through ``eval``."""
     utils.eval = ast.literal_eval
     try:
         yield
@@ -67,14 +70,17 @@ def literals_only() -> Iterator[None]:
 
 
 def begin_epoch(trainer: Trainer, epoch: int) -> None:
-    """On a CPU, up to a tenth of an update goes to getting its memory from the system again."""
+    """Start an epoch. On a CPU, keep freed memory, which the next update will need again."""
     if trainer.device.type == "cpu":
         keep_freed_memory()
     _stock_begin_epoch(trainer, epoch)
 
 
 def lr_step_update(trainer: Trainer) -> float:
-    """The training loop reads its time limit at every update, so the schedule can lower it."""
+    """Update the learning rate, and the time limit if the schedule has lowered it.
+
+    fairseq's training loop reads that limit again at every update.
+    """
     rate = _stock_lr_step_update(trainer)
     if isinstance(trainer.lr_scheduler, FittedSchedule):
         trainer.cfg.optimization.stop_time_hours = trainer.lr_scheduler.hours
@@ -84,7 +90,7 @@ def lr_step_update(trainer: Trainer) -> float:
 def excepthook(
     kind: type[BaseException], error: BaseException, trace: TracebackType | None
 ) -> None:
-    """fairseq's commands would bury a user's mistake in a traceback."""
+    """Print a user's mistake as one line, with no traceback."""
     if isinstance(error, InputError):
         print(f"error: {error}", file=sys.stderr)
     else:
@@ -92,13 +98,13 @@ def excepthook(
 
 
 def apply() -> None:
-    """Put this module's functions in the place of fairseq's."""
+    """Replace fairseq's functions with those of this module."""
     utils.parse_alignment = parse_alignment
     utils.replace_unk = replace_unk
     utils.load_align_dict = load_align_dict
     Trainer.begin_epoch = begin_epoch
     Trainer.lr_step_update = lr_step_update
-    if os.path.basename(sys.argv[0]).startswith("fairseq-"):  # and not in a program of the user's
+    if os.path.basename(sys.argv[0]).startswith("fairseq-"):  # and not a user's own program
         sys.excepthook = excepthook
-    for message in _ABOUT_FAIRSEQ:
+    for message in _IGNORED_WARNINGS:
         warnings.filterwarnings("ignore", re.escape(message))

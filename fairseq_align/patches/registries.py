@@ -1,4 +1,7 @@
-"""Taking over fairseq's names. Its decorators refuse a name that is taken, so write directly."""
+"""Registering our classes under fairseq's own names.
+
+fairseq's decorators refuse a name that is taken, so this module writes to the registries directly.
+"""
 
 from fairseq import criterions, hub_utils, models, tasks
 from fairseq.optim.lr_scheduler import LR_SCHEDULER_REGISTRY, register_lr_scheduler
@@ -17,8 +20,8 @@ from fairseq_align.tasks.multilingual import MbartTask, MultilingualTask
 from fairseq_align.tasks.translation import TranslationTask
 
 
-def take_over() -> None:
-    """Register our models, criterion and tasks, over fairseq's where the names are the same."""
+def register() -> None:
+    """Register our models, criterion and tasks. They replace fairseq's of the same name."""
     for family, model in ((MODEL_NAME, TransformerAlignModel), (LSTM_NAME, LSTMAlignModel)):
         models.MODEL_REGISTRY[family] = model
         models.ARCH_MODEL_INV_REGISTRY[family] = list(ARCHITECTURES[family])
@@ -27,7 +30,7 @@ def take_over() -> None:
             models.ARCH_MODEL_NAME_REGISTRY[name] = family
             models.ARCH_CONFIG_REGISTRY[name] = architecture
 
-    # The criterion and the task keep stock's config classes, so hydra's store needs no change.
+    # The criterion and the task keep fairseq's config classes, so hydra's store needs no change.
     criterion = LabelSmoothedCrossEntropyCriterionWithAlignment
     setattr(criterion, "__dataclass", criterions.CRITERION_DATACLASS_REGISTRY[CRITERION_NAME])
     criterions.CRITERION_REGISTRY[CRITERION_NAME] = criterion

@@ -1,4 +1,4 @@
-"""Importing torch, fairseq and transformers on behalf of a program that is not ours."""
+"""Importing torch, fairseq and transformers without disturbing the user's program."""
 
 import logging
 from collections.abc import Iterator
@@ -10,11 +10,11 @@ _LOCK = RLock()
 
 @contextmanager
 def heavy_imports() -> Iterator[None]:
-    """Let one thread at a time import these, or load a model with them, and keep logging as it is.
+    """Let one thread at a time import these libraries or load a model, and leave logging as it is.
 
-    Their modules import each other in circles, so a second thread would find some half made.
+    The libraries have circular imports, so a second thread could find a module half initialised.
     """
-    placeholder = logging.NullHandler()  # fairseq sets up logging, unless that has a handler
+    placeholder = logging.NullHandler()  # fairseq configures the root logger if it has no handler
     with _LOCK:
         logging.root.addHandler(placeholder)
         try:

@@ -8,35 +8,39 @@ from torch import Tensor, nn
 
 from fairseq_align.runtime.matmul import int8_product
 
-_LARGEST = 127
+_INT8_MAX = 127
 
 
 class _Int8Linear(nn.Linear):
-    """Keeps `weight` too, since some of fairseq's code reads it and never calls the layer."""
+    """A linear layer in int8. It keeps `weight`, which some of fairseq's code reads directly."""
 
-    whole: Tensor  # (inputs, outputs)
+    integers: Tensor  # (inputs, outputs)
     scales: Tensor  # (outputs,)
 
     def forward(self, x: Tensor) -> Tensor:
-        whole, scales = _rounded(x.flatten(end_dim=-2))
-        y = (int8_product(whole, self.whole) * scales).mul_(self.scales)
+        integers, scales = _quantize(x.flatten(end_dim=-2))
+        y = (int8_product(integers, self.integers) * scales).mul_(self.scales)
         return (y if self.bias is None else y.add_(self.bias)).unflatten(0, x.shape[:-1])
 
 
 @torch.no_grad()
 def round_linear_layers(modules: Iterable[Any], *subclasses: type) -> None:
-    """Change them in place. Any but the `subclasses` named may do more than a matmul, and stays."""
+    """Convert the ``nn.Linear`` layers among `modules` to int8, in place.
+
+    A subclass may do more than multiply, so it is converted only if it is listed in `subclasses`.
+    """
     for module in modules:
         if type(module) in (nn.Linear, *subclasses):
-            whole, scales = _rounded(module.weight)
+            integers, scales = _quantize(module.weight)
             module.__class__ = _Int8Linear
-            module.whole, module.scales = whole.T.contiguous(), scales.flatten()
+            module.integers, module.scales = integers.T.contiguous(), scales.flatten()
 
 
-def _rounded(rows: Tensor) -> tuple[Tensor, Tensor]:
-    """Give ``(rows, dim)`` integers, and ``(rows, 1)`` factors that bring them back.
+def _quantize(rows: Tensor) -> tuple[Tensor, Tensor]:
+    """Return ``(rows, dim)`` integers, and the ``(rows, 1)`` scales that turn them back to floats.
 
-    With a factor for each token, and not one for all, no sentence is rounded by its batch.
+    Each row has its own scale, so that a sentence's result does not depend on the rest of its
+    batch.
     """
-    scales = rows.abs().amax(1, keepdim=True).clamp_min_(1e-20).div_(_LARGEST)
+    scales = rows.abs().amax(1, keepdim=True).clamp_min_(1e-20).div_(_INT8_MAX)
     return (rows / scales).round_().to(torch.int8), scales

@@ -1,4 +1,4 @@
-"""A learning rate that reaches zero just as the updates or the time run out."""
+"""A learning-rate schedule that reaches zero when the updates or the time run out."""
 
 import time
 from dataclasses import dataclass, field
@@ -30,14 +30,14 @@ class FittedScheduleConfig(FairseqDataclass):
     reserve_updates: int = field(
         default=0,
         metadata={
-            "help": "stop before --stop-time-hours by the time that N updates take at the speed so "
-            "far, or by a quarter of it if that is less"
+            "help": "stop earlier than --stop-time-hours, leaving the time that N updates take at "
+            "the current speed, but at most a quarter of the total"
         },
     )
 
 
 class FittedSchedule(FairseqLRScheduler):
-    """Warm up, then fall in a line towards the nearer of --max-update and --stop-time-hours."""
+    """Warm up, then decay linearly to zero at --max-update or --stop-time-hours, if sooner."""
 
     def __init__(self, cfg: FittedScheduleConfig, optimizer: Any) -> None:
         super().__init__(cfg, optimizer)
@@ -46,34 +46,34 @@ class FittedSchedule(FairseqLRScheduler):
                 f"--lr-scheduler {SCHEDULE_NAME} needs --max-update or --stop-time-hours"
             )
         self._start = time.monotonic()
-        self._all_hours = self.hours = cfg.stop_time_hours  # `hours` is without the reserve
+        self._total_hours = self.hours = cfg.stop_time_hours  # `hours` excludes the reserve
 
     def state_dict(self) -> dict[str, Any]:
-        """Also save the time spent."""
+        """Return the state to save, which includes the time spent so far."""
         return {**super().state_dict(), "seconds": time.monotonic() - self._start}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        """Go on from the time spent."""
+        """Restore the state, and continue the clock from the saved time."""
         super().load_state_dict(state_dict)
         self._start = time.monotonic() - state_dict.get("seconds", 0)
 
     def step_update(self, num_updates: int) -> float:
-        """Set the rate by how much of the updates or of the time is gone, whichever is more."""
+        """Set the learning rate from the share of updates or of time used, whichever is larger."""
         cfg = self.cfg
         done = num_updates / cfg.max_update if cfg.max_update > 0 else 0.0
-        if self._all_hours > 0:
+        if self._total_hours > 0:
             seconds = self._seconds()
             reserve = cfg.reserve_updates * seconds / max(num_updates, 1) / 3600
-            self.hours = self._all_hours - min(reserve, _LARGEST_RESERVE * self._all_hours)
+            self.hours = self._total_hours - min(reserve, _LARGEST_RESERVE * self._total_hours)
             done = max(done, seconds / (3600 * self.hours))
-        warmth = max((num_updates + 1) / max(cfg.warmup_updates, 1), done / _LONGEST_WARMUP)
-        rate = cfg.lr[0] * min(warmth, 1) * max(1 - done, 0)
+        warmup = max((num_updates + 1) / max(cfg.warmup_updates, 1), done / _LONGEST_WARMUP)
+        rate = cfg.lr[0] * min(warmup, 1) * max(1 - done, 0)
         self.optimizer.set_lr(rate)
         return rate
 
     def _seconds(self) -> float:
         seconds = time.monotonic() - self._start
         if torch.distributed.is_initialized():
-            # Workers must take the same step, so all go by the first one's clock.
+            # All workers must use the same learning rate, so they follow the first one's clock.
             return distributed.broadcast_object(seconds, 0, distributed.get_global_group())
         return seconds

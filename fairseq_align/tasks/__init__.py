@@ -1,1 +1,1 @@
-"""The translation tasks, for fairseq's registry: checked links, validation AER, our generator."""
+"""fairseq's translation tasks, extended to load checked links, to log AER and to print links."""

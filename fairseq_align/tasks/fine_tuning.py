@@ -1,4 +1,8 @@
-"""Refusing a ``--finetune-from-model`` whose weights would load, but mean something else."""
+"""Checking that the model of ``--finetune-from-model`` matches the network and the data.
+
+fairseq checks only the sizes of the weights. They can fit although the dictionaries or the number
+of attention heads differ.
+"""
 
 import hashlib
 import os
@@ -19,24 +23,27 @@ _SIDES = ("source", "target")
 
 
 def dictionary_digests(task: Any) -> list[str]:
-    """Give one for the source dictionary and one for the target's, to save in checkpoints."""
+    """Return hashes of the source and target dictionaries, which are saved in checkpoints."""
     return [_digest(symbols) for symbols in _symbols(task)]
 
 
 def check_parent(path: str, state: dict[str, Any], task: Any, model: Any) -> None:
-    """`state` is the checkpoint at `path`, which `model` is about to start from."""
+    """Refuse to fine-tune `model` from the checkpoint `state` unless the two match.
+
+    `path` is the file that `state` was loaded from.
+    """
     _check_dictionaries(Path(path), state, task)
     saved = state["cfg"].model
     if isinstance(model, TransformerAlignModel) and _is_transformer(state["model"]):
         parent = TransformerConfig.from_namespace(saved)
         for name in TRANSFORMER_SHAPE:
-            # Sharing embeddings is a choice, and so is pruning layers.
+            # Fine-tuning may change which embeddings are shared, and may prune layers.
             if name.startswith("share") or getattr(model.args, f"{name}_to_keep", None):
                 continue
             if (before := getattr(parent, name)) != (now := getattr(model.args, name)):
                 raise UsageError(
                     f"{path} has --{name.replace('_', '-')} {before}, and this network {now}. "
-                    "--arch transformer_align_from_pretrained takes its shape from the checkpoint"
+                    "--arch transformer_align_from_pretrained takes its sizes from the checkpoint"
                 )
 
 

@@ -1,4 +1,4 @@
-"""``--gold``: the alignment error rate at each validation."""
+"""``--gold``: logging the alignment error rate (AER) at each validation."""
 
 import os
 from argparse import ArgumentParser, Namespace
@@ -23,8 +23,8 @@ def add_gold_args(parser: ArgumentParser) -> None:
         "--gold",
         nargs=3,
         metavar=("SRC", "TGT", "LINKS"),
-        help="log `aer` on these words and links at each validation; "
-        "--best-checkpoint-metric aer then chooses by it",
+        help="at each validation, log the alignment error rate on this text and its gold links as "
+        "`aer`. --best-checkpoint-metric aer then keeps the checkpoint with the lowest",
     )
     parser.add_argument(
         "--gold-base", type=int, choices=[0, 1], help="the index of the first word in LINKS"
@@ -33,7 +33,7 @@ def add_gold_args(parser: ArgumentParser) -> None:
 
 
 class GoldSet:
-    """Gold pairs, split as the training data was."""
+    """Sentence pairs with gold links, split into the same subwords as the training data."""
 
     def __init__(self, args: Namespace, task: Any) -> None:
         self._frame, data = task.frame, task.cfg.data
@@ -55,7 +55,7 @@ class GoldSet:
         self._links = [pair.links for pair in gold]
 
     def aer(self, model: Any) -> float:
-        """Score the links of `model`, which is left in the mode that it was in."""
+        """Return the AER of `model` on these pairs. Its training mode is restored afterwards."""
         was_training = model.training
         found = ForcedAligner([model.eval()], frame=self._frame).read(self._pairs)
         model.train(was_training)

@@ -1,4 +1,4 @@
-"""What all our tasks do for generation."""
+"""The part of our tasks that serves generation: ``--print-alignment`` and ``--replace-unk``."""
 
 import logging
 from argparse import Action, ArgumentParser, Namespace
@@ -25,10 +25,10 @@ logger = logging.getLogger(__name__)
 
 
 class Pending:
-    """fairseq drops the options that a task's config lacks, so these wait here for the task."""
+    """Holds parsed options until the task is built, since fairseq drops those not in its config."""
 
     choice = DEFAULT_HEADS
-    replace_unk: str | None = None  # on binarised data
+    replace_unk: str | None = None  # set only for binarised data
 
 
 class _ChoiceAction(Action):
@@ -38,16 +38,16 @@ class _ChoiceAction(Action):
 
 
 class InferenceTask(FairseqTask):
-    """What our tasks share for ``--print-alignment`` and ``--replace-unk``."""
+    """The base class that makes a task print links and replace unknown tokens."""
 
     @property
     def frame(self) -> Frame:
-        """That of the direction being translated."""
+        """The special tokens around the sentences, in the direction being translated."""
         raise NotImplementedError
 
-    def note_dictionaries(self) -> None:
-        """Call this once the task has them, and before any generation."""
-        # Both grow during generation; these are the sizes that the networks know.
+    def set_up_inference(self) -> None:
+        """Record the dictionaries' sizes and the pending options. Call it before any generation."""
+        # Both dictionaries grow during generation. These are the sizes that the networks know.
         self._source_size = len(self.source_dictionary)
         self._target_size = len(self.target_dictionary)
         self._subword_check: SubwordCheck | None = SubwordCheck(self.source_dictionary)
@@ -56,16 +56,18 @@ class InferenceTask(FairseqTask):
 
     @staticmethod
     def add_inference_args(parser: ArgumentParser) -> None:
-        """Add the ``--read-`` options, if the command generates."""
+        """Add the ``--read-`` options, if the parser belongs to a command that generates."""
         if parser.get_default("beam") is not None:  # only the commands that generate have this
             add_choice_args(parser, _ChoiceAction)
 
     def _option(self, key: str) -> Any:
-        """An option of the running command, or a group of them, that is not the task's own."""
+        """Return an option of the running command, or a group of options, by its dotted key."""
         if OmegaConf.is_config(self.cfg):
             return OmegaConf.select(self.cfg._get_root(), key)
         # A task without a dataclass is given the whole command line.
-        return getattr(self.cfg, key.partition(".")[2], None) if "." in key else self.cfg
+        if "." not in key:
+            return self.cfg
+        return getattr(self.cfg, key.partition(".")[2], None)
 
     def _needs_links(self, generation: Any) -> bool:
         asked = (getattr(generation, name, None) for name in ("replace_unk", "print_alignment"))
@@ -73,12 +75,12 @@ class InferenceTask(FairseqTask):
         return replace_unk is not None or self._replace_unk is not None or bool(print_alignment)
 
     def build_generator(self, models: Any, args: Any, *more: Any, **options: Any) -> Any:
-        """Give fairseq's generator, or where links are needed, ours around it."""
+        """Return fairseq's generator, wrapped in a `LinkingGenerator` if links are needed."""
         asked = HeadChoice.of(args)
         choice = self._choice if asked == DEFAULT_HEADS else asked
         if not self._needs_links(args):
             if choice != DEFAULT_HEADS:
-                raise UsageError(f"{choice.flags()} chooses links, so add --print-alignment")
+                raise UsageError(f"{choice.flags()} affects only links. Add --print-alignment")
             return super().build_generator(models, args, *more, **options)
         require_attention(models)
         settings = dict(args) if OmegaConf.is_config(args) else vars(args)
@@ -101,11 +103,17 @@ class InferenceTask(FairseqTask):
         )
 
     def spelled_source_ids(self, line: str) -> Tensor:
-        """Encode a line so that unknown tokens keep their spelling, and with it their word."""
+        """Encode a line, and add its unknown tokens to the dictionary to keep their spelling.
+
+        ``<unk>`` has no subword mark, so it would not show which word the token belongs to.
+        """
         return self.source_dictionary.encode_line(line, add_if_not_exist=True).long()
 
     def _spell_raw_text(self, remove_bpe: str | None) -> None:
-        """--replace-unk copies from raw lines, and prints them: as the words that links count."""
+        """Prepare raw text for ``--replace-unk``, which copies from the raw lines and prints them.
+
+        Subwords are merged in those lines, so that they show the words that the links count.
+        """
         for dataset in self.datasets.values():
             if isinstance(getattr(dataset, "src", None), IndexedRawTextDataset):
                 dataset.src.tokens_list = list(map(self.spelled_source_ids, dataset.src.lines))
@@ -115,7 +123,7 @@ class InferenceTask(FairseqTask):
     def get_interactive_tokens_and_lengths(
         self, lines: list[str], encode_fn: Callable[[str], str]
     ) -> tuple[list[Tensor], list[int]]:
-        """Where links are needed, keep the spelling of unknown tokens."""
+        """Encode the input of ``fairseq-interactive``. For links, unknown tokens stay spelled."""
         if self._subword_check:
             remedy = f"Add {subword_options(self.cfg.data, as_flags=True)}"
             self._subword_check.require_split(lines, remedy)
@@ -133,14 +141,17 @@ class InferenceTask(FairseqTask):
     def build_dataset_for_inference(
         self, src_tokens: Any, src_lengths: Any, constraints: Tensor | None = None
     ) -> Any:
-        """Drop any constraint that has an unknown token."""
+        """Build the dataset, without any decoding constraint that has an unknown token."""
         if constraints is not None:
             constraints = pack_constraints(
-                [list(filter(self._can_spell, unpack_constraints(row))) for row in constraints]
+                [
+                    list(filter(self._is_in_vocabulary, unpack_constraints(row)))
+                    for row in constraints
+                ]
             )
         return super().build_dataset_for_inference(src_tokens, src_lengths, constraints)
 
-    def _can_spell(self, constraint: Tensor) -> bool:
+    def _is_in_vocabulary(self, constraint: Tensor) -> bool:
         unknown = constraint.eq(self.target_dictionary.unk()) | constraint.ge(self._target_size)
         if unknown.any():
             logger.warning(
@@ -150,7 +161,7 @@ class InferenceTask(FairseqTask):
         return not unknown.any()
 
     def build_bpe(self, args: Any) -> Any:
-        """With ``--remove-bpe sentencepiece``, do not decode a second time."""
+        """Build the subword model. It leaves decoding to ``--remove-bpe sentencepiece``, if set."""
         bpe = super().build_bpe(args)
         if bpe is not None:
             self._subword_check = None

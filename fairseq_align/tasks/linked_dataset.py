@@ -1,4 +1,4 @@
-"""Sentence pairs that bring their links into each batch."""
+"""A dataset of sentence pairs that adds their links to each batch."""
 
 from bisect import bisect_right
 from itertools import accumulate
@@ -27,36 +27,36 @@ class LinkedDataset(BaseWrapperDataset):
         super().__init__(dataset)
         self._tables = tables[:1] * upsample + tables[1:] if len(tables) > 1 else tables
         self._frame = frame
-        self._firsts = [0, *accumulate(map(len, self._tables))]
+        self._shard_starts = [0, *accumulate(map(len, self._tables))]
 
     def __getattr__(self, name: str) -> Any:
         return getattr(super().__getattribute__("dataset"), name)
 
     def num_tokens_vec(self, indices: Integers) -> Integers:
-        """As the wrapped dataset does. fairseq's wrapper does not pass this on."""
+        """Return the wrapped dataset's token counts, which fairseq's wrapper does not do."""
         return self.dataset.num_tokens_vec(indices)
 
     def filter_indices_by_size(self, indices: Integers, max_sizes: Any) -> Any:
-        """As the wrapped dataset does."""
+        """Drop the pairs that are too long, as the wrapped dataset does."""
         return self.dataset.filter_indices_by_size(indices, max_sizes)
 
     def links(self, pair: int) -> Integers:
-        """Give the links of one pair, from the shard that has it."""
-        shard = bisect_right(self._firsts, pair) - 1
-        return self._tables[shard][pair - self._firsts[shard]]
+        """Return the ``(links, 2)`` array of one pair, from the shard that holds it."""
+        shard = bisect_right(self._shard_starts, pair) - 1
+        return self._tables[shard][pair - self._shard_starts[shard]]
 
     def text(self, pair: int) -> tuple[list[int], list[int]]:
-        """The ids that `links` count."""
+        """Return a pair's source and target ids without special tokens. `links` index these."""
         source, target = (self.dataset[pair][side].tolist() for side in ("source", "target"))
         return source[self._frame.source_text(len(source))], target[self._frame.target_text(target)]
 
     def __getitem__(self, pair: int) -> dict[str, Any]:
-        # Links go with their pair, since one collater serves all of a multilingual task's datasets.
+        # Each item carries its links, since a multilingual task has one collater for all datasets.
         shift = len(self._frame.before_source), len(self._frame.before_target) - 1
         return {**self.dataset[pair], "links": self.links(pair).astype(np.int64) + shift}
 
     def collater(self, samples: list[dict[str, Any]], **options: Any) -> dict[str, Any]:
-        """Batch as the wrapped dataset does, and add the links in that batch's order."""
+        """Make a batch as the wrapped dataset does, and add the links in that batch's order."""
         numbered = [{**sample, "id": n} for n, sample in enumerate(samples)]
         batch: dict[str, Any] = self.dataset.collater(numbered, **options)
         if not batch:
@@ -69,7 +69,7 @@ class LinkedDataset(BaseWrapperDataset):
 
         pad = self.dataset.src_dict.pad()
         source, target = batch["net_input"]["src_tokens"].ne(pad), batch["target"].ne(pad)
-        kept = columns < source.sum(1)[pairs] - 1  # the rest went with --truncate-source
+        kept = columns < source.sum(1)[pairs] - 1  # --truncate-source may have cut the rest
         columns = (columns + source.int().argmax(1)[pairs])[kept]
         rows = (rows + target.int().argmax(1)[pairs] + pairs * target.size(1))[kept]
         batch["alignments"] = torch.stack([columns, rows], dim=1)

@@ -30,8 +30,8 @@ class _LinkingManager(MultilingualDatasetManager):
             )
         if self.args.load_alignments and not self._shared_collater():
             raise UsageError(
-                "fairseq drops the links of batches that are made with "
-                "--lang-tok-replacing-bos-eos or mono_dae data. Drop that, or --load-alignments"
+                "fairseq drops the links of batches made with --lang-tok-replacing-bos-eos "
+                "or mono_dae data. Train without those, or without --load-alignments"
             )
         if not (self.args.load_alignments or task.is_training(split)):
             return dataset
@@ -43,15 +43,15 @@ class MultilingualTask(TrainingTask, InferenceTask, TranslationMultiSimpleEpochT
     """``translation_multi_simple_epoch``, with links that allow for its language tokens."""
 
     def __init__(self, args: Namespace, langs: Any, dicts: Any, training: bool) -> None:
-        if not training:  # the source's dictionary will grow, and so must not be the target's too
+        if not training:  # the source dictionary will grow, so the target must not share it
             dicts = {name: deepcopy(dictionary) for name, dictionary in dicts.items()}
         super().__init__(args, langs, dicts, training)
-        self.cfg = args  # where other tasks have their options
+        self.cfg = args  # the name that the other tasks use
         self.data_manager = _LinkingManager(
             args, self.lang_pairs, langs, dicts, self.sampling_method
         )
         self.data_manager.task = self
-        self.note_dictionaries()
+        self.set_up_inference()
 
     @classmethod
     def add_args(cls, parser: ArgumentParser) -> None:
@@ -61,7 +61,7 @@ class MultilingualTask(TrainingTask, InferenceTask, TranslationMultiSimpleEpochT
 
     @property
     def target_marks(self) -> list[int]:
-        """The ids that may stand around a target sentence."""
+        """The ids of the special tokens that may surround a target sentence."""
         dictionary, args = self.target_dictionary, self.args
         tokens = (
             get_lang_tok(language, args.lang_tok_style, spec)
@@ -72,13 +72,16 @@ class MultilingualTask(TrainingTask, InferenceTask, TranslationMultiSimpleEpochT
 
     @property
     def frame(self) -> Frame:
-        """That of the first language pair."""
+        """The special tokens around the sentences of the first language pair."""
         if self.args.lang_tok_replacing_bos_eos:
-            raise UsageError("a model trained with --lang-tok-replacing-bos-eos can give no links")
+            raise UsageError("a model trained with --lang-tok-replacing-bos-eos cannot give links")
         return self.frame_of(self.source_langs[0], self.target_langs[0])
 
     def frame_of(self, source: str, target: str, specs: Any = None) -> Frame:
-        """`specs` says whose language token each side has; by default as in the main data."""
+        """Return the special tokens around the sentences of one language pair.
+
+        `specs` says which language's token each side gets. The default is that of the main data.
+        """
         on_source, on_target = specs or self.args.langtoks[LangTokSpec.main.value]
         manager, end = self.data_manager, self.target_dictionary.eos()
         before_source = [manager.get_encoder_langtok(source, target, on_source)]
@@ -93,13 +96,13 @@ class MbartTask(SinglePairTask, TranslationFromPretrainedBARTTask):
 
     def __init__(self, args: Namespace, src_dict: Any, tgt_dict: Any) -> None:
         if not args.langs:
-            raise UsageError("mBART's task needs --langs, as in its pretraining")
+            raise UsageError("mBART's task needs --langs, with the languages of its pretraining")
         super().__init__(args, src_dict, tgt_dict)
-        self.args = args  # which stock's task reads, but never sets
+        self.args = args  # fairseq's task reads this, but never sets it
 
     @property
     def frame(self) -> Frame:
-        """The source ends in its language token, and the decoder starts from the target's."""
+        """The source ends with its language token, and the decoder starts from the target's."""
         dictionary, args = self.target_dictionary, self.args
         start = (dictionary.bos(),) if getattr(args, "prepend_bos", False) else ()
         source = self.source_dictionary.index(f"[{args.source_lang}]")
@@ -107,7 +110,7 @@ class MbartTask(SinglePairTask, TranslationFromPretrainedBARTTask):
         return Frame(start, (dictionary.eos(), source), (target, *start), (dictionary.eos(),))
 
     def build_dataset_for_inference(self, src_tokens: Any, *more: Any, **options: Any) -> Any:
-        """Stock's leaves out the start of the sentence that ``--prepend-bos`` trains with."""
+        """Add the ``<s>`` of ``--prepend-bos``, which fairseq's task adds only in training."""
         start = torch.tensor(self.frame.before_source, dtype=torch.long)
         sources = [torch.cat([start, tokens]) for tokens in src_tokens]
         return super().build_dataset_for_inference(sources, *more, **options)

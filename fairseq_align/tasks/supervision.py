@@ -1,4 +1,4 @@
-"""Loading the links of a binarised split, and refusing links that would be lost."""
+"""Loading the training links of a binarised split, and checking that they fit its text."""
 
 import os
 from collections.abc import Iterator
@@ -22,7 +22,7 @@ _PAIRS_CHECKED_AT_ONCE = 50_000
 
 @dataclass(frozen=True)
 class LinkTable:
-    """Rows of (source, target); pair n has ``links[starts[n] : starts[n + 1]]``."""
+    """The (source, target) links of many pairs. Pair n has ``links[starts[n] : starts[n + 1]]``."""
 
     links: Integers
     starts: Integers
@@ -36,7 +36,7 @@ class LinkTable:
 
 @dataclass(frozen=True)
 class Shard:
-    """One of ``train``, ``train1``, … of a data folder, as the task reads it."""
+    """One part of a split in a data folder, such as ``train`` or ``train1``, for one direction."""
 
     folder: str
     name: str
@@ -44,27 +44,27 @@ class Shard:
     target: str
 
     def path(self, kind: str = "", suffix: str = "", flipped: bool = False) -> str:
-        """Name one of its files, for this order of the languages or the `flipped` one."""
+        """Return the path of one of the shard's files. `flipped` reverses the language pair."""
         pair = f"{self.target}-{self.source}" if flipped else f"{self.source}-{self.target}"
         return os.path.join(self.folder, f"{self.name}.{kind}{pair}{suffix}")
 
     def text_path(self, language: str) -> str | None:
-        """Find one side's text, under either order of the languages."""
+        """Return the path of one language's text, under either order of the language pair."""
         paths = (self.path(suffix=f".{language}", flipped=f) for f in (False, True))
         return next(filter(_exists, paths), None)
 
     def lengths(self, language: str) -> Integers:
-        """The number of tokens in each sentence, without its end."""
+        """Return the number of tokens in each sentence, not counting the end of the sentence."""
         path = str(self.text_path(language))
         if os.path.isfile(path):
             with open(path, encoding="utf-8") as lines:
                 return np.array([len(line.split()) for line in lines])
         dataset = indexed_dataset.make_dataset(path, indexed_dataset.infer_dataset_impl(path))
-        return dataset.sizes - 1  # `sizes` is unmapped when `dataset` goes, so keep it until here
+        return dataset.sizes - 1  # copied here, since `sizes` is valid only while `dataset` lives
 
 
 def shards(folder: str, split: str, source: str, target: str) -> Iterator[Shard]:
-    """Give ``train``, ``train1``, ``train2`` and so on, for as long as they exist."""
+    """Yield the shards ``train``, ``train1``, ``train2`` and so on, until one is missing."""
     for number in count():
         shard = Shard(folder, f"{split}{number or ''}", source, target)
         if shard.text_path(source) is None:
@@ -73,7 +73,7 @@ def shards(folder: str, split: str, source: str, target: str) -> Iterator[Shard]
 
 
 def load_links(shard: Shard, required: bool) -> LinkTable:
-    """Read a shard's links. Those of the opposite direction serve too, flipped."""
+    """Read a shard's links. If only the opposite direction has links, flip those."""
     flipped = not _exists(shard.path("align.")) and _exists(shard.path("align.", flipped=True))
     path = shard.path("align.", flipped=flipped)
     if not _exists(path):
@@ -117,8 +117,8 @@ def _check(table: LinkTable, path: str, sources: Integers, targets: Integers) ->
     if len(table) != len(sources):
         raise InputError(
             f"{path} has links for {len(table)} pairs but the text has {len(sources)}, so they "
-            f"part at pair {min(len(table), len(sources)) + 1} or before. Give every pair one line "
-            "of links, an empty one if it has none, and binarise again"
+            f"stop matching at pair {min(len(table), len(sources)) + 1} or before. Give every pair "
+            "one line of links, an empty one if it has none, and binarise again"
         )
     limits = np.stack([sources, targets], axis=1)
     for first in range(0, len(table), _PAIRS_CHECKED_AT_ONCE):

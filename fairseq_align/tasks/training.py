@@ -1,4 +1,4 @@
-"""What all our tasks do for training: give each batch its links, once they are checked."""
+"""The part of our tasks that serves training: checking the links, and adding them to batches."""
 
 import logging
 from collections.abc import Iterator
@@ -23,26 +23,30 @@ logger = logging.getLogger(__name__)
 
 
 class TrainingTask(Served, FairseqTask):
-    """Adds no field to the task's saved config, which stock fairseq would refuse to load."""
+    """The base class that loads links for training.
+
+    It adds no field to the task's saved config, since stock fairseq would then refuse the
+    checkpoint.
+    """
 
     _criterion: Any = None
 
     def build_criterion(self, cfg: Any) -> Any:
-        """Remember it, since it decides whether links are needed."""
+        """Build the criterion and remember it, since it decides whether links are needed."""
         self._criterion = super().build_criterion(cfg)
         return self._criterion
 
     def state_dict(self) -> dict[str, Any]:
-        """Also save the digests of the dictionaries."""
+        """Return the state to save, which includes hashes of the dictionaries."""
         return {**super().state_dict(), DIGESTS: dictionary_digests(self)}
 
     def is_training(self, split: str) -> bool:
-        """Only the trainer builds a criterion and then loads the training split for it."""
+        """Return whether `split` is loaded for training. Only a trainer has a criterion by now."""
         return split == getattr(self.cfg, "train_subset", None) and self._criterion is not None
 
     @contextmanager
     def without_stock_links(self) -> Iterator[None]:
-        """Keep fairseq from loading links itself, for a while."""
+        """Stop fairseq's own code from loading links, inside the ``with`` block."""
         wanted, self.cfg.load_alignments = self.cfg.load_alignments, False
         try:
             yield
@@ -59,9 +63,14 @@ class TrainingTask(Served, FairseqTask):
         combine: bool,
         training: bool | None = None,
     ) -> Any:
-        """Give `dataset`, the pairs of `split` in `folder`, with any links that are asked for."""
+        """Return `dataset` with its links added, if ``--load-alignments`` asks for them.
+
+        `dataset` holds the sentence pairs of `split` in `folder`.
+        """
         training = self.is_training(split) if training is None else training
-        parts = list(shards(folder, split, *languages))[: None if combine else 1]
+        parts = list(shards(folder, split, *languages))
+        if not combine:
+            parts = parts[:1]
         if training:
             self._check_criterion(parts[0])
         if not self.cfg.load_alignments or dataset.tgt is None:
@@ -87,7 +96,7 @@ class TrainingTask(Served, FairseqTask):
                 raise UsageError(
                     f"{path} is not loaded, so no pair has links. Add --load-alignments"
                 )
-        # A criterion from another plugin may well read links.
+        # A criterion from another plugin may use the links, so only fairseq's are refused.
         elif self.cfg.load_alignments and type(criterion).__module__.startswith("fairseq."):
             raise UsageError(
                 f"{path} would be ignored for every pair by this criterion. "

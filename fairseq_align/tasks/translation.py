@@ -17,11 +17,11 @@ from fairseq_align.tasks.training import TrainingTask
 
 
 class SinglePairTask(TrainingTask, InferenceTask):
-    """For stock's ``translation`` task, and those of its subclasses that we serve."""
+    """The base class of our tasks that translate one language pair."""
 
     def __init__(self, cfg: Any, src_dict: Any, tgt_dict: Any) -> None:
         super().__init__(cfg, src_dict, tgt_dict)
-        self.note_dictionaries()
+        self.set_up_inference()
         cfg.upsample_primary = max(cfg.upsample_primary, 1)  # shards crash on the default, -1
         self._checked_all_folders = False
         self._gold: GoldSet | None = None
@@ -29,8 +29,8 @@ class SinglePairTask(TrainingTask, InferenceTask):
 
     @classmethod
     def add_args(cls, parser: ArgumentParser) -> None:
-        """Add fairseq's options, padding flags that take a value, and ours."""
-        # fairseq skips options that exist already. Bare, each still turns its default round.
+        """Add fairseq's options and ours. The padding flags may also take True or False."""
+        # fairseq skips options that exist already. Without a value, each inverts its default.
         for side, default in (("source", True), ("target", False)):
             parser.add_argument(
                 f"--left-pad-{side}",
@@ -48,13 +48,13 @@ class SinglePairTask(TrainingTask, InferenceTask):
 
     @property
     def target_marks(self) -> list[int]:
-        """The ids that stand around a target sentence."""
+        """The ids of the special tokens that surround a target sentence."""
         return [*self.frame.before_target, *self.frame.after_target]
 
     def load_dataset(
         self, split: str, epoch: int = 1, combine: bool = False, **kwargs: Any
     ) -> None:
-        """Load the text as fairseq does, and then its links, checked."""
+        """Load the text as fairseq does, and then load and check its links."""
         cfg = self.cfg
         with self.without_stock_links():
             super().load_dataset(split, epoch, combine, **kwargs)
@@ -64,7 +64,7 @@ class SinglePairTask(TrainingTask, InferenceTask):
         folders = utils.split_paths(cfg.data)
         is_train = split == getattr(cfg, "train_subset", None)
         folder = folders[(epoch - 1) % len(folders) if is_train else 0]
-        training = self.is_training(split) and "task_cfg" not in kwargs  # as fairseq-validate has
+        training = self.is_training(split) and "task_cfg" not in kwargs  # fairseq-validate sets it
         languages = cfg.source_lang, cfg.target_lang
         self.datasets[split] = self.with_links(
             self.datasets[split], split, folder, languages, self.frame, combine, training
@@ -75,7 +75,7 @@ class SinglePairTask(TrainingTask, InferenceTask):
             self._check_other_folders(split, [other for other in folders if other != folder])
 
     def build_dataset_for_inference(self, *args: Any, **options: Any) -> Any:
-        """Pad the source on the side that training did."""
+        """Build the dataset, and pad its sources on the same side as in training."""
         dataset = super().build_dataset_for_inference(*args, **options)
         dataset.left_pad_source = self.cfg.left_pad_source
         return dataset
@@ -89,7 +89,7 @@ class SinglePairTask(TrainingTask, InferenceTask):
                 SubwordCheck(dictionary).require_split(text.lines, remedy)
 
     def _check_other_folders(self, split: str, folders: list[str]) -> None:
-        """Each epoch reads one folder of ``a:b``. Find a fault in the others now."""
+        """Check the links of all folders in ``a:b`` now, although each epoch reads only one."""
         if not self._checked_all_folders:
             for folder in folders:
                 for part in shards(folder, split, self.cfg.source_lang, self.cfg.target_lang):
@@ -104,19 +104,19 @@ class SinglePairTask(TrainingTask, InferenceTask):
             raise UsageError("--best-checkpoint-metric aer needs --gold SRC TGT LINKS")
 
     def begin_valid_epoch(self, epoch: int, model: Any) -> None:
-        """Score any ``--gold``."""
+        """Compute the AER on the pairs of ``--gold``, if it was given."""
         super().begin_valid_epoch(epoch, model)
         self._aer = self._gold.aer(model) if self._gold else None
 
     def valid_step(self, sample: dict[str, Any], model: Any, criterion: Any) -> Any:
-        """Mark the log, so that `reduce_metrics` knows validation from training."""
+        """Validate a batch, and mark its log so that `reduce_metrics` adds the AER."""
         loss, sample_size, log = super().valid_step(sample, model, criterion)
         if self._aer is not None:
             log["_has_aer"] = 1
         return loss, sample_size, log
 
     def reduce_metrics(self, logging_outputs: list[dict[str, Any]], criterion: Any) -> None:
-        """Also log ``aer``, at validation."""
+        """Log fairseq's usual metrics, and ``aer`` at validation."""
         super().reduce_metrics(logging_outputs, criterion)
         if any("_has_aer" in log for log in logging_outputs):
             metrics.log_scalar("aer", self._aer, round=2)
@@ -127,7 +127,7 @@ class TranslationTask(SinglePairTask, stock.TranslationTask):
 
     @property
     def frame(self) -> Frame:
-        """Only the end of each sentence."""
+        """The only special token is the end of each sentence."""
         return Frame.plain(self.target_dictionary)
 
 

@@ -1,4 +1,4 @@
-"""Noticing links that count words, given with text that is split into subwords."""
+"""Detecting links between words that were given with text that is split into subwords."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -13,7 +13,11 @@ _SAMPLE_PAIRS, _FEWEST_SENTENCES = 500, 10
 
 
 def refuse_word_links(dataset: LinkedDataset, path: str) -> None:
-    """They are all in range, but where a word is split they stop short, often at the last word."""
+    """Refuse a dataset whose links count words, where they should count subwords.
+
+    Such links are never out of range. But no index reaches the number of words in its sentence, and
+    the highest index is often that of the last word.
+    """
     marks = [WordMarks.of(d.symbols) for d in (dataset.src_dict, dataset.tgt_dict)]
     sentences = ending_at_last_word = 0
     for pair in np.unique(np.linspace(0, len(dataset) - 1, _SAMPLE_PAIRS, dtype=int)).tolist():
