@@ -3,12 +3,12 @@
 #
 #   examples/add_alignment.sh DATA SRC TGT [WORK] [-- FLAGS OF fairseq-train]
 #
-# DATA holds the translator as its makers publish it: model.pt, dict.{SRC,TGT}.txt, and either
-# sentencepiece.bpe.model or bpecodes. It also holds train.{SRC,TGT}, tokenised as the translator's
-# own text was, but not split into subwords. The result is WORK/checkpoints/checkpoint_best.pt.
+# DATA holds the translator as such models are published: model.pt, dict.{SRC,TGT}.txt, and either
+# sentencepiece.bpe.model or bpecodes. It also holds train.{SRC,TGT}, tokenised like the translator's
+# training text, but not split into subwords. The result is WORK/checkpoints/checkpoint_best.pt.
 #
-#   FREEZE=1  only a refiner learns, so the translations stay as they were (the default)
-#   FREEZE=0  the whole network goes on learning to translate, and one of its heads learns links
+#   FREEZE=1  train only a refiner, so the translations do not change (the default)
+#   FREEZE=0  train the whole network further, both to translate and to align
 set -euo pipefail
 . "$(dirname "$0")/recipe.sh" aligning "$@"
 

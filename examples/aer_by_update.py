@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 
 
 def curve(log: Path) -> dict[int, float]:
-    """A resumed run logs some updates twice, and the later one counts."""
+    """Return the AER at each validated update. If a resumed run logged one twice, use the later."""
     lines = log.read_text(encoding="utf-8").splitlines()
     records = (json.loads(line[line.index("{") :]) for line in lines if '"valid_aer"' in line)
     return {int(record["valid_num_updates"]): float(record["valid_aer"]) for record in records}

@@ -1,4 +1,4 @@
-"""Print and plot BLEU by the length of the source, in groups cut at the quintiles.
+"""Print and plot BLEU for five equal groups of sentences, from the shortest sources to the longest.
 
 python examples/bleu_by_length.py SOURCE REFERENCE PLOT TRANSLATIONS...
 """

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Train English-French in both directions on two CPU cores, then score links and translations.
-# This drives fairseq's own commands, with eflomal's labels and the networks' links alone.
-# `fairseq-align train` does it in one step, and gives better links.
+# This recipe uses fairseq's own commands. The training labels come from eflomal, and the links come
+# from the networks alone. `fairseq-align train` does all this in one step, and gives better links.
 #
 #   examples/hansards.sh DATA [WORK]
 #
@@ -17,7 +17,7 @@ set -euo pipefail
 data=${1:?usage: $0 DATA [WORK]}
 work=${2:-hansards}
 updates=${UPDATES:-3500}
-hours=${HOURS:-1.2} # a slower machine makes fewer updates, and the schedule still fits
+hours=${HOURS:-1.2} # on a slower machine, training makes fewer updates in this time
 
 [ -d "$work/data-bin" ] || fairseq-align prepare "$data"/train.{en,fr} --out "$work/data-bin" \
     --valid "$data"/valid.{en,fr} --test "$data"/test.{en,fr} --labels eflomal --vocab-size 8000

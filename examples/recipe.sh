@@ -1,4 +1,4 @@
-# What the resumable recipes share. Source it as: recipe.sh DEFAULT_WORK DATA SRC TGT [WORK] [-- FLAGS]
+# Functions that the resumable recipes share. Source it as: recipe.sh DEFAULT_WORK DATA SRC TGT [WORK] [-- FLAGS]
 
 usage="usage: $0 DATA SRC TGT [WORK] [-- FLAGS]"
 work=$1 data=${2:?$usage} src=${3:?$usage} tgt=${4:?$usage}
@@ -9,7 +9,7 @@ if [ "${5:---}" != -- ]; then
 fi
 trap 'kill $(jobs -p) 2>/dev/null || true' EXIT
 
-# `keep FILE COMMAND...` runs the command unless FILE is there, and keeps only whole output.
+# `keep FILE COMMAND...` saves the command's output as FILE, unless FILE exists. A failed command leaves no FILE.
 keep() {
     [ ! -f "$1" ] || return 0
     "${@:2}" >"$1.partial"
@@ -21,7 +21,7 @@ require() { # FILE...
     for file in "$@"; do [ -f "$file" ] || { echo "$file is missing" >&2 && exit 1; }; done
 }
 
-# Results from different settings would not compare.
+# Refuse to resume with other text or settings, since the results could not be compared.
 same_settings() { # SETTING...
     local began
     began="$src $tgt $* ${flags[*]-} $(for file in "$data"/{train,valid,test,bleu}.{"$src","$tgt",gold}; do
@@ -33,6 +33,7 @@ same_settings() { # SETTING...
         { echo "$work was begun with other text or settings. Choose another WORK" >&2 && exit 1; }
 }
 
+# Show the last line of each log, and exit with an error.
 stopped() { # LOG...
     tail -n 1 "$@" >&2
     exit 1

@@ -1,4 +1,4 @@
-"""A small English-French corpus from a grammar, which knows the links of every pair.
+"""Generate a small English-French corpus from a grammar, with the correct links of every pair.
 
 python examples/toy_corpus.py FOLDER    writes {train,test}.{en,fr,gold}
 
@@ -57,7 +57,7 @@ class Pair(NamedTuple):
     links: list[tuple[int, int]]
 
 
-# Words, and a tag that they share with their partners on the other side; "" for none.
+# Words, each with a tag that its partners in the other language share. The tag "" means no partner.
 Phrase = list[tuple[str, str]]
 
 
@@ -65,8 +65,14 @@ def noun_phrase(rng: random.Random, nouns: list[tuple[str, str, bool]], role: st
     noun, nom, feminine = rng.choice(nouns)
     article = rng.choice(ARTICLES)
     before = [(article, f"{role} article")]
-    before += [(rng.choice(SIZES), f"{role} size")] * (rng.random() < 0.3)
-    after = [(rng.choice(COLOURS), f"{role} colour")] * (rng.random() < 0.5)
+    after: list[tuple[tuple[str, str, str], str]] = []
+    for place, adjectives, kind, chance in (
+        (before, SIZES, "size", 0.3),
+        (after, COLOURS, "colour", 0.5),
+    ):
+        adjective = rng.choice(adjectives)
+        if rng.random() < chance:
+            place.append((adjective, f"{role} {kind}"))
     english = [(forms[0], tag) for forms, tag in before + after] + [(noun, role)]
     left, right = ([(forms[1 + feminine], tag) for forms, tag in part] for part in (before, after))
     return [english, [*left, (nom, role), *right]]
@@ -109,7 +115,7 @@ def make_pair(rng: random.Random) -> Pair:
 
 
 def write_corpus(folder: Path, train: int = 3000, test: int = 200) -> None:
-    """No test pair occurs in the training set."""
+    """Write the training and test sets. No test pair occurs in the training set."""
     rng = random.Random(0)
     distinct: dict[str, Pair] = {}
     while len(distinct) < train + test:

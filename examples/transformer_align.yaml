@@ -1,12 +1,13 @@
 # @package _group_
 #
-# The paper's base model with full context, for fairseq-hydra-train. Paths must be absolute, since
-# hydra runs in a folder of its own:
+# The paper's base model with full context, for fairseq-hydra-train. These are the same settings as
+# in the fairseq-train command of docs/fairseq.md. Paths must be absolute, since hydra changes to a
+# folder of its own:
 #
 #   fairseq-hydra-train --config-dir examples --config-name transformer_align \
 #       task.data=$PWD/data-bin task.source_lang=en task.target_lang=fr
 #
-# Any other flag of the model is a key too, as in +model.encoder_layers=3.
+# Every other option of the model can be set too, as in +model.encoder_layers=3.
 
 common:
   user_dir: fairseq_align

@@ -1,14 +1,14 @@
 #!/usr/bin/env bash
-# What needs a GPU, in pieces of a few minutes: half precision, our speed beside stock fairseq's, and
-# the ladder with the paper's base model.
+# Run the checks that need a GPU: half precision, our training speed against stock fairseq's, and the
+# paper's ablation with its base model.
 #
 #   scripts/gpu_checks.sh DATA SRC TGT [WORK] [-- FLAGS OF fairseq-train]
 #
-# DATA is a folder from examples/paper/fetch.py. Run it again, on the same WORK, until it exits with 0
-# and not 124. Results are in WORK/*.md. IBM 4 cannot be resumed and takes hours on the whole
-# Hansards, but needs no GPU, so first run this anywhere with CPU_STEPS=1.
+# DATA is a folder from examples/paper/fetch.py. Each call stops after MINUTES (default: 9), with exit
+# status 124. Call it again with the same WORK until it exits with 0. The results are in WORK/*.md.
 #
-#   MINUTES   how long one piece may take (9)
+# IBM Model 4 takes hours on the whole Hansards and cannot be resumed, but it needs no GPU. So first
+# run this script on any machine with CPU_STEPS=1.
 set -euo pipefail
 examples=$(dirname "$0")/../examples
 if [ -z "${CPU_STEPS-}" ] && [ -z "${IS_TIMED-}" ]; then
@@ -16,9 +16,9 @@ if [ -z "${CPU_STEPS-}" ] && [ -z "${IS_TIMED-}" ]; then
 fi
 . "$examples/recipe.sh" gpu-checks "$@"
 
-# fairseq forgets its --patience at each restart, so the plain network needs a fixed end.
+# fairseq resets its --patience count at each restart, so the plain network gets a fixed number of updates.
 export SIZE=base PLAIN_UPDATES=${PLAIN_UPDATES:-20000}
-ladder() { "$examples/ladder.sh" "$data" "$src" "$tgt" "$work/ladder" -- --fp16 ${flags[@]+"${flags[@]}"}; }
+ablation() { "$examples/ablation.sh" "$data" "$src" "$tgt" "$work/ablation" -- --fp16 ${flags[@]+"${flags[@]}"}; }
 
 sample() {
     local language
@@ -47,7 +47,7 @@ row() { # NAME FLAGS...
 mkdir -p "$work/rows"
 sample
 if [ -n "${CPU_STEPS-}" ]; then
-    ROWS=ibm4 ladder
+    ROWS=ibm4 ablation
     exit
 fi
 
@@ -60,10 +60,10 @@ keep "$work/rows/5" row refiner-fp16 --user-dir fairseq_align --fp16 --alignment
     printf '| Training | Tokens a second | Validation loss | Alignment loss |\n|---|---|---|---|\n'
     cat "$work"/rows/?
 } | tee "$work/training.md"
-# Half precision must learn as float32 does, to within 5%.
+# The losses in half precision must be within 5% of those in float32.
 awk -F'|' 'NR == 2 { loss = $4; links = $5 }
     NR > 2 && !($4 + 0 > 0 && $4 < 1.05 * loss && $5 < 1.05 * links) { print $2 "diverged"; bad = 1 }
     END { exit bad }' "$work"/rows/? >&2
 
-keep "$work/ladder.md" ladder
-cat "$work/ladder.md"
+keep "$work/ablation.md" ablation
+cat "$work/ablation.md"

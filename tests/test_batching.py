@@ -1,4 +1,4 @@
-"""How pairs share batches: for speed and steady memory, and with no effect on their links."""
+"""Pairs share batches to save time and memory. That must not change their links."""
 
 from itertools import chain
 
@@ -56,7 +56,7 @@ def test_long_pairs_share_batches_and_keep_their_own_links(model, monkeypatch):
     pairs, passes = paragraphs(9, 1, 12, 10, 11), record(monkeypatch, forced, "read_choices")
     alone = [model.align(*pair, method="union") for pair in pairs]
     apart = len(passes)
-    assert apart > 4 * len(pairs)  # so there were windows
+    assert apart > 4 * len(pairs)  # which shows that the pairs were read in windows
     together = list(model.align_all(pairs, method="union"))
     assert len(passes) - apart < apart / 2
     for ours, theirs in zip(together, alone, strict=True):

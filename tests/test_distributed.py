@@ -1,4 +1,4 @@
-"""Several workers on gloo, precisions and devices."""
+"""Training with several CPU workers, in half precision, and on a chosen device."""
 
 import shutil
 import subprocess

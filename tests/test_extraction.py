@@ -51,7 +51,7 @@ def walk(read, sources, targets, width):
 
 
 def test_windows_follow_a_diagonal_that_bends():
-    # 60 source tokens off the straight line at its middle, with windows of only 40.
+    # In the middle, the alignment is 60 source tokens from the diagonal. A window has only 40.
     truth = np.concatenate([np.arange(400) * 0.85, 340 + np.arange(400) * 1.15]).astype(int)
 
     def read(columns, rows):

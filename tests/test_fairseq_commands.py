@@ -1,4 +1,4 @@
-"""The start-up hook, the registries, and checkpoints passing to and from stock fairseq."""
+"""The start-up hook, the registries, and sharing checkpoints with stock fairseq."""
 
 import json
 import logging

@@ -1,4 +1,4 @@
-"""The shell recipes, on a made-up stand-in for their corpora and for one update."""
+"""The shell recipes, run for one update on a made-up corpus."""
 
 import os
 import re
@@ -17,7 +17,7 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture
 def run(tmp_path):
-    """The grammar's English stands in for German, and its French for English."""
+    """Return a function that runs a recipe. The toy corpus's en-fr text serves as de-en."""
     write_corpus(tmp_path / "toy", train=60, test=10)
     (tmp_path / "data").mkdir()
     for split, origin in (("train", "train"), ("valid", "test"), ("test", "test")):
@@ -37,7 +37,7 @@ def run(tmp_path):
     return run
 
 
-def test_the_ladder_prints_its_table_and_resumes(run, tmp_path):
+def test_the_ablation_prints_its_table_and_resumes(run, tmp_path):
     for suffix in ("de", "en", "gold"):
         shutil.copy(tmp_path / f"data/test.{suffix}", tmp_path / f"data/dev.{suffix}")
     flags = f"'my work' -- {TINY_NETWORK} --max-update 1 --update-freq 1 --num-workers 0"

@@ -1,4 +1,4 @@
-"""``--alignment-refiner``, and adding links to a translator that exists."""
+"""``--alignment-refiner``, and adding links to an existing translator."""
 
 import json
 import shutil
@@ -37,7 +37,7 @@ def test_words_are_found_by_either_kind_of_mark(pieces, joined):
 
 
 def with_random_refiner(flags):
-    """Some weights start at zero, and would hide a fault."""
+    """Build a model, and add noise to its refiner, whose zero weights could hide a fault."""
     task, model, criterion = build(flags)
     for weight in model.refiner.parameters():
         weight.data += 0.05 * torch.randn_like(weight)

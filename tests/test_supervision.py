@@ -1,4 +1,4 @@
-"""Links reach the loss whole, or training stops and says why."""
+"""Either all the training links reach the loss, or training stops and says why."""
 
 import shutil
 from contextlib import closing

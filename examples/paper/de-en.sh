@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The ladder on German-English, with the paper's base model.
+# The ablation on German-English, with the paper's base model.
 #
 #   examples/paper/de-en.sh DATA [WORK] [-- FLAGS OF fairseq-train]
 #
@@ -9,4 +9,4 @@ set -euo pipefail
 data=${1:?usage: $0 DATA [WORK] [-- FLAGS]}
 shift
 [ "${1:---}" != -- ] || set -- de-en "$@"
-SIZE=${SIZE:-base} exec "$(dirname "$0")/../ladder.sh" "$data" de en "$@"
+SIZE=${SIZE:-base} exec "$(dirname "$0")/../ablation.sh" "$data" de en "$@"

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The ladder on English-French, with the paper's base model.
+# The ablation on English-French, with the paper's base model.
 #
 #   examples/paper/en-fr.sh DATA [WORK] [-- FLAGS OF fairseq-train]
 #
@@ -9,4 +9,4 @@ set -euo pipefail
 data=${1:?usage: $0 DATA [WORK] [-- FLAGS]}
 shift
 [ "${1:---}" != -- ] || set -- en-fr "$@"
-SIZE=${SIZE:-base} exec "$(dirname "$0")/../ladder.sh" "$data" en fr "$@"
+SIZE=${SIZE:-base} exec "$(dirname "$0")/../ablation.sh" "$data" en fr "$@"

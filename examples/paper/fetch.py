@@ -2,10 +2,11 @@
 
 python examples/paper/fetch.py OUT [de-en] [en-fr] [ro-en]
 
-Each pair gets a folder that examples/ladder.sh takes: lowercased, tokenised text for train, valid
-and test, 0-based gold links for test, and dev where a trial set is published. Archives are kept in
-OUT/downloads, and one that you put there is not fetched. The sources are those of
-https://github.com/lilt/alignment-scripts, which the paper follows. Europarl needs sacremoses.
+Each language pair gets a folder for examples/ablation.sh. It has lowercased, tokenised text for
+train, valid and test, and 0-based gold links for test. Where a trial set is published, that becomes
+dev. Archives are kept in OUT/downloads, and an archive that you put there is not downloaded again.
+The sources are those of https://github.com/lilt/alignment-scripts, which the paper follows.
+Europarl needs sacremoses.
 """
 
 import random
@@ -41,7 +42,7 @@ Pair = tuple[str, str]
 
 
 class Gold(NamedTuple):
-    """`links` count from 1."""
+    """Sentence pairs, and the file of their gold links, whose indices count from 1."""
 
     pairs: list[Pair]
     links: Path
@@ -109,7 +110,7 @@ def europarl(prefix: Path, languages: Pair) -> Iterator[Pair]:
 
 
 def workshop_gold(folder: Path, suffixes: str, tests: list[str], encoding: str) -> dict[str, Gold]:
-    """The trial set of the 2003 shared task serves as dev."""
+    """Return the gold sets of the 2003 shared task. Its trial set becomes our dev set."""
 
     def text(*names: str) -> list[Pair]:
         source, target = ([folder / f"{name}.{suffix}" for name in names] for suffix in suffixes)
@@ -170,7 +171,7 @@ def plain(pair: Pair) -> Pair:
 
 
 def write(corpus: Corpus, folder: Path, languages: list[str], args: Namespace) -> None:
-    """Pairs that have gold links are kept out of the training and validation text."""
+    """Write the splits. Pairs that have gold links are left out of train and valid."""
     splits = {name: list(map(plain, gold.pairs)) for name, gold in corpus.gold.items()}
     held = set(chain.from_iterable(splits.values()))
     train = [
@@ -195,9 +196,19 @@ def write(corpus: Corpus, folder: Path, languages: list[str], args: Namespace) -
 def main() -> int:
     parser = ArgumentParser(description=(__doc__ or "").partition("\n")[0])
     parser.add_argument("out", type=Path, metavar="OUT")
-    parser.add_argument("names", nargs="*", metavar="PAIR", help=f"of {', '.join(CORPORA)}")
-    parser.add_argument("--pairs", type=int, metavar="N", help="train on a random N (default: all)")
-    parser.add_argument("--max-words", type=int, default=200, metavar="N", help="on a side")
+    parser.add_argument(
+        "names", nargs="*", metavar="PAIR", help=f"any of {', '.join(CORPORA)} (default: all)"
+    )
+    parser.add_argument(
+        "--pairs", type=int, metavar="N", help="keep N random training pairs (default: all)"
+    )
+    parser.add_argument(
+        "--max-words",
+        type=int,
+        default=200,
+        metavar="N",
+        help="drop training pairs that have a sentence of more than N words (default: 200)",
+    )
     parser.add_argument("--mirror", metavar="URL", help="a server that has all the archives")
     args = parser.parse_intermixed_args()
     if unknown := set(args.names) - set(CORPORA):
@@ -215,7 +226,7 @@ def main() -> int:
                     archives = Archives(args.out / "downloads", Path(unpacked), args.mirror)
                     write(CORPORA[name](archives), draft, name.split("-"), args)
             print(args.out / name)
-        except InputError as error:  # the other pairs may still be had
+        except InputError as error:  # go on with the other language pairs
             print(f"error: {name}: {error}", file=sys.stderr)
             status = 1
     return status

@@ -1,15 +1,15 @@
 #!/usr/bin/env bash
-# The ladder on the WMT18 German-English news data, with the paper's big model.
+# The ablation on the WMT18 German-English news data, with the paper's big model.
 #
 #   examples/paper/wmt18.sh DATA [WORK] [-- FLAGS OF fairseq-train]
 #
-# DATA holds {train,valid,test}.{de,en}, tokenised and cased, where test is the text of RWTH Aachen's
-# gold links and test.gold has them as 0-based de-en links. bleu.{de,en} is the news
-# test set that BLEU is scored on. That BLEU is on tokenised text, so it serves to compare the rows, and
-# not to compare with published figures.
+# DATA holds {train,valid,test}.{de,en}, tokenised and cased. The test text is that of RWTH Aachen's
+# gold links, and test.gold has those links, 0-based and in de-en order. bleu.{de,en} is the news test
+# set for BLEU. BLEU is computed on tokenised text, so it compares the systems with each other, and
+# not with published figures.
 set -euo pipefail
 
 data=${1:?usage: $0 DATA [WORK] [-- FLAGS]}
 shift
 [ "${1:---}" != -- ] || set -- wmt18 "$@"
-SIZE=${SIZE:-big} exec "$(dirname "$0")/../ladder.sh" "$data" de en "$@"
+SIZE=${SIZE:-big} exec "$(dirname "$0")/../ablation.sh" "$data" de en "$@"

@@ -1,32 +1,35 @@
 #!/usr/bin/env bash
-# Train and score every system of Garg et al. (2019), and print the paper's table.
+# The paper's ablation: train and score every system of Garg et al. (2019), and print a table.
 #
-#   examples/ladder.sh DATA SRC TGT [WORK] [-- FLAGS OF fairseq-train]
+#   examples/ablation.sh DATA SRC TGT [WORK] [-- FLAGS OF fairseq-train]
 #
 # DATA holds tokenised text, one sentence a line: {train,valid,test}.{SRC,TGT}, and test.gold with
 # 0-based source-target links. BLEU is scored on bleu.{SRC,TGT} if they are there, or else on test.
-# With dev.{SRC,TGT,gold}, it also chooses a λ, and draws dev AER against updates.
+# If DATA also has dev.{SRC,TGT,gold}, the script uses them to choose λ, the weight of the alignment
+# loss, and plots their alignment error rate (AER) during training.
 #
-# One plain network a direction learns to translate. Every system continues it for the same number of
-# updates. Each step is kept in WORK as it finishes, and the same command resumes.
+# For each direction, a plain network first learns only to translate. Every system then trains that
+# network further, for the same number of updates. Each step's result is saved in WORK, so running the
+# same command again resumes. These environment variables change the run:
 #
-#   SIZE=base   the paper's network and settings, on every visible GPU. So is SIZE=big
-#   SIZE=small  a network for two CPU cores (the default)
-#   ROWS=...    make only these rows, and what they need
-#   UPDATES     how long each system continues the plain network, which has PLAIN_UPDATES at most
-#   LAMBDAS     the values of λ to choose from
-#   VOCABULARY  the number of subwords
+#   SIZE=small     a network for two CPU cores (the default)
+#   SIZE=base|big  the paper's networks and settings, on every visible GPU
+#   ROWS           the rows of the table to compute (default: all)
+#   PLAIN_UPDATES  the maximum number of updates for the plain network
+#   UPDATES        the number of further updates for each system
+#   LAMBDAS        the values of λ to choose from
+#   VOCABULARY     the number of subwords
 set -euo pipefail
-. "$(dirname "$0")/recipe.sh" ladder "$@"
+. "$(dirname "$0")/recipe.sh" ablation "$@"
 
 size=${SIZE:-small}
-ladder="all-layers layer-average multi-task full-context ibm4-labels input-null refined ibm4"
+systems="all-layers layer-average multi-task full-context ibm4-labels input-null refined ibm4"
 paper_systems="multi-task full-context ibm4-labels" paper_lambda=0.05
 
 paper=(--dropout 0.1 --lr 3e-4 --lr-scheduler inverse_sqrt --warmup-updates 4000 --max-tokens 4096
     --save-interval-updates 250 --validate-interval-updates 250)
-until_flat=(--max-update "${PLAIN_UPDATES:-100000}" --patience 20)
-continuing=(--warmup-updates 500)
+plain_stage=(--max-update "${PLAIN_UPDATES:-100000}" --patience 20)
+system_stage=(--warmup-updates 500)
 case $size in
 base) settings=(--arch transformer_align "${paper[@]}" --update-freq 8) vocabulary=32000 updates=5000 ;;
 big)
@@ -36,9 +39,9 @@ big)
 small)
     settings=(--arch transformer_align_small --dropout 0 --clip-norm 1 --lr-scheduler fitted
         --max-tokens 1200 --num-workers 0 --distributed-world-size 1) vocabulary=4000 updates=3200
-    until_flat=(--lr 3e-3 --warmup-updates 400 --max-update "${PLAIN_UPDATES:-3000}"
+    plain_stage=(--lr 3e-3 --warmup-updates 400 --max-update "${PLAIN_UPDATES:-3000}"
         --save-interval-updates 500 --validate-interval-updates 500)
-    continuing=(--lr 1.5e-3 --warmup-updates 50 --max-tokens 600 --required-batch-size-multiple 1
+    system_stage=(--lr 1.5e-3 --warmup-updates 50 --max-tokens 600 --required-batch-size-multiple 1
         --save-interval-updates 200 --validate-interval-updates 100 --max-valid-steps 10)
     ;;
 *) echo "SIZE must be small, base or big, not $size" >&2 && exit 2 ;;
@@ -57,8 +60,8 @@ prepare() { # LABELS [FILE]
 }
 
 train_one() { # FROM TO NETWORK LABELS FLAGS...
-    local stage=("${until_flat[@]}") gold=()
-    [ "$3" = plain ] || stage=("${continuing[@]}" --max-update "$updates"
+    local stage=("${plain_stage[@]}") gold=()
+    [ "$3" = plain ] || stage=("${system_stage[@]}" --max-update "$updates"
         --finetune-from-model "$work/plain/$1-$2/checkpoint_best.pt")
     [ "$gold_sets" = test ] || gold=(--gold "$data"/dev.{"$1","$2",gold} --gold-base 0)
     [ "$gold_sets" = test ] || [ "$1" = "$src" ] || gold+=(--flip-gold)
@@ -103,7 +106,7 @@ translate() { # NETWORK
 
 lines() { awk 'END { print NR }' "$1"; }
 
-control() { # The plain networks, continued for as long as every system is.
+control() { # Train the plain networks, and then train them further without links, as a baseline.
     local network
     prepare none
     for network in plain control; do
@@ -112,7 +115,7 @@ control() { # The plain networks, continued for as long as every system is.
     done
 }
 
-ibm4() { # It learns and aligns in one run, so the gold sets' text is appended to the training text.
+ibm4() { # IBM Model 4 aligns only the text that it trains on, so the gold sets' text is appended.
     local language part files
     for language in "$src" "$tgt"; do
         files=()
@@ -123,7 +126,7 @@ ibm4() { # It learns and aligns in one run, so the gold sets' text is appended t
         --forward-out "$work/ibm4.forward" --reverse-out "$work/ibm4.reverse"
 }
 
-own_labels() { # In shards, so that little is lost to a kill.
+own_labels() { # Label the training text in shards, so that an interrupted run loses little work.
     local shard shards=$(($(lines "$data/train.$src") / 200000 + 1))
     for shard in $(seq $shards); do
         keep "$work/self.$shard" align control train --shard "$shard/$shards"
@@ -150,7 +153,7 @@ supervised() { # SYSTEM LAMBDA
     train "$1-$2" $labels --load-alignments --alignment-lambda "$2" "${options[@]}"
 }
 
-dev_scores() { # The symmetrized links of the full-context system, at each λ.
+dev_scores() { # Score the full-context system's symmetrized links at each λ.
     local lambda
     for lambda in $lambdas; do
         supervised full-context "$lambda"
@@ -160,7 +163,7 @@ dev_scores() { # The symmetrized links of the full-context system, at each λ.
     done
 }
 
-# A row is its name, precision, recall and AER for each of three sets of links, and BLEU.
+# A row has the system's name, then precision, recall and AER for each of three sets of links, then BLEU.
 rates() { # ROW
     local links
     keep "$work/links/$1.symmetrized" fairseq-align symmetrize "$work/links/$1".{forward,reverse}
@@ -202,8 +205,8 @@ row() { # SYSTEM [LAMBDA]
 
 require "$data"/{train,valid,test}.{"$src","$tgt"} "$data/test.gold"
 [ "$gold_sets" = test ] || require "$data"/dev.{"$src","$tgt"}
-for name in ${ROWS:=$ladder}; do
-    [[ " $ladder " == *" $name "* ]] || { echo "ROWS may name: $ladder" >&2 && exit 2; }
+for name in ${ROWS:=$systems}; do
+    [[ " $systems " == *" $name "* ]] || { echo "ROWS may name: $systems" >&2 && exit 2; }
 done
 same_settings "$size" "$vocabulary" "$updates" "$lambdas" ${PLAIN_UPDATES-}
 mkdir -p "$work"/{rows,links}
@@ -226,7 +229,7 @@ for name in $ROWS; do
         keep "$work/rows/$name-$paper_lambda" row "$name" $paper_lambda
 done
 
-# Each row that is done is compared with the one that it builds on, if that is done too.
+# Compare each finished system with the one that it builds on, if that is finished too.
 rows=(all-layers layer-average) steps=("layer-average all-layers") networks=()
 for lambda in $( (echo $paper_lambda && { [ ! -f "$work/dev-scores" ] || chosen; }) | uniq); do
     below=layer-average
@@ -243,7 +246,7 @@ for step in "${steps[@]}"; do
     [ ! -f "$links" ] || [ ! -f "$other" ] || printf '%s against %s: %s\n' $step \
         "$(fairseq-align score "$links" "$data/test.gold" --compare "$other" | grep -a 'p = ' | sed 's/.*: //')"
 done >"$work/comparisons"
-echo "The paired tests are in $work/comparisons" >&2
+echo "The significance tests are in $work/comparisons" >&2
 
 for name in control "${rows[@]}"; do [ ! -f "$work/$name/trained" ] || networks+=("$work/$name"); done
 if [ "$gold_sets" != test ] && [ ${#networks[@]} -gt 0 ]; then
