@@ -88,7 +88,7 @@ def test_fairseq_generate_takes_the_same_flags(plain, write):
         return sentences
 
     assert links("--read-layer 0 --read-heads 1 --read-step input") != links("")
-    with pytest.raises(UsageError, match="add --print-alignment"):
+    with pytest.raises(UsageError, match="Add --print-alignment"):
         fairseq("generate", DATA, "--path", plain, "--read-layer 0")
 
     hub = TransformerModel.from_pretrained(
