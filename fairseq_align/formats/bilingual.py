@@ -86,6 +86,7 @@ def open_parallel(
     likely: Languages | None = None,
     markup: bool = False,
     to_translate: bool = False,
+    only_likely: bool = False,
 ) -> ParallelText:
     """Return the parallel text of two files, or of one file that has both sides.
 
@@ -93,6 +94,8 @@ def open_parallel(
         named: the languages that the user asked for.
         likely: the languages to take if the file has them, such as those of a model.
         to_translate: whether the file may lack the target language.
+        only_likely: whether to refuse a file in other languages than `likely`, as a model without
+            a multilingual encoder must.
     """
     if len(files) > 1:
         for file in files:
@@ -108,7 +111,8 @@ def open_parallel(
     languages = _choose_languages(adapter, named, likely, to_translate)
     if likely and _are_other_languages(languages, likely):
         ours, theirs = " and ".join(code or "any" for code in languages), " and ".join(likely)
-        if to_translate and not named:
+        is_unknown = _are_other_languages(languages[::-1], likely)
+        if (to_translate and not named) or (only_likely and is_unknown):
             raise UsageError(f"{file} has {ours}, but the model has {theirs}")
         logger.warning(f"{file} is read as {ours}, but the model has {theirs}")
     return BilingualText(file, adapter=adapter, languages=languages, markup=markup)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 
-from fairseq_align.errors import UsageError
+from fairseq_align.errors import InputError, UsageError
 from fairseq_align.files.tables import Row, require_width, sentence_rows
 from fairseq_align.formats.columns import (
     ID_NAMES,
@@ -33,7 +33,10 @@ class Table(Adapter):
 
     def has_header(self) -> bool:
         """Return whether one of the first rows names the source and target columns."""
-        head = list(islice(sentence_rows(self.file), MOST_TITLE_ROWS + 1))
+        try:
+            head = list(islice(sentence_rows(self.file), MOST_TITLE_ROWS + 1))
+        except InputError:  # it is no table, but its lines may still be plain pairs
+            return False
         return find_header(head, self.expected) is not None
 
     def languages(self) -> list[str]:
@@ -49,7 +52,7 @@ class Table(Adapter):
         if roles := role_columns(own):
             return own[roles[0]], own[roles[1]]
         known = [name for name in own if header_language(name, self.expected)]
-        if len(known) > 2:
+        if len(known) > 2 or self.expected:  # "id" is Indonesian only if nothing says otherwise
             known = [name for name in known if not is_id(name)]
         return super().only_pair(known)
 
