@@ -187,7 +187,9 @@ def join_protected(parent: Element, plain: str) -> None:
 def _protect(parent: Element, plain: Span, outer: Span) -> None:
     """Wrap a range in `PROTECTED` elements. It is given both in the plain text and with tags."""
     (start, end), (outer_start, outer_end) = plain, outer
-    before, inside, after = [], [], []
+    before: list[Element] = []
+    inside: list[Element] = []
+    after: list[Element] = []
     for child in parent.children:
         starts_before, ends_after = child.outer[0] < outer[0], child.outer[1] > outer[1]
         if not (starts_before or ends_after):
