@@ -75,6 +75,7 @@ def test_a_batch_of_paragraphs_is_read_a_few_at_a_time(model, monkeypatch):
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="torch has no oneDNN here")
 def test_onednn_is_given_few_shapes(monkeypatch):
+    monkeypatch.setattr(matmul, "prefers_onednn", lambda: True)
     compiled = record(monkeypatch, torch.ops.mkldnn, "_linear_pointwise")
     with torch.no_grad():
         for rows in range(1, 1500):

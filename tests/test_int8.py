@@ -55,6 +55,15 @@ def test_other_networks_take_it_too(network, bound):
     assert 0 < max(abs(a - b).max() for a, b in zip(exact, rounded, strict=True)) < bound
 
 
+def test_attention_uses_its_rounded_layers():
+    task, model, _ = build()
+    round_linear_layers(model.eval().modules(), QuickLinear)
+    source = batch_of(training_data(task))["net_input"]["src_tokens"]
+    before = model.encoder(source)["encoder_out"][0]
+    model.encoder.layers[0].self_attn.v_proj.scales *= 2
+    assert not torch.allclose(model.encoder(source)["encoder_out"][0], before)
+
+
 def test_it_moves_confidences_a_little(monkeypatch):
     monkeypatch.setattr(networks, "has_quick_int8", lambda: True)
     exact, rounded = (

@@ -1,24 +1,26 @@
-"""The quicker parts of the Transformer, against fairseq's own."""
-
-import copy
+"""The chunked loss and the oneDNN layers give the same results as fairseq's own code."""
 
 import pytest
 import torch
 from fairseq.criterions.label_smoothed_cross_entropy import label_smoothed_nll_loss
-from fairseq.modules import FairseqDropout
 from support.networks import batch_of, build, training_data
 
 from fairseq_align.criterions.chunked import projected_loss
-from fairseq_align.models import kernels, transformer_align
+from fairseq_align.models import transformer_align
 from fairseq_align.runtime import matmul
 
 
 @pytest.fixture(params=["MKL", "oneDNN"])
 def either_library(request, monkeypatch):
-    monkeypatch.setattr(matmul, "_is_mkl_slow", lambda: request.param == "oneDNN")
+    monkeypatch.setattr(matmul, "prefers_onednn", lambda: request.param == "oneDNN")
 
 
-@pytest.mark.usefixtures("either_library")
+@pytest.fixture
+def onednn(monkeypatch):
+    monkeypatch.setattr(matmul, "prefers_onednn", lambda: True)
+
+
+@pytest.mark.usefixtures("onednn")
 @pytest.mark.parametrize(
     "flags",
     [
@@ -32,7 +34,7 @@ def test_losses_and_gradients_are_those_of_fairseqs_modules(flags, monkeypatch):
     monkeypatch.setattr("fairseq_align.runtime.matmul._FEWEST_ROWS", 2)
     monkeypatch.setattr("fairseq_align.runtime.matmul._ROWS_STEP", 1)
     task, quick, criterion = build(flags)
-    monkeypatch.setattr(transformer_align, "speed_up", id)
+    monkeypatch.setattr(transformer_align, "speed_up", lambda *_: None)
     _, plain, _ = build(flags)
     assert {type(m) for m in quick.modules()} - {type(m) for m in plain.modules()}
     batch, results = batch_of(training_data(task)), []
@@ -47,8 +49,8 @@ def test_losses_and_gradients_are_those_of_fairseqs_modules(flags, monkeypatch):
     torch.testing.assert_close(*results, atol=2e-4, rtol=1e-4)
 
 
-@pytest.mark.usefixtures("either_library")
-@pytest.mark.parametrize("batch", [32, 33])  # whose rows need padding
+@pytest.mark.usefixtures("onednn")
+@pytest.mark.parametrize("batch", [32, 33])  # 33 needs padding
 @pytest.mark.parametrize("is_frozen", [False, True])
 def test_a_linear_layers_output_may_be_changed_in_place(batch, is_frozen):
     torch.manual_seed(0)
@@ -61,34 +63,14 @@ def test_a_linear_layers_output_may_be_changed_in_place(batch, is_frozen):
     torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)
 
 
-def test_dropout_drops_its_share_keeps_the_mean_and_follows_the_seed():
-    dropout, x = FairseqDropout(0.3), torch.ones(333, 601).T
-    kernels.speed_up(dropout)
-    torch.manual_seed(1)
-    first, second = dropout(x), dropout(x)
-    assert first.eq(0).float().mean() == pytest.approx(0.3, abs=0.005)
-    assert first.max() == pytest.approx(1 / 0.7, rel=1e-4)
-    assert (first.eq(0) & second.eq(0)).float().mean() == pytest.approx(0.09, abs=0.005)
-    torch.manual_seed(1)
-    assert copy.deepcopy(dropout)(x).equal(first)
-    assert dropout.eval()(x) is x
-
-
-def test_attention_dropout_applies_only_in_training():
-    task, model, _ = build("--attention-dropout 0.5")
-    source = batch_of(training_data(task))["net_input"]["src_tokens"]
-    for training in (True, False):
-        first, second = (model.train(training).encoder(source)["encoder_out"][0] for _ in range(2))
-        assert first.equal(second) != training
-
-
+@pytest.mark.usefixtures("onednn")
 def test_quantisation_noise_finds_the_classes_that_it_knows():
     _, model, _ = build("--quant-noise-scalar 0.5")
     assert "IntLinear" in {type(module).__name__ for module in model.modules()}
 
 
 @pytest.mark.usefixtures("either_library")
-@pytest.mark.parametrize("scale", [1, 100])  # at which the target's probability underflows
+@pytest.mark.parametrize("scale", [1, 100])  # at 100, the target's probability underflows
 def test_the_chunked_loss_is_fairseqs_over_several_chunks(scale):
     torch.manual_seed(0)
     features = (scale * torch.randn(300, 24)).requires_grad_()

@@ -92,7 +92,7 @@ class TransformerAlignModel(stock.TransformerAlignModel):
         pruned_layer = _follow_pruning(args)
         plain = TransformerModel.build_model(args, task)
         if not (args.quant_noise_pq or args.quant_noise_scalar):  # these need fairseq's classes
-            speed_up(plain)
+            speed_up(plain, getattr(getattr(task, "cfg", args), "left_pad_target", False))
         model = cls(plain.encoder, plain.decoder, args)
         model._task_class, model._pruned_layer = type(task), pruned_layer
         return model

@@ -10,7 +10,6 @@ from functools import cache
 def install() -> None:
     """Register the plugin's classes under fairseq's names, and patch fairseq's functions."""
     from fairseq_align.patches import (
-        adam,
         arguments,  # noqa: F401 (the start-up hook looks for it)
         checkpoints,
         distributed,
@@ -19,5 +18,5 @@ def install() -> None:
     )
 
     registries.register()
-    for module in (functions, checkpoints, distributed, adam):
+    for module in (functions, checkpoints, distributed):
         module.apply()

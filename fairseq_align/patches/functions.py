@@ -17,12 +17,10 @@ from fairseq.trainer import Trainer
 from fairseq_align.errors import InputError
 from fairseq_align.generation.printed import PrintedLinks
 from fairseq_align.links.formats import parse_pharaoh
-from fairseq_align.runtime.memory import keep_freed_memory
 from fairseq_align.schedules.fitted import FittedSchedule
 
 _stock_replace_unk = utils.replace_unk
 _stock_load_align_dict = utils.load_align_dict
-_stock_begin_epoch = Trainer.begin_epoch
 _stock_lr_step_update = Trainer.lr_step_update
 _previous_excepthook = sys.excepthook
 
@@ -69,13 +67,6 @@ def literals_only() -> Iterator[None]:
         del utils.eval
 
 
-def begin_epoch(trainer: Trainer, epoch: int) -> None:
-    """Start an epoch. On a CPU, keep freed memory, which the next update will need again."""
-    if trainer.device.type == "cpu":
-        keep_freed_memory()
-    _stock_begin_epoch(trainer, epoch)
-
-
 def lr_step_update(trainer: Trainer) -> float:
     """Update the learning rate, and the time limit if the schedule has lowered it.
 
@@ -102,7 +93,6 @@ def apply() -> None:
     utils.parse_alignment = parse_alignment
     utils.replace_unk = replace_unk
     utils.load_align_dict = load_align_dict
-    Trainer.begin_epoch = begin_epoch
     Trainer.lr_step_update = lr_step_update
     if os.path.basename(sys.argv[0]).startswith("fairseq-"):  # and not a user's own program
         sys.excepthook = excepthook

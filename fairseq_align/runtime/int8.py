@@ -30,6 +30,8 @@ def round_linear_layers(modules: Iterable[Any], *subclasses: type) -> None:
     A subclass may do more than multiply, so it is converted only if it is listed in `subclasses`.
     """
     for module in modules:
+        if hasattr(module, "skip_embed_dim_check"):
+            module.skip_embed_dim_check = True  # makes fairseq's attention call its linear layers
         if type(module) in (nn.Linear, *subclasses):
             integers, scales = _quantize(module.weight)
             module.__class__ = _Int8Linear

@@ -1,4 +1,4 @@
-"""Matrix products on a CPU."""
+"""Matrix products on a CPU: in float32 through oneDNN where that is faster, and in int8."""
 
 from functools import cache
 from pathlib import Path
@@ -7,43 +7,43 @@ from typing import Any
 import torch
 from torch import Tensor
 
-# oneDNN compiles code for each shape, and keeps it. A small or a rare shape cannot repay that.
+# oneDNN compiles and keeps code for each shape, which is not worth it for a small or a rare shape.
 _FEWEST_ROWS, _ROWS_STEP, _TRAINING_ROWS_STEP = 128, 16, 32
 _HAS_ONEDNN = torch.backends.mkldnn.is_available()
 
 
 def is_cpu_float(x: Tensor) -> bool:
-    """Whether it is float32 on a CPU, which is all that the quicker paths take."""
+    """Return whether `x` is a float32 tensor on a CPU. The faster code takes nothing else."""
     return x.is_cpu and x.dtype == torch.float32
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """torch's `linear`. Where it can, it goes through oneDNN, which on AMD is quicker than MKL."""
+    """Compute torch's `linear`, through oneDNN if `prefers_onednn` and the input is large."""
     rows = x.shape[:-1].numel()
-    if rows >= _FEWEST_ROWS and is_cpu_float(x) and _HAS_ONEDNN:
+    if rows >= _FEWEST_ROWS and is_cpu_float(x) and prefers_onednn():
         if not torch.is_grad_enabled() and rows % _ROWS_STEP == 0:
             return _onednn(x, weight, bias)
-        if torch.is_grad_enabled() and _is_mkl_slow() and not torch.is_autocast_enabled("cpu"):
+        if torch.is_grad_enabled() and not torch.is_autocast_enabled("cpu"):
             return _Linear.apply(x, weight, bias)
     return torch.nn.functional.linear(x, weight, bias)
 
 
 def add_products(total: Tensor, left: Tensor, right: Tensor) -> None:
-    """Add ``left.T @ right`` to ``(m, n)``, for ``(rows, m)`` and ``(rows, n)``."""
-    if is_cpu_float(total) and _HAS_ONEDNN and _is_mkl_slow():
+    """Add ``left.T @ right`` to `total`, for `left` ``(rows, m)`` and `right` ``(rows, n)``."""
+    if is_cpu_float(total) and prefers_onednn():
         total += _onednn(_padded(left).T, _padded(right).T)
     else:
         total.addmm_(left.T, right)
 
 
 class _Linear(torch.autograd.Function):
-    """Through oneDNN in the backward pass too."""
+    """A linear layer whose forward and backward passes both go through oneDNN."""
 
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         padded = _padded(x)
         ctx.save_for_backward(padded, weight)
-        # A slice would be a view, which autograd lets nobody change in place.
+        # A slice would be a view, and autograd forbids changing such a view in place.
         return _onednn(padded, weight, bias).resize_(*x.shape[:-1], len(weight))
 
     @staticmethod
@@ -63,26 +63,31 @@ def _onednn(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
 
 
 def _padded(x: Tensor) -> Tensor:
-    """``(..., dim)`` to ``(rows, dim)``, with rows of zeros up to one of a few sizes."""
+    """Flatten ``(..., dim)`` to ``(rows, dim)``, and add zero rows so that few shapes occur."""
     x = x.flatten(0, -2).contiguous()
-    lacking = -len(x) % _TRAINING_ROWS_STEP
-    return torch.cat([x, x.new_zeros(lacking, x.shape[1])]) if lacking else x
+    missing = -len(x) % _TRAINING_ROWS_STEP
+    return torch.cat([x, x.new_zeros(missing, x.shape[1])]) if missing else x
 
 
 @cache
-def _is_mkl_slow() -> bool:
-    """It leaves AVX-512 unused on AMD's CPUs, and so takes twice oneDNN's time."""
-    about = Path("/proc/cpuinfo")
+def prefers_onednn() -> bool:
+    """Return whether this is an AMD CPU with AVX-512, where oneDNN is the faster library.
+
+    torch's default, MKL, does not use AVX-512 on these CPUs, and takes twice as long. On an AMD CPU
+    without AVX-512, aligning through oneDNN is about a tenth slower than through MKL.
+    """
+    cpu_info = Path("/proc/cpuinfo")
     has_avx512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
-    return has_avx512 and about.exists() and b"AuthenticAMD" in about.read_bytes()
+    is_amd = cpu_info.exists() and b"AuthenticAMD" in cpu_info.read_bytes()
+    return _HAS_ONEDNN and has_avx512 and is_amd
 
 
 def has_quick_int8() -> bool:
-    """On other CPUs, `int8_product` may be a plain loop, far slower than a product of floats."""
+    """Return whether the CPU has AVX-512 VNNI. Without it, int8 can be far slower than float32."""
     return _HAS_ONEDNN and torch.cpu._is_vnni_supported()
 
 
 def int8_product(left: Tensor, right: Tensor) -> Tensor:
-    """``(m, k)`` by ``(k, n)`` in int8, to ``(m, n)`` in int32."""
-    # It misreads a dimension of size 1 unless that has the stride of a fresh tensor.
+    """Multiply ``(m, k)`` and ``(k, n)`` int8 matrices, and return ``(m, n)`` in int32."""
+    # torch._int_mm misreads a dimension of size 1 unless it has the stride of a new tensor.
     return torch._int_mm(*(x.flatten().view(x.shape) for x in (left, right)))
