@@ -16,7 +16,7 @@ _HEADER = "#version:"
 
 
 class MergeCodes:
-    """A `Splitter` from a file of BPE merges."""
+    """A subword model that applies the BPE merges in a file."""
 
     def __init__(self, file: TextFile) -> None:
         merges, version = [], "0.1"

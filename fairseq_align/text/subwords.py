@@ -1,4 +1,4 @@
-"""Subwords that remember their word, so that no character can move an index."""
+"""Splitting words into subwords, while keeping track of the word that each subword came from."""
 
 import io
 import re
@@ -7,13 +7,15 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import sentencepiece
 
 from fairseq_align.errors import InputError
-from fairseq_align.text.words import Sentence, Span, without_surrogates
+from fairseq_align.text.private_words import private_words
+from fairseq_align.text.words import NO_WORDS, Sentence, Span, without_surrogates, word_pair
 
 FILE_NAME = "sentencepiece.bpe.model"  # the name that fairseq's from_pretrained looks for
 # The same ids as in a fairseq dictionary, so that one set of ids serves both.
@@ -21,10 +23,10 @@ SPECIAL_IDS: dict[str, Any] = {"bos_id": 0, "pad_id": 1, "eos_id": 2, "unk_id": 
 
 _LONGEST_WORD = 1000  # in characters; sentencepiece would skip a much longer one whole
 _LARGEST_VOCABULARY = 1_000_000
-# sentencepiece starts all text with a space mark. A token that follows another with no space
-# between is encoded behind this symbol, which takes the mark and is then dropped.
+# sentencepiece starts every text with a space mark. A token that has no space before it is encoded
+# after this symbol. The mark then goes to the symbol, and we drop both.
 _GLUE = "<glue>"
-# These would end a line of a dictionary, or pass for the space mark.
+# These characters would end a line of a dictionary, or have a special meaning to sentencepiece.
 _RESERVED = re.compile("[\0\r\n\u2581\u2585\ud800-\udfff]")
 
 
@@ -46,13 +48,13 @@ class Splitter(Protocol):
     """A subword model."""
 
     def split(self, sentence: Sentence) -> Pieces:
-        """Give the subwords, and the word of each."""
+        """Return the subwords of `sentence`, and the index of the word that each came from."""
 
     def join(self, tokens: Iterable[str]) -> str:
         """Turn subwords back into text."""
 
     def save(self, folder: Path) -> None:
-        """Write it into `folder`, under the name that fairseq looks for."""
+        """Write the model into `folder`, under the name that fairseq looks for."""
 
 
 class Subwords:
@@ -76,12 +78,15 @@ class Subwords:
 
     @classmethod
     def learn(cls, sentences: Iterable[Sentence], size: int) -> "Subwords":
-        """Learn at most `size` subwords, or more if the text has too many different characters."""
-        seen = Counter(word for sentence in sentences for word in _marked_words(sentence))
-        counts: Counter[str] = Counter()
-        for word, count in seen.items():
-            counts[_normalise(word[:_LONGEST_WORD])] += count
-        characters = {character for word in counts for character in word}
+        """Learn at most `size` subwords, or more if the text has too many different characters.
+
+        Private words, and words that only one pair has, add nothing but their characters.
+
+        Args:
+            sentences: the source and then the target of each pair.
+        """
+        counts, characters = _words_to_learn_from(sentences)
+        counts.update(sorted(characters))
         model = io.BytesIO()
         sentencepiece.set_min_log_level(2)  # the normaliser has no option for this
         sentencepiece.SentencePieceTrainer.train(
@@ -100,7 +105,7 @@ class Subwords:
         return cls(model.getvalue())
 
     def split(self, sentence: Sentence) -> Pieces:
-        """Give the subwords, and the word of each. Every word has one at least."""
+        """Return the subwords, and the index of each one's word. Every word has at least one."""
         pieces = Pieces([], [])
         for index, word in enumerate(_marked_words(sentence)):
             tokens = self._split_word(word)
@@ -109,7 +114,7 @@ class Subwords:
         return pieces
 
     def encode(self, text: str) -> tuple[list[str], list[Span]]:
-        """Give the pieces that sentencepiece itself makes of a whole text, and their characters."""
+        """Return the subwords that sentencepiece makes of a whole text, and their offsets."""
         found = self._processor.encode(without_surrogates(text), out_type="offset_mapping")
         spans = []
         for piece, (start, end) in zip(found["pieces"], found["offsets"], strict=True):
@@ -147,11 +152,45 @@ def join_pieces(tokens: Iterable[str], subwords: Splitter | None) -> str:
     return " ".join(tokens) if subwords is None else subwords.join(tokens)
 
 
-def _normaliser(characters: set[str]) -> sentencepiece.SentencePieceNormalizer:
-    """Map what the text never had to what it did: capitals to small letters, and NFD to NFC.
+def _words_to_learn_from(sentences: Iterable[Sentence]) -> tuple[Counter[str], set[str]]:
+    """Return the counts of the words that subwords may spell out, and the characters of all words.
 
-    The rules are saved in the model, so fairseq's ``--bpe`` follows them too. The usual NFKC is
-    left out, as it would change how translations are written.
+    A name is usually on both sides of its pair, and the pair may be repeated. So a word is counted
+    only if it is in two different pairs.
+    """
+    seen: Counter[str] = Counter()
+    only_pair: dict[str, int | None] = {}  # the hash of a word's pair, or None if it has several
+    characters: set[str] = set()
+    sides = iter(sentences)
+    for pair in zip_longest(sides, sides, fillvalue=NO_WORDS):
+        this_pair = hash(word_pair(*pair))
+        for sentence in pair:
+            private = private_words(sentence.words)
+            for index, word in enumerate(_marked_words(sentence)):
+                if index in private:
+                    characters.update(_normalise(word))
+                    continue
+                seen[word] += 1
+                if only_pair.setdefault(word, this_pair) != this_pair:
+                    only_pair[word] = None
+
+    counts: Counter[str] = Counter()
+    for word, count in seen.items():
+        normalised = _normalise(word[:_LONGEST_WORD])
+        characters.update(normalised)
+        if only_pair[word] is None:
+            counts[normalised] += count
+    # With all ten digits, the subwords can spell any number, and do not show which digits occurred.
+    zeros = {ord(character) - int(character) for character in characters if character.isdecimal()}
+    return counts, characters | {chr(zero + digit) for zero in zeros for digit in range(10)}
+
+
+def _normaliser(characters: set[str]) -> sentencepiece.SentencePieceNormalizer:
+    """Return rules that replace characters which the corpus lacks by ones which it has.
+
+    They turn capitals into small letters, and NFD into NFC. The rules are saved in the model, so
+    fairseq's ``--bpe`` follows them too. We do not apply the usual NFKC normalisation, because it
+    would change how translations are written.
     """
     spellings = {c.upper(): c for c in characters if c.upper().lower() == c}
     spellings |= {c: c for c in characters}

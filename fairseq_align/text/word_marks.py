@@ -1,4 +1,4 @@
-"""Where words begin in a dictionary's subwords, by the marks of sentencepiece or of BPE."""
+"""Finding word boundaries among a dictionary's subwords, by the marks of sentencepiece or BPE."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,9 +7,11 @@ _SPECIAL_SYMBOLS = 4
 
 
 class WordMarks(NamedTuple):
-    """For each id: whether it may go on with the word before it, and whether its word may go on.
+    """Two neighbouring subwords form one word if the first `continues` and the second `follows`.
 
-    Two neighbouring tokens are of one word if both allow it.
+    Args:
+        follows: for each id, whether the subword may be joined to the one before it.
+        continues: for each id, whether the subword may be joined to the one after it.
     """
 
     follows: list[bool]
@@ -17,7 +19,7 @@ class WordMarks(NamedTuple):
 
     @classmethod
     def of(cls, symbols: Sequence[str]) -> "WordMarks":
-        """Find them for a dictionary, by whichever kind of mark is the commoner in it."""
+        """Read the marks of a dictionary's `symbols`, using the kind that is more common there."""
         pieces = symbols[_SPECIAL_SYMBOLS:]
         starts = [piece.startswith("\u2581") for piece in pieces]
         unfinished = [piece.endswith("@@") for piece in pieces]

@@ -12,42 +12,42 @@ from fairseq_align.aligners.hmm.spelling import WordPair
 from fairseq_align.aligners.interface import Floats
 from fairseq_align.text.punctuation import is_punctuation
 
-# These stay the same when source and target change places.
+# These features stay the same when source and target change places.
 SYMMETRIC = (
     "bias",
-    "log of the surer direction",
-    "log of the other",
-    "log of the surer's doubt",
-    "log of the other's doubt",
-    "best neighbour that shares a word",
-    "neighbours on the diagonal",
-    "other links of the freer word",
-    "lead of the best rival",
-    "punctuation with a word",
+    "log of the higher posterior of the two directions",
+    "log of the lower posterior",
+    "log of one minus the higher posterior",
+    "log of one minus the lower posterior",
+    "highest posterior of a neighbouring link that shares a word",
+    "sum of the posteriors of the two neighbours on the diagonal",
+    "sum of the posteriors of a word's other links, for the word with the lower sum",
+    "how far the best link of either word is ahead of this one",
+    "whether it links punctuation to a word",
 )
-# These tell annotation styles apart, and so count only with gold links to learn from.
+# The other features tell annotation styles apart. They are used only after learning from gold.
 _STYLE_FEATURES = 14
 FEATURES = len(SYMMETRIC) + _STYLE_FEATURES
 BOTH_MARKS = len(SYMMETRIC)
 
 _LEAST_CHANCE, _LEAST_NEIGHBOUR = 0.01, 0.3
-_FLOOR = 0.01  # under a logarithm
+_FLOOR = 0.01  # added before taking a logarithm
 
 
 class Candidates(NamedTuple):
-    """The links worth a look, ``(links, 2)``, and their ``(links, FEATURES)``."""
+    """The links that may be right, ``(links, 2)``, and their features, ``(links, FEATURES)``."""
 
     links: Integers
     features: Floats
 
 
 def candidates(posteriors: Floats, pair: WordPair) -> Candidates:
-    """`posteriors` is ``(2, source words, target words)``: forward, then reverse."""
+    """Return the links to classify, from `posteriors` of ``(2, source words, target words)``."""
     return Candidates(*find_candidates(*as_arrays(posteriors, pair)))
 
 
 def as_arrays(posteriors: Floats, pair: WordPair) -> tuple[Floats, bytes, bytes]:
-    """Give the arguments of `find_candidates`."""
+    """Return the arguments of `find_candidates`."""
     marks = bytes(map(_is_mark, pair[0])), bytes(map(_is_mark, pair[1]))
     return np.ascontiguousarray(posteriors, np.float32), *marks
 
@@ -61,7 +61,7 @@ def _is_mark(word: str) -> bool:
 def find_candidates(
     posteriors: Floats, source_marks: bytes, target_marks: bytes
 ) -> tuple[Integers, Floats]:
-    """`candidates`, for compiled code. The marks say which words are punctuation."""
+    """Do the work of `candidates`. The marks say which words are punctuation."""
     _, sources, targets = posteriors.shape
     mean = np.zeros((sources + 4, targets + 4))  # with a margin of two
     sums, bests = np.zeros((2, max(sources, targets))), np.zeros((2, max(sources, targets)))
@@ -73,7 +73,7 @@ def find_candidates(
 
     links, count = np.empty((sources * targets + 1, 2), np.int32), 0
     for i in range(sources):
-        for j in range(targets):  # each is written, since a test would be hard to predict
+        for j in range(targets):  # writing every link is faster than an unpredictable test
             links[count, 0], links[count, 1] = i, j
             is_likely = mean[i + 2, j + 2] > _LEAST_CHANCE
             count += is_likely | (_beside(mean, i + 2, j + 2) > _LEAST_NEIGHBOUR)

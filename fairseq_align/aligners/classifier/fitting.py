@@ -9,33 +9,40 @@ from fairseq_align.aligners.classifier.model import LinkClassifier, own_hashes
 from fairseq_align.aligners.compiling import compiled
 from fairseq_align.aligners.hmm.pair_table import Integers
 from fairseq_align.aligners.interface import Floats
-from fairseq_align.links.link import PairLinks
+from fairseq_align.links.link import Link, PairLinks
 from fairseq_align.text.gold import GoldPair
+from fairseq_align.text.private_words import private_words
 
-# Possible links fill whole blocks, and count for little in the error rate whether found or not.
+# Possible links often cover whole phrases, and finding them changes the AER only a little.
 POSSIBLE_WEIGHT = 0.1
 _FEWEST_SIGHTINGS = 3
 _EPOCHS, _SHARED_RATE, _WORD_RATE = 6, 0.3, 0.08
-_INERTIA, _TAUGHT_INERTIA = 1.0, 1000.0  # so that a few more pairs do not undo many
+# AdaGrad starts from these sums of squares. The larger one is for a classifier that has learned
+# from gold links before, so that a few more pairs do not undo what many pairs taught it.
+_FIRST_SQUARES, _FIRST_SQUARES_AFTER_GOLD = 1.0, 1000.0
 
 
 def answers(links: Integers, gold: PairLinks) -> Floats:
-    """``(links, 2)``: whether each link is right, and how much that counts."""
-    targets = (
-        (1, 1) if link in gold.sure else (1, POSSIBLE_WEIGHT) if link in gold.possible else (0, 1)
-        for link in map(tuple, links.tolist())
-    )
+    """Return ``(links, 2)``: whether each link is in the gold, and its weight in the loss."""
+    right = dict.fromkeys(gold.possible, (1, POSSIBLE_WEIGHT)) | dict.fromkeys(gold.sure, (1, 1.0))
+    targets = (right.get(Link(*link), (0, 1.0)) for link in links.tolist())
     return np.fromiter(targets, np.dtype((np.float32, 2)), len(links))
 
 
 def fit(
     start: LinkClassifier, posteriors: Iterable[Floats], gold: Sequence[GoldPair]
 ) -> LinkClassifier:
-    """Go on from `start`, and learn the gold's annotation style, down to that of single words."""
+    """Return a copy of `start` that has learned the annotation style of `gold`.
+
+    Frequent words get weights of their own, unless they are private words.
+    """
     pairs = [pair.words for pair in gold]
-    words = own_hashes(word for pair in pairs for side in pair for word in side)
-    hashes, sightings = np.unique(words, return_counts=True)
-    hashes = np.union1d(start.hashes, hashes[sightings >= min(_FEWEST_SIGHTINGS, sightings.max())])
+    sentences = ((side, private_words(side)) for pair in pairs for side in pair)
+    public = (w for side, private in sentences for n, w in enumerate(side) if n not in private)
+    hashes, sightings = np.unique(own_hashes(public), return_counts=True)
+    frequent = hashes[sightings >= min(_FEWEST_SIGHTINGS, sightings.max(initial=0))]
+    # Having a hash shows that it has learned from gold, so it gets one even if it has no words.
+    hashes = np.union1d(start.hashes, frequent if len(frequent) else own_hashes([""]))
     by_word = np.repeat(start.by_word[:, -1:], len(hashes) + 1, axis=1)
     by_word[:, hashes.searchsorted(start.hashes)] = start.by_word[:, :-1]
     classifier = LinkClassifier(start.weights.copy(), hashes, by_word)
@@ -47,8 +54,8 @@ def fit(
         rows.append(classifier.rows(pair, found.links))
         targets.append(answers(found.links, links))
     examples = np.concatenate(features), np.concatenate(rows, 1), np.concatenate(targets)
-    inertia = _TAUGHT_INERTIA if start.knows_gold else _INERTIA
-    squares = np.full_like(classifier.weights, inertia), np.full_like(by_word, _INERTIA)
+    first = _FIRST_SQUARES_AFTER_GOLD if start.knows_gold else _FIRST_SQUARES
+    squares = np.full_like(classifier.weights, first), np.full_like(by_word, _FIRST_SQUARES)
     random = np.random.default_rng(0)
     for _ in range(_EPOCHS):
         order = random.permutation(len(examples[0]))
@@ -67,7 +74,7 @@ def _descend(
     squares: Floats,
     squares_by_word: Floats,
 ) -> None:
-    """One epoch of AdaGrad, under which a rare word moves only a little from the shared weights."""
+    """Run one epoch of AdaGrad. A rare word's weights stay close to the shared weights."""
     for n in order:
         score = 0.0
         for k in range(FEATURES):

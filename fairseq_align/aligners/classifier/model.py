@@ -22,7 +22,8 @@ from fairseq_align.aligners.interface import Floats
 from fairseq_align.files.arrays import load_arrays
 from fairseq_align.links.link import Link
 
-# Some gold sets link punctuation and some never do, which no text can tell.
+# The highest confidence of a link between two punctuation marks. Some annotators link them and some
+# never do, and the text does not show which the user wants.
 SUREST_MARKS = 0.85
 
 
@@ -34,7 +35,7 @@ class LinkClassifier:
         weights: ``(FEATURES,)``.
         hashes: sorted: the words, and the suffixes of words, that have weights of their own.
         by_word: ``(2, hashes + 1, FEATURES)``, added for a link's source word and target word.
-            The last row is for all others.
+            The last row is for all other words.
     """
 
     weights: Floats
@@ -43,7 +44,7 @@ class LinkClassifier:
 
     @classmethod
     def of(cls, symmetric: Sequence[float]) -> "LinkClassifier":
-        """Make one that has seen no gold links, from a weight for each `SYMMETRIC` feature."""
+        """Return a classifier that has one weight for each `SYMMETRIC` feature, and no others."""
         weights = np.zeros(FEATURES, np.float32)
         weights[: len(symmetric)] = symmetric
         return cls(weights, np.zeros(0, np.uint64), np.zeros((2, 1, FEATURES), np.float32))
@@ -54,7 +55,7 @@ class LinkClassifier:
         return len(self.hashes) > 0
 
     def confidences(self, posteriors: Floats, pair: WordPair, least: float) -> dict[Link, float]:
-        """Give the links whose confidence is `least` or more."""
+        """Return the links whose confidence is `least` or more."""
         weights = self.weights[None]
         if not self.knows_gold:
             return _as_dict(*_usual_links(*as_arrays(posteriors, pair), weights, least))
@@ -64,12 +65,12 @@ class LinkClassifier:
         return rated_links(links, _chances(features, weights, 1.0), least)
 
     def rows(self, pair: WordPair, links: Integers) -> Integers:
-        """``(2, links, 2)``: on each side, the rows of `by_word` for the word and its suffix."""
+        """Return ``(2, links, 2)``: the rows of `by_word` for each side's word and its suffix."""
         sides = zip(map(own_hashes, pair), links.T, strict=True)
         return np.array([find_rows(self.hashes, hashes)[words] for hashes, words in sides])
 
     def save(self, path: Path) -> None:
-        """Write it as an archive of arrays."""
+        """Write the classifier as a numpy archive."""
         np.savez_compressed(path, **asdict(self))
 
     @classmethod
@@ -84,7 +85,7 @@ class LinkClassifier:
 
 
 def rated_links(links: Integers, chances: NDArray[np.float64], least: float) -> dict[Link, float]:
-    """Give those of ``(links, 2)`` whose chance, as it is printed, is `least` or more."""
+    """Return the `links`, ``(links, 2)``, whose rounded probability is `least` or more."""
     return _as_dict(*_kept(links, chances, least))
 
 
@@ -92,7 +93,7 @@ def _as_dict(numbers: list[int], ten_thousandths: list[float]) -> dict[Link, flo
     return {_link(n): chance / 1e4 for n, chance in zip(numbers, ten_thousandths, strict=True)}
 
 
-@lru_cache(1 << 12)  # a new one is slow to make, and slower to pickle
+@lru_cache(1 << 12)  # a new Link is slow to make, and slower to pickle
 def _link(number: int) -> Link:
     return Link(*divmod(number, 1 << 32))
 
@@ -101,14 +102,14 @@ def _link(number: int) -> Link:
 def _usual_links(
     posteriors: Floats, source_marks: bytes, target_marks: bytes, weights: Floats, least: float
 ) -> tuple[list[int], list[float]]:
-    """In one call, since each takes as long as its work."""
+    """Find, rate and filter the links in one call, since each call into compiled code is slow."""
     links, features = find_candidates(posteriors, source_marks, target_marks)
     return _kept(links, _chances(features, weights, SUREST_MARKS), least)
 
 
 @compiled
 def _chances(features: Floats, weights: Floats, surest_marks: float) -> NDArray[np.float64]:
-    """`weights` has a row for each link, or one for all."""
+    """Return each link's probability. `weights` has a row for each link, or one row for all."""
     chances = np.empty(len(features))
     for n in range(len(features)):
         score, row = 0.0, min(n, len(weights) - 1)
@@ -124,12 +125,15 @@ def _chances(features: Floats, weights: Floats, surest_marks: float) -> NDArray[
 def _kept(
     links: Integers, chances: NDArray[np.float64], least: float
 ) -> tuple[list[int], list[float]]:
-    """Give each link as one number, and its chance in ten thousandths: numba divides inexactly."""
+    """Return each kept link as one number, and its probability times 10,000.
+
+    The caller divides, because compiled division is not exact.
+    """
     rounded = np.rint(chances * 1e4)
     rows = [n for n in range(len(links)) if rounded[n] >= least * 1e4 - 1e-6]
     return [links[n, 0] << 32 | links[n, 1] for n in rows], [rounded[n] for n in rows]
 
 
 def own_hashes(words: Iterable[str]) -> NDArray[np.uint64]:
-    """``(words, 2)``: those that may have weights of their own."""
+    """Return ``(words, 2)``: the hashes of each word and its suffix, which may have own weights."""
     return spell(words)[:, [FORM, SUFFIX]]

@@ -12,9 +12,10 @@ from fairseq_align.aligners.hmm.pair_table import Integers, first_slot, slot_of
 from fairseq_align.aligners.hmm.spelling import COLUMNS, FORM, SUFFIX, WORD_FEATURES
 from fairseq_align.aligners.interface import Floats
 
-# A word's counts are smoothed as if it had been seen this often with partners chosen by spelling.
+# A word's counts are smoothed as if it had also been linked this many times to other words.
 _SMOOTHING = _KIND_SMOOTHING = np.float32(10)
-_UNLIKE, _ALIKE = np.float32(2), np.float32(100)  # the odds of such a partner
+# The prior odds of a link, and what is added to them if the two words are spelled the same.
+_UNLIKE, _ALIKE = np.float32(2), np.float32(100)
 _FEATURES, _BIT_SETS, _ZERO = len(WORD_FEATURES), COLUMNS - len(WORD_FEATURES), np.float32(0)
 
 
@@ -26,8 +27,8 @@ class Tokens(NamedTuple):
         bigrams: ``(tokens, 4)``, a bit set of letter pairs.
         linked: ``(tokens, features)``, how many words of the other side each feature has produced.
         rarity: ``(tokens, features)``, one over each feature's share of this side's words.
-        leaving: ``(tokens, KINDS)``, the factors on jumps when this side is given.
-        arriving: ``(tokens, KINDS)``, those when it is generated.
+        leaving: ``(tokens, KINDS)``, the factors on the jumps that start at each word.
+        arriving: ``(tokens, KINDS)``, the factors on the jumps that generate each word.
     """
 
     starts: Integers
@@ -52,11 +53,12 @@ def infer(
     """Fill `cells`, ``(2, cells)``: every pair's ``(source, target)`` matrix in each direction.
 
     Args:
-        keys, counts: a `PairTable`'s.
-        cells: on entry, what these very pairs have added to `counts`. It is left out, so that a
-            rare word cannot confirm its own links.
-        seen_jumps: ``(2, JUMPS)``, to add the expected jumps to.
-        seen_kinds: for each side, ``(2, tokens, KINDS)``: the same for leaving, then arriving.
+        keys, counts: the arrays of a `PairTable`.
+        cells: on entry, what these same pairs have added to `counts`. That is subtracted, so that
+            a rare word cannot confirm its own links.
+        seen_jumps: ``(2, JUMPS)``. The expected count of each jump is added to it.
+        seen_kinds: ``(2, tokens, KINDS)`` for each side. The same for the kinds of jump that leave
+            each word, and then for those that generate it.
     """
     source, target = sides
     seen_source, seen_target = seen_kinds
@@ -91,7 +93,11 @@ def infer(
 def lexical_odds(
     sides: tuple[Tokens, Tokens], i: slice, j: slice, keys: Integers, counts: Floats, own: Floats
 ) -> Floats:
-    """``(2, source, target)``, like `own`. Each is a mean over the features."""
+    """Return ``(2, source, target)``: how much likelier each word is with each partner than alone.
+
+    Each value is a mean over the word's features. `own` has the same shape, and holds the counts to
+    leave out. `i` and `j` select one pair's tokens.
+    """
     source, target = sides
     sources, targets = source.rows[i], target.rows[j]
     source_rarity, target_rarity = source.rarity[i], target.rarity[j]
@@ -121,7 +127,7 @@ def lexical_odds(
             forward[t] = reverse[t] = 0
         for feature in range(_FEATURES):
             share, rarity = per_source[s, feature], source_rarity[s, feature]
-            # The root keeps one feature with extreme odds from outweighing the others.
+            # The square root keeps one feature with extreme odds from outweighing the others.
             for t in range(size):
                 ahead = seen[0, feature, t] * target_rarity[feature, t]
                 forward[t] += np.sqrt((ahead + priors[t]) * share)
@@ -136,7 +142,10 @@ def lexical_odds(
 
 @compiled
 def jump_factors(seen: Floats, usual: Floats, rows: Integers) -> Floats:
-    """``(tokens, KINDS)``, from ``(rows, KINDS)``. A rare word jumps as its suffix does."""
+    """Return ``(tokens, KINDS)``: how much each word changes the `usual` rate of each kind of jump.
+
+    `seen` is ``(rows, KINDS)``. A rare word gets about the factors of its suffix.
+    """
     factors = np.empty((len(rows), KINDS), np.float32)
     for token in range(len(rows)):
         for kind in range(KINDS):
@@ -156,7 +165,7 @@ def jump_factors(seen: Floats, usual: Floats, rows: Integers) -> Floats:
 
 @compiled
 def _one_over(linked: Floats, own: Floats) -> Floats:
-    """``(words, features)``: the inverse of each smoothed total, less its row of `own`."""
+    """Return ``(words, features)``: one over each smoothed total, without the counts in `own`."""
     inverse = np.empty_like(linked)
     for word in range(len(linked)):
         total = own[word].sum()
@@ -167,7 +176,7 @@ def _one_over(linked: Floats, own: Floats) -> Floats:
 
 @compiled
 def _likeness(sources: NDArray[np.uint64], targets: NDArray[np.uint64]) -> Floats:
-    """``(2, source, target)``, whose first half has the Dice coefficients of the bit sets."""
+    """Return ``(2, source, target)``, whose first half holds the bit sets' Dice coefficients."""
     likeness = np.empty((2, len(sources), len(targets)), np.float32)
     for s in range(len(sources)):
         for t in range(len(targets)):
@@ -182,7 +191,7 @@ def _likeness(sources: NDArray[np.uint64], targets: NDArray[np.uint64]) -> Float
 @compiled
 def _bits(number: np.uint64) -> int:
     count = 0
-    while number:  # the compiler knows this loop, and makes it one instruction
+    while number:  # the compiler turns this loop into one instruction
         number &= number - np.uint64(1)
         count += 1
     return count

@@ -1,6 +1,7 @@
-"""Arithmetic on several floats at once, for compiled code. LLVM fits it to any CPU.
+"""SIMD arithmetic on several floats at once, for compiled code. LLVM adapts it to any CPU.
 
-The compiler leaves a loop as short as a sentence to single numbers, at several times the cost.
+The compiler does not vectorise loops that are as short as a sentence, and they would be several
+times slower without this.
 """
 
 import operator
@@ -32,7 +33,7 @@ _lanes = _Lanes()
 
 
 def _compiled(kind: Any) -> Any:
-    """Type checkers cannot follow an intrinsic, whose first argument its callers do not give."""
+    """Make an intrinsic, and hide its type: callers do not pass its first argument."""
     return intrinsic(kind)
 
 
@@ -43,7 +44,7 @@ def _address(context: Any, builder: Any, kind: Any, array: Any, indices: Any) ->
 
 @_compiled
 def load(_: Any, array: Any, row: Any, column: Any) -> Any:
-    """Give ``array[row, column : column + LANES]``, unchecked."""
+    """Return ``array[row, column : column + LANES]``, without checking the indices."""
 
     def emit(context: Any, builder: Any, signature: Any, given: Any) -> Any:
         address = _address(context, builder, array, given[0], given[1:])
@@ -54,7 +55,7 @@ def load(_: Any, array: Any, row: Any, column: Any) -> Any:
 
 @_compiled
 def store(_: Any, array: Any, row: Any, column: Any, values: Any) -> Any:
-    """The reverse of `load`."""
+    """Write `values` to ``array[row, column : column + LANES]``, without checking the indices."""
 
     def emit(context: Any, builder: Any, signature: Any, given: Any) -> None:
         address = _address(context, builder, array, given[0], given[1:3])
@@ -65,7 +66,7 @@ def store(_: Any, array: Any, row: Any, column: Any, values: Any) -> Any:
 
 @_compiled
 def same(_: Any, number: Any) -> Any:
-    """Give `number` in every lane."""
+    """Return a vector that has `number` in every lane."""
 
     def emit(context: Any, builder: Any, signature: Any, given: Any) -> Any:
         first = builder.insert_element(_VECTOR(ir.Undefined), given[0], _INT(0))
@@ -76,7 +77,7 @@ def same(_: Any, number: Any) -> Any:
 
 @_compiled
 def total(_: Any, values: Any) -> Any:
-    """Give the sum of the lanes."""
+    """Return the sum of the lanes."""
 
     def emit(context: Any, builder: Any, signature: Any, given: Any) -> Any:
         kind = ir.FunctionType(ir.FloatType(), [ir.FloatType(), _VECTOR])

@@ -9,14 +9,14 @@ from fairseq_align.aligners.compiling import compiled, inlined
 from fairseq_align.aligners.hmm.lanes import LANES, load, same, store, total
 from fairseq_align.aligners.interface import Floats
 
-REACH = 10  # jumps of this length or more are all alike
+REACH = 10  # all jumps of this length or more share one probability
 JUMPS = 2 * REACH + 1
-# Words bend the chances of five kinds of jump: far back, one back, stay, one on, and further on.
+# Words change the probabilities of five kinds of jump: by -2 or less, -1, 0, +1, and +2 or more.
 KINDS = 5
 KIND_OF_JUMP = np.clip(np.arange(-REACH, REACH + 1), -2, 2) + 2
 _NULL = np.float32(0.01)  # the odds that a word has no partner, and the state stays as it was
 _USUAL_LENGTH = 40
-_FIRST_OF_KIND = (1, REACH - 1, REACH, REACH + 1, REACH + 2, JUMPS - 1)  # but for the farthest
+_FIRST_OF_KIND = (1, REACH - 1, REACH, REACH + 1, REACH + 2, JUMPS - 1)  # without the longest
 _MARGIN, _FAR, _TINY = 16, np.uint64(REACH), np.float32(1e-30)
 _BEFORE, _ARRIVING, _AHEAD, _FUTURE = range(4)  # rows with a number for each position
 
@@ -25,25 +25,26 @@ _BEFORE, _ARRIVING, _AHEAD, _FUTURE = range(4)  # rows with a number for each po
 def posteriors(
     odds: Floats,
     jumps: Floats,
-    bends: tuple[Floats, Floats],
+    jump_factors: tuple[Floats, Floats],
     seen_jumps: Floats,
     seen_kinds: tuple[Floats, Floats],
 ) -> Floats:
-    """Give ``(generated, given)``: the probability that each given word produced each other.
+    """Return ``(generated, given)``: the probability that each given word produced each word.
 
     Args:
         odds: ``(generated, given)``, how much likelier each word is with that partner than alone.
-        jumps: ``(JUMPS,)``, the chance of each jump from ``-REACH`` on.
-        bends: factors on the jumps that leave each position, ``(given, KINDS)``, and on those
+        jumps: ``(JUMPS,)``, the probability of each jump from ``-REACH`` on.
+        jump_factors: those of the jumps that leave each position, ``(given, KINDS)``, and of those
             that lead to each word, ``(generated, KINDS)``.
-        seen_jumps, seen_kinds: shaped like the last two. The expected jumps are added to them.
+        seen_jumps, seen_kinds: shaped like `jumps` and `jump_factors`. The expected counts of the
+            jumps are added to them.
     """
     steps, size = odds.shape
-    (by_given, by_generated), (seen_by_given, seen_by_generated) = bends, seen_kinds
+    (by_given, by_generated), (seen_by_given, seen_by_generated) = jump_factors, seen_kinds
     jumps = jumps.copy()
     for far in (0, JUMPS - 1):  # or a long sentence would give all its mass to far jumps
         jumps[far] *= min(_USUAL_LENGTH / size, 1)
-    # A row has whole lanes, and margins of zeros, so that no jump needs a test.
+    # Rows are padded with zeros to whole SIMD vectors, and have margins, so no index needs a test.
     end = _MARGIN + -(-size // LANES) * LANES
     by_step = np.zeros((4, steps, end + _MARGIN), np.float32)
     padded, states, linked, spread = by_step[0], by_step[1], by_step[2], by_step[3]
@@ -70,8 +71,8 @@ def posteriors(
         for at in range(_MARGIN, end if step else 0, LANES):
             outgoing = same(_TINY)
             for kind in range(KINDS):
-                bent = load(factors, kind, at) * same(by_generated[step, kind])
-                outgoing += bent * load(room, kind, at)
+                factor = load(factors, kind, at) * same(by_generated[step, kind])
+                outgoing += factor * load(room, kind, at)
             store(spread, step, at, same(1) / outgoing)
         if step:
             _flow(factors, by_generated, spread, states, step, flows)
@@ -146,7 +147,7 @@ def _push(flows: Floats, jumps: Floats, rows: Floats, size: int) -> None:
             on += same(jumps[REACH + n]) * load(flows, min(2 + n, KINDS - 1), at - n)
         store(rows, _ARRIVING, at, back + on + same(jumps[REACH]) * load(flows, 2, at))
     behind = before = np.float32(0)
-    for n in range(size - REACH):  # running sums keep the time in step with the length
+    for n in range(size - REACH):  # with running sums, the time is linear in the length
         low, high = np.uint64(_MARGIN + n), np.uint64(_MARGIN + size - 1 - n)
         before += flows[KINDS - 1, low]
         behind += flows[0, high]
@@ -158,9 +159,9 @@ def _push(flows: Floats, jumps: Floats, rows: Floats, size: int) -> None:
 def _pull(
     rows: Floats, jumps: Floats, flows: Floats, reached: Floats, seen: Floats, size: int
 ) -> None:
-    """The mirror of `_push`: fill `reached` with what each kind of jump finds of the row `_AHEAD`.
+    """Do the backward step: fill `reached` with the sum of `_AHEAD` over the jumps of each kind.
 
-    `seen`, ``(JUMPS, LANES)``, gets what flows along each jump, but for the jump's own chance.
+    `seen`, ``(JUMPS, LANES)``, gets the expected count of each jump, divided by its probability.
     """
     for at in range(_MARGIN, flows.shape[1] - _MARGIN, LANES):
         for kind in range(KINDS):

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from itertools import chain, count, pairwise, starmap
 from pathlib import Path
@@ -22,16 +22,16 @@ from fairseq_align.runtime.streaming import runs
 from fairseq_align.text.private_words import private_words
 from fairseq_align.text.words import Pair
 
-MAX_WORDS = 4096  # the time and the memory for a pair grow with the square
-# The words that bend a jump: the one it leaves, the last one generated, and the one it leads to.
+MAX_WORDS = 4096  # the time and the memory for a pair grow with the square of its length
+# A jump depends on three words: the one it leaves, the last one generated, and the one it leads to.
 LEFT, PREVIOUS, REACHED = range(3)
 _CELLS_AT_ONCE = 1_000_000
 _CLEAR_LINK = 0.7  # a smaller count can be missing because the last pass of EM changed the model
-_ROOMY = 5_000_000  # a table that is emptier is searched faster, as far as memory allows
+_MOST_SPARE_ROOM = 5_000_000  # an emptier table is searched faster, but takes more memory
 
 
 class Words(NamedTuple):
-    """One side of a batch, as in `Tokens`."""
+    """The words of one side of a batch. The fields are those of `Tokens`."""
 
     starts: Integers
     rows: Integers
@@ -39,7 +39,7 @@ class Words(NamedTuple):
 
 
 class Inferred(NamedTuple):
-    """The results of `infer`."""
+    """The posteriors of a batch, and its expected jumps, as `infer` fills them in."""
 
     cells: Floats
     jumps: Floats
@@ -48,14 +48,18 @@ class Inferred(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Hmm:
-    """Index 0 of a 2 is the source or the forward direction. The last row is for unknown words.
+    """A trained HMM for each direction.
+
+    Each feature of each known word has a *row* in the arrays. The last row is for unknown words,
+    and is empty. On an axis of size 2, index 0 is the source or the forward direction.
 
     Args:
-        hashes: ``(rows - 1,)``, sorted: every feature of every word that was seen.
-        frequencies: ``(2, rows)``.
-        pairs, counts: the items of a `PairTable`; a key is ``source row << 32 | target row``.
-        jumps: ``(2, JUMPS)``, the chance of each.
+        hashes: ``(rows - 1,)``, sorted: the hash of the feature in each row.
+        frequencies: ``(2, rows)``, how often each side had each feature.
+        pairs, counts: the items of a `PairTable`. A key is ``source row << 32 | target row``.
+        jumps: ``(2, JUMPS)``, the probability of each jump.
         kinds: ``(2, 3, rows, KINDS)``, the jumps seen with each word in each of its three roles.
+        lacks_private_words: whether long numbers, e-mail addresses and URLs were left out.
     """
 
     hashes: NDArray[np.uint64]
@@ -64,11 +68,12 @@ class Hmm:
     counts: Floats
     jumps: Floats
     kinds: Floats
+    lacks_private_words: bool = False
 
     @classmethod
     def untrained(cls) -> "Hmm":
-        """Make one that knows no word."""
-        # Only a slight leaning to the next word, so that any word order can be learned.
+        """Return a model that knows no word."""
+        # It prefers the next word only slightly, so that any word order can be learned.
         jumps = np.exp(-0.3 * np.abs(np.arange(JUMPS) - REACH - 1)) + 0.1
         return cls(
             np.zeros(0, np.uint64),
@@ -76,37 +81,43 @@ class Hmm:
             *PairTable().items(),
             np.array([jumps / jumps.sum()] * 2, np.float32),
             np.zeros((2, 3, 1, KINDS), np.float32),
+            lacks_private_words=True,
         )
 
-    def with_hashes(self, more: NDArray[np.uint64]) -> "Hmm":
-        """The same model, with empty rows for `more`."""
-        hashes = np.union1d(self.hashes, more)
-        moved = hashes.searchsorted(self.hashes)
-        old_rows = np.full(len(hashes) + 1, len(self.hashes))
-        old_rows[moved] = np.arange(len(moved))
-        sources, targets = np.divmod(self.pairs, 1 << 32)
-        return Hmm(
-            hashes,
-            self.frequencies.take(old_rows, axis=1),
-            moved[sources] << 32 | moved[targets],
-            self.counts,
-            self.jumps,
-            self.kinds.take(old_rows, axis=2),
+    def with_hashes(self, hashes: NDArray[np.uint64]) -> "Hmm":
+        """Return this model with rows for exactly the sorted `hashes`. New rows are empty."""
+        _, new_rows, old_rows = np.intersect1d(hashes, self.hashes, True, return_indices=True)
+        old_row_of = np.full(len(hashes) + 1, len(self.hashes))
+        old_row_of[new_rows] = old_rows
+        new_row_of = np.full(len(self.hashes) + 1, -1)
+        new_row_of[old_rows] = new_rows
+        sources, targets = (new_row_of[rows] for rows in np.divmod(self.pairs, 1 << 32))
+        is_kept = (sources >= 0) & (targets >= 0)
+        return replace(
+            self,
+            hashes=hashes,
+            frequencies=self.frequencies.take(old_row_of, axis=1),
+            pairs=(sources << 32 | targets)[is_kept],
+            counts=self.counts[is_kept],
+            kinds=self.kinds.take(old_row_of, axis=2),
         )
 
     def posteriors(self, pairs: Sequence[Pair]) -> Iterator[Posteriors]:
-        """Give those of each pair, as an `Aligner` does."""
+        """Return the link probabilities of each pair, as every `Aligner` does."""
         for run in runs([len(source) * len(target) for source, target in pairs], _CELLS_AT_ONCE):
             words = [(source.words, target.words) for source, target in pairs[run]]
             yield from map(Posteriors, self.matrices(words))
 
     def matrices(self, pairs: Sequence[WordPair]) -> list[Floats]:
-        """Give ``(2, source words, target words)`` for each pair: forward, then reverse."""
+        """Return ``(2, source words, target words)`` for each pair: forward, then reverse."""
         sides = self._words(pairs)
         return by_pair(self.infer(sides, self._own_counts(pairs, sides)).cells, sides)
 
     def odds(self, pairs: Sequence[WordPair]) -> Iterator[Floats]:
-        """Give ``(source words, target words)``: how much likelier two are together than apart."""
+        """Return ``(source words, target words)`` for each pair.
+
+        A value says how much more often the two words were linked than chance would link them.
+        """
         sides = self._words(pairs)
         tokens, table = (self._tokens(0, sides[0]), self._tokens(1, sides[1])), self._table
         slices = (starmap(slice, pairwise(side.starts)) for side in sides)
@@ -150,7 +161,7 @@ class Hmm:
         return found
 
     def forget_table(self) -> None:
-        """Free the largest thing that it holds. It is built again when it is needed."""
+        """Free the memory of the `PairTable`, which is built again when it is needed."""
         vars(self).pop("_table", None)
 
     def _tokens(self, side: int, words: Words) -> Tokens:
@@ -174,7 +185,7 @@ class Hmm:
 
     @cached_property
     def _table(self) -> PairTable:
-        table = PairTable(min(2 * len(self.pairs), max(len(self.pairs), _ROOMY)))
+        table = PairTable(min(2 * len(self.pairs), max(len(self.pairs), _MOST_SPARE_ROOM)))
         table.add(self.pairs, self.counts)
         return table
 
@@ -189,7 +200,7 @@ class Hmm:
         return words / (self.frequencies + 0.5)
 
     def save(self, path: Path) -> None:
-        """Write it as an archive of arrays."""
+        """Write the model as a numpy archive."""
         np.savez_compressed(path, **{part.name: getattr(self, part.name) for part in fields(self)})
 
     @classmethod
@@ -201,7 +212,7 @@ class Hmm:
         return model
 
     def _check(self) -> None:
-        """Compiled code trusts its indices, so a file must earn that."""
+        """Check the shapes and the indices, because compiled code does not."""
         rows, pairs = len(self.hashes) + 1, len(self.pairs)
         layout = {
             "hashes": ((max(rows - 1, 1),), "u8"),

@@ -1,4 +1,4 @@
-"""What the HMM sees of a word: hashes of its parts, and never the word itself."""
+"""The features of a word for the HMM: hashes of the word and its parts, and its letter pairs."""
 
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -13,7 +13,7 @@ from fairseq_align.text.punctuation import without_edges
 
 WordPair = tuple[Sequence[str], Sequence[str]]
 
-# The form, a suffix and two prefixes, which stand in for forms that a corpus has once or never.
+# The whole word, a suffix and two prefixes. The parts help with rare and unknown words.
 WORD_FEATURES = (slice(None), slice(-3, None), slice(3), slice(5))
 FORM, SUFFIX = 0, 1
 _BIGRAM_BITS = 256
@@ -21,12 +21,12 @@ COLUMNS = len(WORD_FEATURES) + _BIGRAM_BITS // 64
 
 
 def spell(words: Iterable[str]) -> NDArray[np.uint64]:
-    """``(words, COLUMNS)``: a hash for each feature, then a bit set of the word's letter pairs."""
+    """Return ``(words, COLUMNS)``: a hash for each feature, then a bit set of letter pairs."""
     return np.frombuffer(b"".join(map(_spell, words)), "<u8").reshape(-1, COLUMNS)
 
 
 def find_rows(known: NDArray[np.uint64], hashes: NDArray[np.uint64]) -> NDArray[np.int64]:
-    """Give the place of each hash among the sorted `known`, or their number if it has none."""
+    """Return the index of each hash in the sorted `known`, or ``len(known)`` if it is missing."""
     rows = known.searchsorted(hashes)
     return np.where(known.take(rows, mode="clip") == hashes, rows, len(known))
 
@@ -44,7 +44,7 @@ def _spell(word: str) -> bytes:
 
 
 def _plain(word: str) -> str:
-    """Without case, accents, or the punctuation that raw text leaves at a word's edges."""
+    """Return the word without its case, its accents and the punctuation at its edges."""
     start, end = without_edges(word, (0, len(word)))
     letters = unicodedata.normalize("NFD", word[start:end].casefold())
     # Only this block holds accents. The marks of other scripts are vowels and consonants.

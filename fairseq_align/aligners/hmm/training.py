@@ -1,4 +1,4 @@
-"""Expectation maximisation in which each direction counts mostly what the other believes too.
+"""Training the HMM by expectation maximisation (EM), so that its two directions agree.
 
 Training for agreement is from Liang, Taskar and Klein (2006), and jumps that depend on words
 are from He (2007).
@@ -6,7 +6,7 @@ are from He (2007).
 
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain, count
@@ -16,6 +16,7 @@ import numpy as np
 
 from fairseq_align.aligners.compiling import compiled
 from fairseq_align.aligners.hmm.counting import expected_counts, keys_at
+from fairseq_align.aligners.hmm.forgetting import without_private_words
 from fairseq_align.aligners.hmm.lattice import JUMPS, KINDS
 from fairseq_align.aligners.hmm.model import LEFT, PREVIOUS, REACHED, Hmm, Inferred, Words, by_pair
 from fairseq_align.aligners.hmm.pair_table import Integers, PairTable
@@ -24,42 +25,55 @@ from fairseq_align.aligners.interface import Floats
 from fairseq_align.files.progress import counter
 from fairseq_align.files.scratch import Spool
 from fairseq_align.runtime.streaming import in_threads
+from fairseq_align.text.private_words import private_words
 
 T = TypeVar("T")
 
 _BATCH_CELLS = 200_000
-# Early passes count nearly every pair of words that meet, so they see only a sample. It teaches
-# the common words as well as the whole would. The last three take at least every n-th batch.
+# The first passes count nearly every two words that occur together, which takes much memory. So
+# they see only a sample, which teaches the common words as well as the whole corpus would. The last
+# three passes take at least every 8th batch, every 2nd batch, and every batch.
 _SAMPLE_BATCHES, _LEXICAL_PASSES, _SAMPLE_PASSES, _LAST_STEPS = 35, 3, 1, (8, 2, 1)
-_LEAST_BELIEF, _LEAST_COUNT = 0.02, 0.02
-_POSITIONS = np.array([8, *[1] * (JUMPS - 2), 8])  # about how many share each jump's count
-_FIRST_JUMPS = 20  # what the untrained chances count for
+_LEAST_POSTERIOR, _LEAST_COUNT = 0.02, 0.02
+# The count of the longest jump in each direction is shared by about 8 positions.
+_POSITIONS = np.array([8, *[1] * (JUMPS - 2), 8])
+_FIRST_JUMPS = 20  # the untrained jump probabilities count as this many observations
 
 
 class Trainer:
-    """Holds a corpus as numbers, on disk and in batches. Its `model` is ready after `train`.
+    """Trains an HMM on a corpus, which it keeps on disk as batches of word numbers.
+
+    Long numbers, e-mail addresses and URLs are treated as unknown words, so the model stores
+    nothing of them. They are aligned by their spelling and their position.
 
     Args:
         parent: a model whose counts the corpus adds to.
+
+    Attributes:
+        model: the trained model, once `train` has run.
     """
 
     def __init__(self, pairs: Iterable[WordPair], parent: Hmm | None = None) -> None:
-        numbers: dict[str, int] = defaultdict(count().__next__)
+        # A private word is listed under a tuple, since the same token can be public elsewhere.
+        numbers: dict[str | tuple[str], int] = defaultdict(count().__next__)
         numbers[""]  # so that even an empty corpus has a word
         self._corpus, self._own_counts = Spool(), Spool()
         for number, batch in enumerate(_batches(pairs)):
             sides = [side for both in zip(*batch, strict=True) for side in both]
-            words = map(numbers.__getitem__, chain.from_iterable(sides))
+            words = map(numbers.__getitem__, chain.from_iterable(map(_marked, sides)))
             self._corpus.put(
                 number, array("i", chain([len(batch)], map(len, sides), words)).tobytes()
             )
         self._batches = range(number + 1)
 
-        hashes, self._bigrams = map(
-            np.ascontiguousarray, np.hsplit(spell(numbers), [len(WORD_FEATURES)])
-        )
-        self.model = self._base = (parent or Hmm.untrained()).with_hashes(hashes)
+        spelled = spell(word if isinstance(word, str) else word[0] for word in numbers)
+        hashes, self._bigrams = map(np.ascontiguousarray, np.hsplit(spelled, [len(WORD_FEATURES)]))
+        is_public = np.array([isinstance(word, str) for word in numbers])
+        parent = without_private_words(parent or Hmm.untrained(), hashes[is_public])
+        self.model = self._base = parent.with_hashes(np.union1d(parent.hashes, hashes[is_public]))
+        self._unknown = len(self.model.hashes)
         self._rows = self.model.hashes.searchsorted(hashes)
+        self._rows[~is_public] = self._unknown
 
     def train(self) -> None:
         """Run every pass of EM: over ever larger samples, and at last over the whole corpus."""
@@ -69,17 +83,17 @@ class Trainer:
         with counter("HMM", sum(map(len, passes)), " batches") as advance:
             for number, batches in enumerate(passes):
                 learned = self._learn(batches, advance)
-                if number < _LEXICAL_PASSES:  # jumps between words that are still unknown are noise
+                if number < _LEXICAL_PASSES:  # the links are still too poor to learn jumps from
                     learned = replace(learned, jumps=self.model.jumps, kinds=self.model.kinds)
                 self.model = learned
 
     def matrices(self) -> Iterator[Floats]:
-        """Give `Hmm.matrices` for each pair of the corpus, without that pair's own counts."""
+        """Return `Hmm.matrices` for each pair of the corpus, without that pair's own counts."""
         for sides, found in self._each(self._infer, self._batches):
             yield from by_pair(found.cells, sides)
 
     def _each(self, work: Callable[[int], T], batches: range) -> Iterator[T]:
-        self.model.matrices([])  # which builds its tables, or every thread would
+        self.model.matrices([])  # builds the model's tables once, before the threads start
         return in_threads(work, batches)
 
     def _infer(self, batch: int) -> tuple[list[Words], Inferred]:
@@ -101,10 +115,12 @@ class Trainer:
         self, own_counts: Spool, batch: int
     ) -> tuple[list[Words], Inferred, Integers, Floats]:
         sides, found = self._infer(batch)
-        cells = np.flatnonzero(found.cells[0] + found.cells[1] > _LEAST_BELIEF).astype(np.int32)
+        cells = np.flatnonzero(found.cells[0] + found.cells[1] > _LEAST_POSTERIOR).astype(np.int32)
+        keys = keys_at(cells, *((side.starts, side.rows) for side in sides))
+        is_public = np.maximum(*np.divmod(keys[:, FORM], 1 << 32)) < self._unknown
+        cells, keys = cells[is_public], keys[is_public]
         shares = expected_counts(found.cells.take(cells, 1)).astype(np.float16)
         own_counts.put(batch, cells.tobytes() + shares.tobytes())
-        keys = keys_at(cells, *((side.starts, side.rows) for side in sides))
         return sides, found, keys.ravel(), shares.T.astype(np.float32).repeat(len(WORD_FEATURES), 0)
 
     def _learn(self, batches: range, advance: Callable[[], object]) -> Hmm:
@@ -123,15 +139,25 @@ class Trainer:
                 add(kinds[side, LEFT], seen[0])
                 add(kinds[1 - side, REACHED], seen[1])
                 add(kinds[1 - side, PREVIOUS], np.roll(seen[1], -1, axis=0))
+        frequencies[:, self._unknown] = kinds[:, :, self._unknown] = 0
         self._own_counts = own_counts
-        self.model.forget_table()  # before its successor takes as much memory
+        self.model.forget_table()  # before the new model takes as much memory
         return Hmm(
             base.hashes,
             frequencies.astype(np.float32),
             *table.items(_LEAST_COUNT),
             (jumps / jumps.sum(1, keepdims=True)).astype(np.float32),
             kinds,
+            lacks_private_words=True,
         )
+
+
+def _marked(words: Sequence[str]) -> Sequence[str | tuple[str]]:
+    """Return the words of a sentence, with each private word inside a tuple."""
+    private = private_words(words)
+    if not private:
+        return words
+    return [(word,) if index in private else word for index, word in enumerate(words)]
 
 
 @compiled
@@ -143,7 +169,7 @@ def _add_kinds(rows: Integers, kinds: Floats, seen: Floats) -> None:
 
 
 def _batches(pairs: Iterable[WordPair]) -> Iterator[list[WordPair]]:
-    """Give one at least."""
+    """Group the pairs into batches of about equal work. An empty corpus gives one empty batch."""
     batch: list[WordPair] = []
     cells = 0
     for pair in pairs:
