@@ -3,6 +3,7 @@ import logging
 import os
 import shutil
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -74,6 +75,16 @@ def encoder(tmp_path_factory):
     from support.encoders import save_encoder  # imports transformers
 
     return save_encoder(tmp_path_factory.mktemp("encoder"))
+
+
+@pytest.fixture
+def cached_labse(monkeypatch):
+    """Skip the test unless LaBSE has been downloaded already, since it has 1.9 GB."""
+    constants = pytest.importorskip("huggingface_hub.constants")
+    folder = Path(constants.HF_HUB_CACHE, "models--sentence-transformers--LaBSE")
+    if not any(folder.glob("snapshots/*/model.safetensors")):
+        pytest.skip("LaBSE is not in the Hugging Face cache")
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
 
 
 @pytest.fixture(scope="module")
