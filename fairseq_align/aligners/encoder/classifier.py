@@ -1,4 +1,4 @@
-"""A small convolutional network that gives each link the chance that a person would make it."""
+"""A small convolutional network that estimates the probability that a person makes each link."""
 
 import torch
 from torch import Tensor, nn
@@ -10,7 +10,7 @@ _DROPOUT = 0.3
 
 
 class _Block(nn.Module):
-    """Shows each cell its neighbours, and the strongest cells of its row and of its column."""
+    """A residual layer that combines a cell with its neighbours, its row and its column."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -26,11 +26,11 @@ class _Block(nn.Module):
 
 
 class ConvClassifier(nn.Module):
-    """`dim` is the width of the encoder.
+    """Classifies every cell of a pair's matrix, for an encoder of width `dim`.
 
     Attributes:
-        classes: tells words apart by their states, as articles from nouns. It fits one encoder,
-            and is 0 for others.
+        classes: maps a word's state to soft word classes, such as articles and nouns. Its weights
+            fit only one encoder, and are 0 for other encoders.
         knows_gold: whether it has learned a user's annotation style.
     """
 
@@ -46,15 +46,15 @@ class ConvClassifier(nn.Module):
         self.blocks = nn.ModuleList(_Block() for _ in range(_BLOCKS))
         self.out = nn.Linear(_CHANNELS, 1)
         nn.init.zeros_(self.classes.weight)
-        nn.init.constant_(self.out.bias, -3)  # most cells are no link
+        nn.init.constant_(self.out.bias, -3)  # most cells are not links
         self.register_buffer("knows_gold", torch.tensor(False))
 
     def forward(self, batch: Features) -> Tensor:
-        """Give logits, ``(batch, source, target)``, the same for either order of the sides."""
+        """Return logits, ``(batch, source, target)``. They do not depend on the sides' order."""
         return (self.one_way(batch) + self.one_way(batch.transposed()).mT) / 2
 
     def one_way(self, batch: Features) -> Tensor:
-        """Like `forward`, at half the cost."""
+        """Return the logits for this order of the sides only, at half the cost of `forward`."""
         cells = self.cells(torch.cat(batch[:3], 1).permute(0, 2, 3, 1))
         cells = cells + self.source(self._words(batch.source))[:, :, None]
         cells = cells + self.target(self._words(batch.target))[:, None]

@@ -1,44 +1,41 @@
-"""Reading only the rows in use of an embedding table, which is most of a multilingual encoder."""
+"""Reading only the needed rows of an embedding table, which is most of a multilingual encoder."""
 
-import json
-import os
-import weakref
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
+from safetensors import safe_open
 from torch import Tensor, nn
+
+# While the file is open, the system keeps far more of it in memory than the rows that were read.
+_ROWS_PER_OPENING = 64
 
 
 class _RowsOnDisk(nn.Module):
-    """A mapped file would do, but the system maps far more than the rows that are read."""
+    """An embedding layer whose table is the tensor `name` of a safetensors file."""
 
-    def __init__(self, file: Path, start: int, dim: int) -> None:
+    def __init__(self, file: Path, name: str) -> None:
         super().__init__()
-        self._descriptor, self._start, self._size = os.open(file, os.O_RDONLY), start, 4 * dim
-        self._file = file
-        weakref.finalize(self, os.close, self._descriptor)
-
-    def __reduce__(self) -> tuple[type, tuple[Path, int, int]]:
-        return type(self), (self._file, self._start, self._size // 4)  # a copy opens it again
+        self._file, self._name = file, name
 
     def forward(self, ids: Tensor) -> Tensor:
+        """Return the embeddings of `ids`, with one more dimension than `ids` has."""
         rows, places = ids.cpu().unique(return_inverse=True)
-        offsets = (self._start + row * self._size for row in rows.tolist())
-        data = bytearray().join(os.pread(self._descriptor, self._size, at) for at in offsets)
-        table = torch.frombuffer(data, dtype=torch.float32).view(len(rows), -1)
-        return table[places].to(ids.device)
+        vectors = []
+        for some_rows in rows.split(_ROWS_PER_OPENING):
+            with safe_open(self._file, "numpy") as tensors:
+                table = tensors.get_slice(self._name)
+                vectors += [table[row : row + 1] for row in some_rows.tolist()]
+        return torch.from_numpy(np.concatenate(vectors))[places].to(ids.device)
 
 
 def leave_on_disk(model: Any, file: Path) -> None:
-    """Replace the table of `model`, if `file` is safetensors that has it in float32."""
-    table = model.get_input_embeddings()
-    if not file.is_file() or type(table) is not nn.Embedding:
+    """Make `model` read its embeddings from the safetensors `file`, if they are in float32."""
+    if not file.is_file() or type(model.get_input_embeddings()) is not nn.Embedding:
         return
-    with file.open("rb") as data:
-        header = json.loads(data.read(int.from_bytes(data.read(8), "little")))
-        start = data.tell()
-    for name, entry in header.items():
-        if name.endswith("word_embeddings.weight") and entry["dtype"] == "F32":
-            first = start + entry["data_offsets"][0]
-            model.set_input_embeddings(_RowsOnDisk(file, first, table.embedding_dim))
+    with safe_open(file, "numpy") as tensors:
+        for name in tensors.keys():  # noqa: SIM118
+            is_table = name.endswith("word_embeddings.weight")
+            if is_table and tensors.get_slice(name).get_dtype() == "F32":
+                model.set_input_embeddings(_RowsOnDisk(file, name))

@@ -1,4 +1,4 @@
-"""What the convolutional classifier sees of a pair."""
+"""The input of the convolutional classifier: features for every two words of a pair."""
 
 import math
 from collections.abc import Sequence
@@ -14,14 +14,14 @@ from fairseq_align.aligners.hmm.spelling import WORD_FEATURES, spell
 from fairseq_align.aligners.interface import Floats
 from fairseq_align.text.punctuation import is_punctuation
 
-_COSINES = len(DEPTHS) + 1  # between words at each depth, and between their likest subwords
+_COSINES = len(DEPTHS) + 1  # between words at each depth, and between their closest subwords
 SHARED, DIRECTED, OF_A_WORD = _COSINES + 6, _COSINES + 2, 5
 LAST_LAYER = len(DEPTHS) - 1
 _SHARPNESS = 15
 
 
 class Features(NamedTuple):
-    """Those of one pair, or with a first dimension those of a padded batch.
+    """The features of one pair. In a padded batch, each tensor has one more dimension in front.
 
     Args:
         shared: ``(SHARED, source, target)``, which are the same in either direction.
@@ -38,13 +38,13 @@ class Features(NamedTuple):
     mask: Tensor
 
     def transposed(self) -> "Features":
-        """Let source and target change places."""
+        """Return the features with source and target exchanged."""
         cells = self.shared.mT, self.reverse.mT, self.forward.mT
         return Features(*cells, self.target, self.source, self.mask.mT)
 
 
 def features(source: Side, target: Side, others: Floats | None = None) -> Features:
-    """`others` is as in `with_others`."""
+    """Return the features of a pair. `others` is as in `with_others`."""
     cosines = source.vectors @ target.vectors.mT
     best = _most(_most(source.subwords @ target.subwords.T, source.owners).T, target.owners).T
     cosines = torch.cat([cosines, best[None]])
@@ -75,12 +75,12 @@ def with_others(pair: Features, others: Floats) -> Features:
 
 
 def _mean_best(cells: Tensor) -> Tensor:
-    """How good the best partners are in the whole pair, which shows what a component knows."""
+    """Return the mean score of each word's best partner, which shows how sure a component is."""
     return (cells.amax(0).mean() + cells.amax(1).mean() - 1).expand_as(cells)
 
 
 def batched(pairs: Sequence[Features]) -> Features:
-    """Pad them with zeros, and stack them."""
+    """Pad the features of several pairs with zeros, and stack them."""
     return Features(*map(padded, zip(*pairs, strict=True)))
 
 
@@ -91,7 +91,7 @@ def padded(tensors: Sequence[Tensor]) -> Tensor:
 
 
 def _most(cosines: Tensor, owners: Tensor) -> Tensor:
-    """From ``(subwords, n)`` to ``(words, n)``."""
+    """Take the maximum over each word's subwords, from ``(subwords, n)`` to ``(words, n)``."""
     empty = cosines.new_zeros(int(owners[-1]) + 1, cosines.shape[1])
     index = owners[:, None].expand_as(cosines)
     return empty.scatter_reduce(0, index, cosines, "amax", include_self=False)
@@ -103,7 +103,11 @@ def _bigrams(words: Sequence[str]) -> Tensor:
 
 
 def _of_words(side: Side) -> Tensor:
-    """Whether each is punctuation, its lengths, its likeness to its neighbours, and its state."""
+    """Return ``(words, OF_A_WORD + dim)``.
+
+    The columns are: whether the word is punctuation, its length in characters and in subwords, its
+    cosine with each of its two neighbours, and its state.
+    """
     spelling = [(all(map(is_punctuation, w)), math.log(len(w) or 1) / 2) for w in side.words]
     last = side.vectors[-1]
     beside = 2 * (last[1:] * last[:-1]).sum(1)

@@ -1,40 +1,47 @@
 """Finding, downloading and checking a pretrained encoder."""
 
-import json
 import logging
-import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from fnmatch import fnmatch
 from functools import cached_property
 from importlib import import_module
 from importlib.util import find_spec
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from fairseq_align.aligners import EncoderSpec
-from fairseq_align.aligners.encoder.embeddings import leave_on_disk
+from fairseq_align.aligners import DEFAULT_ENCODER, EncoderSpec
+from fairseq_align.aligners.encoder import fingerprints
 from fairseq_align.errors import InputError, missing_library
 
 logger = logging.getLogger(__name__)
 
-_DEPTH = 2 / 3  # the layers above turn back to each language's own words
-_SAMPLED_BLOCKS = 64
-_TOKENIZERS = "tokenizer.json", "vocab.txt", "vocab.json", "*.model"
-_WEIGHTS = "model*.safetensors*", "pytorch_model*.bin*"  # the first kind that it has
+_DEFAULT_DEPTH = 2 / 3  # higher layers are more specific to each language
+_TOKENIZER_FILES = "tokenizer.json", "vocab.txt", "vocab.json", "*.model"
+_OTHER_FILES = "config.json", "tokenizer_config.json", "merges.txt"
+
+# The adapters that we ship were fitted to this revision of LaBSE, and fit no other weights.
+_LABSE_REVISION = "836121a0533e5664b21c7aacc5d22951f2b8b25b"
+_LABSE_FINGERPRINT = fingerprints.fingerprint_of(
+    "77d8e1f2dbab6eb5d3c261ce9d3dbf1e3c69e02938c95f934f94f42c22dfa31f"
+)
 
 
 class Known(NamedTuple):
-    """The layer that the development sets chose for an encoder, and what we ship for it."""
+    """The settings that the development sets chose for a family of encoders.
+
+    Args:
+        layer: the last layer to read.
+        has_classifier: whether our classifier reads it better than a softmax does.
+    """
 
     layer: int
     has_classifier: bool = False
-    has_adapters: bool = False
 
 
-# By vocabulary, width and depth, so that a copy in a folder is known too.
+# The keys are vocabulary size, width and depth, so a fine-tuned copy gets the same settings.
 _KNOWN = {
-    (501153, 768, 12): Known(6, has_classifier=True, has_adapters=True),  # LaBSE
+    (501153, 768, 12): Known(6, has_classifier=True),  # LaBSE
     (119547, 768, 12): Known(8),  # multilingual BERT
     (250002, 768, 12): Known(7, has_classifier=True),  # XLM-R base
     (250037, 384, 12): Known(6),  # paraphrase-multilingual-MiniLM-L12-v2
@@ -42,11 +49,12 @@ _KNOWN = {
 
 
 class Pretrained:
-    """An encoder whose files are here.
+    """A pretrained encoder whose files are on this machine, after a download if one is needed.
 
     Attributes:
-        spec: with its revision and layer, so that it means the same at any later time and place.
-        is_new: whether no model has settled how it is read.
+        spec: its name, revision, layer and fingerprint, from which it can be loaded again.
+        is_new: whether it gets the default settings, and not those that a model has stored.
+        is_labse: whether its weights are exactly those that our adapters were fitted to.
     """
 
     def __init__(self, spec: EncoderSpec) -> None:
@@ -55,30 +63,52 @@ class Pretrained:
         self._name, self._library = spec.name, import_module("transformers")
         is_local = Path(spec.name).is_dir()
         with self._loading():
-            self._folder = Path(spec.name).resolve() if is_local else _snapshot(spec)
-            self.config = config = self._load("AutoConfig")
-            if config.is_encoder_decoder:
-                raise ValueError("it has a decoder")
-            fingerprint = _fingerprint(self._folder)
-            if not spec.revision and spec.fingerprint not in (None, fingerprint):
-                logger.warning(f"{spec.name} is not the model's encoder, whose settings go unused")
-                spec = EncoderSpec(spec.name, spec.revision)
-            self.is_new = spec.layer is None
-            depth = config.num_hidden_layers
-            self.known = _KNOWN.get((config.vocab_size, config.hidden_size, depth))
-            layer = spec.layer or (self.known.layer if self.known else round(_DEPTH * depth) or 1)
-            if layer > depth:
-                raise ValueError(f"it has no layer {layer}")
-        self.layer = layer
-        # The hub's cache has a folder for each commit.
-        name, commit = (str(self._folder), None) if is_local else (spec.name, self._folder.name)
-        self.spec = EncoderSpec(name, commit, layer, spec.weights, fingerprint)
+            if is_local:
+                self._folder = Path(spec.name).resolve()
+                self.config = self._read_config()
+                name, commit = str(self._folder), None
+            else:
+                default = _LABSE_REVISION if spec.name == DEFAULT_ENCODER else None
+                # The configuration comes first, so that the wrong kind of model is not downloaded.
+                self._folder = _snapshot(spec.name, spec.revision or default, ["config.json"])
+                self.config = self._read_config()
+                name, commit = spec.name, self._folder.name  # the cache has a folder per commit
+                _snapshot(name, commit, fingerprints.WEIGHT_FILES, _TOKENIZER_FILES + _OTHER_FILES)
+
+            fingerprint = fingerprints.fingerprint(self._folder)
+            is_pinned = spec.revision is not None and not is_local
+            if not (
+                is_pinned
+                or spec.fingerprint is None
+                or fingerprints.matches(spec.fingerprint, self._folder, fingerprint)
+            ):
+                logger.info(f"{spec.name} is not the model's encoder, so it gets default settings")
+                spec = EncoderSpec(spec.name)
+            self.is_new, self.is_labse = spec.layer is None, fingerprint == _LABSE_FINGERPRINT
+
+            depth = self.config.num_hidden_layers
+            self.known = _KNOWN.get((self.config.vocab_size, self.config.hidden_size, depth))
+            default_layer = self.known.layer if self.known else round(_DEFAULT_DEPTH * depth)
+            self.layer = spec.layer or max(default_layer, 1)
+            if self.layer > depth:
+                raise ValueError(f"it has no layer {self.layer}")
+        self.spec = EncoderSpec(name, commit, self.layer, spec.weights, fingerprint)
+
+    def _read_config(self) -> Any:
+        config = self._load("AutoConfig")
+        if config.is_encoder_decoder:
+            raise InputError(
+                f"{self._name} is a translation model with a decoder, and aligning needs a "
+                f"multilingual encoder. Use one such as {DEFAULT_ENCODER}"
+            )
+        return config
 
     @cached_property
     def tokenizer(self) -> Any:
-        """Given no files, the library would make one that knows no word."""
+        """The encoder's own tokenizer, which must fit its weights."""
         with self._loading():
-            if not _has(self._folder, _TOKENIZERS):
+            # Without these files, transformers would make a tokenizer that knows no word.
+            if not _has(self._folder, _TOKENIZER_FILES):
                 raise ValueError("it has no tokenizer.json or vocabulary")
             tokenizer, rows = self._load("AutoTokenizer"), self.config.vocab_size
             if not rows / 2 < len(tokenizer) <= rows:
@@ -86,11 +116,13 @@ class Pretrained:
                     f"its tokenizer has {len(tokenizer):,} tokens, its weights {rows:,}"
                 )
             if len(tokenizer("")["input_ids"]) != 2:
-                raise ValueError("it has no marks for the ends of a sentence")
+                raise ValueError("its tokenizer adds no tokens for the start and end of a sentence")
         return tokenizer
 
     def model(self) -> Any:
-        """Load the layers that are read. The library would fill those that it lacks at random."""
+        """Load the layers up to `layer`, and return them as a transformers model."""
+        from fairseq_align.aligners.encoder.embeddings import leave_on_disk  # imports safetensors
+
         with self._loading():
             model, report = self._load(
                 "AutoModel",
@@ -98,12 +130,13 @@ class Pretrained:
                 output_loading_info=True,
                 ignore_mismatched_sizes=True,
             )
+            # transformers would fill these with random numbers, and go on.
             wrong = [*report["missing_keys"], *map(str, report["mismatched_keys"])]
             if wrong := sorted(key for key in wrong if "pooler" not in key):
                 raise ValueError(f"its weights do not fit its config.json, as in {wrong[0]}")
         model.pooler = None
         leave_on_disk(model, self._folder / "model.safetensors")
-        for weight in model.parameters():  # or the file stays in memory beside changed copies
+        for weight in model.parameters():  # copies let the system free the mapped file
             if weight is not getattr(model.get_input_embeddings(), "weight", None):
                 weight.data = weight.data.clone()
         return model.float().eval().requires_grad_(False)
@@ -120,66 +153,50 @@ class Pretrained:
             yield
         except InputError:
             raise
-        except Exception as error:  # the hub, tokenisers and weights have no one error
+        except Exception as error:  # these libraries raise many kinds of error
             raise InputError(
                 f"cannot load {self._name} as an encoder ({_cause(error)}). Give the hub name or "
                 "the folder of a model like LaBSE or multilingual BERT"
             ) from None
 
 
-def _snapshot(spec: EncoderSpec) -> Path:
-    """Give its folder in the hub's cache. The hub is asked only if that is not whole."""
+def _snapshot(
+    name: str, revision: str | None, choices: Sequence[str], others: Sequence[str] = ()
+) -> Path:
+    """Return a model's folder in the hub's cache. The hub is asked only if files are missing.
+
+    Args:
+        choices: patterns of file names. The folder gets the first one that the model has.
+        others: patterns of files that the folder also gets, if the model has them.
+    """
     hub = import_module("huggingface_hub")
-    config = hub.try_to_load_from_cache(spec.name, "config.json", revision=spec.revision)
-    if isinstance(config, str):
-        folder = Path(config).parent
-        if _has(folder, _TOKENIZERS) and _has_weights(folder):
-            return folder
-    try:
-        files = hub.model_info(spec.name, revision=spec.revision, files_metadata=True).siblings
-        sizes = {file.rfilename: file.size or 0 for file in files if "/" not in file.rfilename}
-        weights = [kind for kind in _WEIGHTS if any(fnmatch(name, kind) for name in sizes)]
-        kinds = "config.json", "tokenizer_config.json", "merges.txt", *_TOKENIZERS, *weights[:1]
-        wanted = [name for name in sizes if any(fnmatch(name, kind) for kind in kinds)]
-        size = sum(map(sizes.__getitem__, wanted))
-        logger.info(
-            f"Downloading {spec.name}{f', {size / 1e6:,.0f} MB,' * bool(size)} to "
-            f"{hub.constants.HF_HUB_CACHE}. It is needed only once"
-        )
-        hub.utils.enable_progress_bars()
-        return Path(hub.snapshot_download(spec.name, revision=spec.revision, allow_patterns=wanted))
-    except (hub.errors.RepositoryNotFoundError, hub.errors.RevisionNotFoundError):
-        raise ValueError("there is no such folder, and the hub has no such model") from None
-    except Exception as error:  # each HTTP library has its own
-        raise InputError(
-            f"{spec.name} is not on this machine, and cannot be downloaded ({_cause(error)}). "
-            f"Where there is a network, run `hf download {spec.name} --local-dir DIR`, copy DIR "
-            "here, and give it as the encoder"
-        ) from None
+    for is_cached, choice in product((True, False), choices):
+        if others and not is_cached and choice == choices[0]:
+            logger.info(f"Downloading {name} to {hub.constants.HF_HUB_CACHE}. This is done once")
+            hub.utils.enable_progress_bars()
+        files = {"allow_patterns": [choice, *others], "ignore_patterns": "*/*"}
+        try:
+            folder = hub.snapshot_download(
+                name, revision=revision, local_files_only=is_cached, **files
+            )
+        except (hub.errors.RepositoryNotFoundError, hub.errors.RevisionNotFoundError):
+            raise ValueError("there is no such folder, and the hub has no such model") from None
+        except hub.errors.HFValidationError:
+            raise ValueError("there is no such folder") from None
+        except Exception as error:  # each HTTP library has its own errors
+            if is_cached:
+                continue
+            raise InputError(
+                f"{name} is not on this machine, and cannot be downloaded ({_cause(error)}). "
+                f"Where there is a network, run `hf download {name} --local-dir DIR`, copy DIR "
+                "here, and give it as the encoder"
+            ) from None
+        if _has(Path(folder), [choice]):
+            return Path(folder)
+    raise ValueError(f"it has no file named {' or '.join(choices)}")
 
 
-def _fingerprint(folder: Path) -> int:
-    """Give a checksum of blocks from all over its weights, which are too large to read whole."""
-    files = (file for kind in _WEIGHTS for file in sorted(folder.glob(kind)))
-    checksum = 0
-    if file := next(files, None):
-        with file.open("rb") as data:
-            for step in range(_SAMPLED_BLOCKS):
-                data.seek(file.stat().st_size * step // _SAMPLED_BLOCKS)
-                checksum = zlib.crc32(data.read(4096), checksum)
-    return checksum
-
-
-def _has_weights(folder: Path) -> bool:
-    """Large weights come in shards, which an index lists."""
-    for index in folder.glob("*.index.json"):
-        return all(
-            (folder / n).exists() for n in json.loads(index.read_bytes())["weight_map"].values()
-        )
-    return _has(folder, _WEIGHTS)
-
-
-def _has(folder: Path, kinds: tuple[str, ...]) -> bool:
+def _has(folder: Path, kinds: Sequence[str]) -> bool:
     return any(any(folder.glob(kind)) for kind in kinds)
 
 

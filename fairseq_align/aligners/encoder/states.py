@@ -12,11 +12,11 @@ from torch.nn.functional import normalize
 from fairseq_align.runtime.streaming import by_length
 from fairseq_align.text.words import without_surrogates
 
-DEPTHS = 0, 2 / 6, 3 / 6, 4 / 6, 5 / 6, 1  # of the layers that are compared, up to the last
-_CONTEXT = 3  # which of them tells what kind of word it is
+DEPTHS = 0, 2 / 6, 3 / 6, 4 / 6, 5 / 6, 1  # the layers to compare, as shares of the last one
+_CONTEXT = 3  # the index of the depth that best shows a word's part of speech
 
 _WINDOW, _MOST_SUBWORDS_IN_A_WORD = 500, 32
-# Old and sacred texts have marks that the text of an encoder's training lacked.
+# Ancient and religious texts have accents and vowel marks that encoders rarely saw in training.
 _GREEK_ACCENT = regex.compile(r"(?<=\p{Greek}\p{M}*)[\u0300\u0342]")
 _RARE_MARK = regex.compile(
     r"(?<=\p{Greek}\p{M}*)[\u0313\u0314\u0345]|[\p{M}&&[\u0591-\u05c7\u064b-\u0652\u0670]]",
@@ -25,13 +25,13 @@ _RARE_MARK = regex.compile(
 
 
 class Side(NamedTuple):
-    """One sentence. Vectors have unit length, and lack most of what its words share.
+    """The vectors of one sentence. They are centred on the sentence's mean, and have length 1.
 
     Args:
         vectors: ``(DEPTHS, words, dim)``.
         subwords: ``(subwords, dim)``, at the last layer.
-        owners: ``(subwords,)``, the word of each.
-        context: ``(words, dim)``, states as they are.
+        owners: ``(subwords,)``, the index of each subword's word.
+        context: ``(words, dim)``, the encoder's states, neither centred nor scaled.
     """
 
     words: Sequence[str]
@@ -42,7 +42,11 @@ class Side(NamedTuple):
 
 
 class WordStates:
-    """Runs `model`. With `modernize`, Greek, Hebrew and Arabic are spelled as they are today."""
+    """Runs the encoder `model` on sentences.
+
+    Args:
+        modernize: remove the marks that modern Greek, Hebrew and Arabic text does not have.
+    """
 
     def __init__(self, tokenizer: Any, model: Any, modernize: bool, batch_tokens: int) -> None:
         self.model, self._tokenizer = model, tokenizer
@@ -52,7 +56,7 @@ class WordStates:
         self._layers = [round(depth * model.config.num_hidden_layers) for depth in DEPTHS]
 
     def __call__(self, sentences: Sequence[Sequence[str]]) -> list[Side]:
-        """No sentence is empty. A long one is read in windows."""
+        """Return the vectors of each sentence, none of which is empty. Long ones go in windows."""
         split = list(map(self._split, sentences))
         ids = [[number for word in words for number in word] for words in split]
         places = [(n, at) for n, row in enumerate(ids) for at in range(0, len(row), self._window)]
@@ -61,13 +65,13 @@ class WordStates:
         for window, states in self._encode([ids[n][at : at + self._window] for n, at in places]):
             n, at = places[window]
             parts[n][at] = states
-            if len(parts[n]) * self._window >= len(ids[n]):  # now, so that its batch can be freed
+            if len(parts[n]) * self._window >= len(ids[n]):  # finish it now, to free its batch
                 whole = torch.cat([parts[n].pop(at) for at in sorted(parts[n])], 1)
                 sides[n] = _side(sentences[n], whole, list(map(len, split[n])))
         return [sides[n] for n in range(len(sentences))]
 
     def _split(self, words: Sequence[str]) -> list[list[int]]:
-        """Word by word, so that even one that the tokeniser drops keeps its place."""
+        """Return the subword ids of each word. A word that the tokeniser drops becomes unknown."""
         texts = list(map(without_surrogates, words))
         texts = list(map(_modern, texts)) if self._modernize else texts
         found = self._tokenizer(texts, add_special_tokens=False, split_special_tokens=True)
@@ -75,7 +79,7 @@ class WordStates:
         return [ids[:_MOST_SUBWORDS_IN_A_WORD] or unknown for ids in found["input_ids"]]
 
     def _encode(self, windows: list[list[int]]) -> Iterator[tuple[int, Tensor]]:
-        """Give the index of each, in any order, with its ``(DEPTHS, subwords, dim)``."""
+        """Yield each window's index and its states, ``(DEPTHS, subwords, dim)``, in any order."""
         for batch in by_length(list(map(len, windows)), self._batch_tokens):
             marked = {"input_ids": [[self._first, *windows[n], self._last] for n in batch]}
             inputs = self._tokenizer.pad(marked, padding_side="right", return_tensors="pt")
@@ -90,7 +94,8 @@ def _side(words: Sequence[str], states: Tensor, sizes: list[int]) -> Side:
     owners = torch.arange(len(sizes)).repeat_interleave(counts)
     sums = states.new_zeros(len(DEPTHS), len(sizes), states.shape[2]).index_add(1, owners, states)
     means = sums / counts[:, None]
-    # What all words of a sentence share is mostly their language, unless they are few.
+    # The mean mostly shows the language, so we subtract it. In a short sentence it also holds much
+    # of each word's meaning, so we subtract less of it.
     shared = states.mean(1, keepdim=True) * (1 - 1 / len(sizes))
     vectors, subwords = normalize(means - shared, dim=2), normalize(states[-1] - shared[-1])
     return Side(words, vectors, subwords, owners, means[_CONTEXT].clone())

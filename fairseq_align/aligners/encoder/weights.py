@@ -1,4 +1,4 @@
-"""All that we add to a pretrained encoder: LoRA adapters (Hu et al., 2022), and a classifier."""
+"""What we add to a pretrained encoder: LoRA adapters (Hu et al., 2022) and a classifier."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,23 +19,28 @@ _CLASSIFIER = "classifier."
 
 @dataclass(frozen=True)
 class Weights:
-    """Either part may be empty. Adapters have peft's names, such as ``….query.lora_A.weight``."""
+    """The weights of the adapters and of the classifier. Either part may be empty.
+
+    Adapters have the names that peft gives them, such as ``….query.lora_A.weight``.
+    """
 
     adapters: dict[str, Tensor] = field(default_factory=dict)
     classifier: dict[str, Tensor] = field(default_factory=dict)
 
     @classmethod
     def of(cls, pretrained: Pretrained) -> "Weights":
-        """Give those that its spec names. An encoder that is new to a model gets ours."""
+        """Return the weights that a model has stored for this encoder, or else our defaults."""
         if pretrained.spec.weights:
             return cls.load(pretrained.spec.weights)
-        if not (pretrained.is_new and pretrained.known and pretrained.known.has_classifier):
-            return cls()
-        return cls.load(SHIPPED) if pretrained.known.has_adapters else cls.borrowed(pretrained)
+        if pretrained.is_new and pretrained.is_labse:
+            return cls.load(SHIPPED)
+        if pretrained.is_new and pretrained.known and pretrained.known.has_classifier:
+            return cls.borrowed(pretrained)
+        return cls()
 
     @classmethod
     def borrowed(cls, pretrained: Pretrained) -> "Weights":
-        """Give LaBSE's classifier, less the part that fits only LaBSE."""
+        """Return LaBSE's classifier for another encoder, without the part that fits only LaBSE."""
         shipped = cls.load(SHIPPED)
         classes = torch.zeros(
             len(shipped.classifier["classes.weight"]), pretrained.config.hidden_size
@@ -53,7 +58,7 @@ class Weights:
         return cls({k: t for k, t in tensors.items() if not k.startswith(_CLASSIFIER)}, own)
 
     def rounded(self) -> "Weights":
-        """Give a copy that `save` leaves exactly as it is."""
+        """Return a copy rounded to half precision, so that saving it changes no value."""
         adapters, classifier = (
             {name: tensor.detach().cpu().half().float() for name, tensor in part.items()}
             for part in (self.adapters, self.classifier)
@@ -61,13 +66,13 @@ class Weights:
         return Weights(adapters, classifier)
 
     def save(self, path: Path) -> None:
-        """Write them as an archive of arrays, in half precision."""
+        """Write the weights as a numpy archive, in half precision."""
         tensors = self.adapters | {_CLASSIFIER + k: t for k, t in self.classifier.items()}
         arrays: dict[str, Any] = {name: tensor.half().numpy() for name, tensor in tensors.items()}
         np.savez_compressed(path, **arrays)
 
     def merge_into(self, model: Any) -> None:
-        """Add each adapter's product to its layer, so that it costs no time."""
+        """Add each adapter to the weights of its layer, so that adapters cost no time later."""
         for name, down in self.adapters.items():
             if name.endswith(".lora_A.weight"):
                 weight = model.get_submodule(name.removesuffix(".lora_A.weight")).weight
@@ -75,7 +80,7 @@ class Weights:
                 weight.data.addmm_(up, down, alpha=SCALE)
 
     def new_classifier(self, dim: int) -> ConvClassifier | None:
-        """Build it, if there is one, for an encoder of width `dim`."""
+        """Return the classifier for an encoder of width `dim`, or None if there is none."""
         if not self.classifier:
             return None
         with torch.random.fork_rng(devices=[]):  # a caller's random numbers stay as they were
