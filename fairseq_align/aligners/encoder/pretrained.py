@@ -186,10 +186,11 @@ def _snapshot(
         except Exception as error:  # each HTTP library has its own errors
             if is_cached:
                 continue
+            wanted = f"{name} --revision {revision}" if revision else name
             raise InputError(
                 f"{name} is not on this machine, and cannot be downloaded ({_cause(error)}). "
-                f"Where there is a network, run `hf download {name} --local-dir DIR`, copy DIR "
-                "here, and give it as the encoder"
+                f"Where there is a network, run `hf download {wanted} --local-dir DIR`, copy DIR "
+                "here, and pass hf:DIR as the model or as the encoder"
             ) from None
         if _has(Path(folder), [choice]):
             return Path(folder)
