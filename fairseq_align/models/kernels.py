@@ -1,5 +1,7 @@
 """Running a Transformer's linear layers through oneDNN, on the CPUs where that is faster."""
 
+from typing import Any
+
 from fairseq.modules import MultiheadAttention
 from torch import Tensor, nn
 
@@ -14,7 +16,7 @@ class QuickLinear(nn.Linear):
         return matmul.linear(x, self.weight, self.bias)
 
 
-def speed_up(network: nn.Module, left_pad_target: bool) -> None:
+def speed_up(network: Any, left_pad_target: bool) -> None:
     """Replace the linear layers in place, if this CPU gains from it. Weights keep their names."""
     if not matmul.prefers_onednn():
         return

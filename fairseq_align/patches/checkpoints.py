@@ -37,7 +37,7 @@ def move_to_cpu(sample: Any) -> Any:
     moved: dict[tuple[Any, ...], torch.Tensor] = {}
 
     def move(tensor: torch.Tensor) -> torch.Tensor:
-        if tensor.is_sparse or tensor.is_xla:  # these have no address to compare
+        if tensor.is_sparse or tensor.device.type == "xla":  # these have no address to compare
             return _stock_move_to_cpu([tensor])[0]
         place = tensor.device, tensor.data_ptr(), tensor.dtype, tensor.shape, tensor.stride()
         if place not in moved:

@@ -49,7 +49,7 @@ class GoldSet:
         if subwords is None:
             remedy = f"Copy that model into {data}, as sentencepiece.bpe.model or bpecodes"
             for side, dictionary in enumerate((task.source_dictionary, task.target_dictionary)):
-                lines = [" ".join(pair[side].words) for pair in gold]
+                lines = [" ".join(pair.words[side]) for pair in gold]
                 SubwordCheck(dictionary).require_split(lines, remedy)
         self._pairs = [(split_pieces(s, subwords), split_pieces(t, subwords)) for s, t, _ in gold]
         self._links = [pair.links for pair in gold]
