@@ -84,7 +84,7 @@ def program(name):
 
 
 def spawn(name, *parts, stdin="", fresh=False, **options):
-    """Run a command in a process. fairseq's own come from the fork server, unless `fresh`."""
+    """Run a command in another process. With `fresh`, the fork server never runs it."""
     if fresh:
         options["env"] = {**options.get("env", os.environ), fork_server.VARIABLE: ""}
     done = subprocess.run(

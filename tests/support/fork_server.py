@@ -7,6 +7,7 @@ the plugin, so a command without ``--user-dir`` still runs stock fairseq. The ot
 
 import atexit
 import gc
+import logging
 import os
 import pickle
 import runpy
@@ -25,7 +26,7 @@ from unittest import mock
 from support import quick_configs
 
 VARIABLE = "TESTS_FORK_SERVER"
-PRELOADED = "fairseq_cli.train", "torch._dynamo", "sacrebleu", "sentencepiece"
+PRELOADED = "fairseq_cli.train", "torch._dynamo", "sacrebleu", "sentencepiece", "numba"
 
 
 @contextmanager
@@ -98,6 +99,9 @@ def answer(client):
     sys.stdout.reconfigure(line_buffering=True)
     sys.modules["numpy"].random.seed()
     sys.modules["torch"].set_num_threads(int(environment.get("OMP_NUM_THREADS", 1)))
+    if Path(arguments[0]).name == "fairseq-align":  # undo what importing fairseq's command did
+        logging.root.handlers.clear()
+        logging.root.setLevel(logging.WARNING)
     client.sendall(b"%d\n" % os.getpid())
     Thread(target=exit_with, args=[client], daemon=True).start()
     status = run(arguments)

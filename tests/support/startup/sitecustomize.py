@@ -1,10 +1,11 @@
-"""Hand this process's work to the fork server, if it was started to run a command of fairseq.
+"""Hand this process's work to the fork server, if it was started for a command that needs fairseq.
 
 Python imports this file at start-up, because the tests put its folder on ``PYTHONPATH``. The
 process stays, as a stand-in for the fork: it passes signals on, and exits with the fork's status.
 """
 
 import os
+import stat
 import sys
 
 
@@ -12,7 +13,12 @@ def is_served(arguments):
     if arguments[:2] == ["-m", "fairseq_align.training.worker"]:
         return True
     name = os.path.basename(arguments[0]) if arguments else ""
-    return name.startswith("fairseq-") and name != "fairseq-align"
+    if name != "fairseq-align":
+        return name.startswith("fairseq-")
+    # Our own command is served only if it needs fairseq, and if the caller reads its stderr. The
+    # caller then waits for the fork, which lives a moment longer than a killed stand-in.
+    needs_fairseq = any(each == "--" or each.endswith(".pt") for each in arguments)
+    return needs_fairseq and stat.S_ISFIFO(os.fstat(2).st_mode)
 
 
 def run_in_fork(address):
