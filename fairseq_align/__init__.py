@@ -1,7 +1,7 @@
 """Word alignment, by models that can translate too.
 
->>> model = fairseq_align.train(pairs, out="model", networks=False)  # or load("model")
->>> model = fairseq_align.from_encoder()  # which needs no corpus
+>>> model = fairseq_align.load("labse")  # a pretrained encoder, which needs no corpus
+>>> model = fairseq_align.train(pairs, out="model", networks=False)  # later: load("model")
 >>> model.align("the blue house", "la maison bleue").links
 """
 
@@ -13,20 +13,23 @@ import _fairseq_align_hook
 from fairseq_align.runtime.importing import heavy_imports
 
 if TYPE_CHECKING:
+    from fairseq_align.apps.checking import Check
     from fairseq_align.apps.dictionary import Entry, lexicon
+    from fairseq_align.apps.file_projection import project_file
     from fairseq_align.apps.projection import LabelProjection, Projection, project, project_labels
     from fairseq_align.apps.scoring import score, symmetrize
     from fairseq_align.errors import InputError, UsageError
-    from fairseq_align.inference.loading import from_encoder, load
-    from fairseq_align.inference.model import Model
+    from fairseq_align.formats.text_files import read_pairs
     from fairseq_align.links.link import Link
     from fairseq_align.links.score import Score
+    from fairseq_align.model import Model, from_encoder, load
     from fairseq_align.text.results import Alignment, Translation
-    from fairseq_align.training.api import train
+    from fairseq_align.training.api import label, prepare, train
     from fairseq_align.view.output import write_view
 
 __all__ = [
     "Alignment",
+    "Check",
     "Entry",
     "InputError",
     "LabelProjection",
@@ -37,33 +40,42 @@ __all__ = [
     "Translation",
     "UsageError",
     "from_encoder",
+    "label",
     "lexicon",
     "load",
+    "prepare",
     "project",
+    "project_file",
     "project_labels",
+    "read_pairs",
     "score",
     "symmetrize",
     "train",
     "write_view",
 ]
 
-# Imported on first use, so that each command pays only for the libraries that it needs.
-_HOMES = {
+# Each name is imported on first use, so that a command loads only the libraries that it needs.
+_MODULES = {
     "Alignment": "text.results",
+    "Check": "apps.checking",
     "Entry": "apps.dictionary",
     "InputError": "errors",
     "LabelProjection": "apps.projection",
     "Link": "links.link",
-    "Model": "inference.model",
+    "Model": "model",
     "Projection": "apps.projection",
     "Score": "links.score",
     "Translation": "text.results",
     "UsageError": "errors",
-    "from_encoder": "inference.loading",
+    "from_encoder": "model",
+    "label": "training.api",
     "lexicon": "apps.dictionary",
-    "load": "inference.loading",
+    "load": "model",
+    "prepare": "training.api",
     "project": "apps.projection",
+    "project_file": "apps.file_projection",
     "project_labels": "apps.projection",
+    "read_pairs": "formats.text_files",
     "score": "apps.scoring",
     "symmetrize": "apps.scoring",
     "train": "training.api",
@@ -72,10 +84,10 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> object:
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     with heavy_imports():
-        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from corpora import CORPORA
+from fairseq_align.inference.loading import load_folder
 from numpy.typing import NDArray
 
 from fairseq_align import aligners
@@ -26,7 +27,6 @@ from fairseq_align.aligners.ensemble import Ensemble
 from fairseq_align.aligners.hmm.training import Trainer
 from fairseq_align.aligners.interface import Aligner, Posteriors
 from fairseq_align.files.reading import TextFile
-from fairseq_align.inference.loading import load_folder
 from fairseq_align.links.score import score
 from fairseq_align.text.gold import GoldPair
 from fairseq_align.text.parallel import ParallelText, open_corpus

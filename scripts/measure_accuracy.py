@@ -13,12 +13,12 @@ from pathlib import Path
 from typing import Any
 
 from corpora import CORPORA, Corpus
+from fairseq_align.inference.engine import Engine
+from fairseq_align.inference.loading import load_folder
 from programs import run, save
 
 from fairseq_align.aligners import DEFAULT_ENCODER, NETWORKS
 from fairseq_align.files.reading import TextFile
-from fairseq_align.inference.engine import Engine
-from fairseq_align.inference.loading import load_folder
 from fairseq_align.links.confidence import DEFAULT_THRESHOLD
 from fairseq_align.links.link import Link, PairLinks
 from fairseq_align.links.reader import LinkFile

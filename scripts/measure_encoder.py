@@ -16,13 +16,13 @@ from statistics import mean
 
 import torch
 from corpora import CORPORA
+from fairseq_align.aligners.labeller import Labeller
 
 from fairseq_align.aligners import DEFAULT_ENCODER, ENCODER, HMM, EncoderSpec
 from fairseq_align.aligners.encoder.aligner import Encoder
 from fairseq_align.aligners.encoder.pretrained import Pretrained
 from fairseq_align.aligners.encoder.weights import SHIPPED, Weights
 from fairseq_align.aligners.ensemble import Ensemble
-from fairseq_align.aligners.labeller import Labeller
 from fairseq_align.files.reading import TextFile
 from fairseq_align.links.formats import parse_pharaoh
 from fairseq_align.links.link import Link, PairLinks

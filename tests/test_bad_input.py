@@ -11,6 +11,8 @@ import pytest
 from support.commands import cli
 from support.paths import ENGLISH, FORMAT_3_MODEL, FRENCH, MODEL
 
+from fairseq_align.apps.glossary import read_glossary
+from fairseq_align.errors import InputError
 from fairseq_align.files.reading import TextFile
 from fairseq_align.files.tables import read_table
 from fairseq_align.text.parallel import open_corpus
@@ -27,8 +29,8 @@ def test_a_corrupt_archive(write, name, start):
 def test_a_spreadsheet_as_a_glossary(write, tmp_path):
     with zipfile.ZipFile(tmp_path / "terms.xlsx", "w") as archive:
         archive.writestr("xl/workbook.xml", "<workbook/>")
-    flags = "--terms", tmp_path / "terms.xlsx", "--out", tmp_path / "data"
-    assert cli("prepare", ENGLISH, FRENCH, *flags).refused("terms.xlsx", "as CSV")
+    with pytest.raises(InputError, match=r"terms.xlsx.*as CSV"):
+        read_glossary(TextFile(str(tmp_path / "terms.xlsx")), ("en", "fr"))
 
 
 def test_zeros_inside_a_checkpoint(tmp_path):

@@ -54,10 +54,10 @@ def test_runs_end_at_the_budget_or_the_last_item():
 
 def test_long_pairs_share_batches_and_keep_their_own_links(model, monkeypatch):
     pairs, passes = paragraphs(9, 1, 12, 10, 11), record(monkeypatch, forced, "read_choices")
-    alone = [model.align(*pair, method="union") for pair in pairs]
+    alone = [model.align(*pair, symmetrize="union") for pair in pairs]
     apart = len(passes)
     assert apart > 4 * len(pairs)  # which shows that the pairs were read in windows
-    together = list(model.align_all(pairs, method="union"))
+    together = list(model.align_all(pairs, symmetrize="union"))
     assert len(passes) - apart < apart / 2
     for ours, theirs in zip(together, alone, strict=True):
         assert ours.links == theirs.links

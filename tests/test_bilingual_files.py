@@ -263,11 +263,3 @@ def test_html_inside_xliff_is_no_words_and_is_moved(write, held):
     partly = job(f"<target>{held('<p>le chat voit une maison</p>')}</target>")
     assert "only some of its tags" in cli("project", partly, HMM_MODEL).err
     assert written("translate", FORMAT_2_MODEL, job("")) == "<p>le <b>chat</b> voit une maison</p>"
-
-
-def test_unspaced_text_gets_a_warning_that_names_the_flag(write):
-    pairs = write("pairs", "I like blue houses. ||| 我喜欢蓝色的房子。\n")
-    for command in (["label"], ["align", HMM_MODEL]):
-        assert "Add --tokenize" in cli(*command, pairs).err
-        assert "--tokenize" not in cli(*command, pairs, "--tokenize").err
-    assert "--tokenize" not in cli("label", write("cut", "a ||| 我 喜欢 蓝色 的 房子 。\n")).err

@@ -141,10 +141,9 @@ def test_new_text_adds_to_a_saved_hmm(write, tmp_path):
     assert record["source_lang"] == "en" and len(record["components"]["hmm"]["corpora"]) == 2
 
 
-@pytest.mark.parametrize("flags", ["", "--tokenize", "--terms terms.csv"])
+@pytest.mark.parametrize("flags", ["", "--tokenize"])
 def test_going_on_with_the_same_text_is_like_starting_from_it(write, tmp_path, monkeypatch, flags):
     monkeypatch.chdir(tmp_path)
-    write("terms.csv", "cat,matou\n")
     pairs = zip(*map(lines, TEXT), strict=True)
     text = write("text", "".join(f"{s.replace(' ', '/', 1)}. ||| {t}.\n" for s, t in pairs))
     for more in ("--out first", f"{flags} --from first --out second", f"{flags} --out direct"):
@@ -156,7 +155,7 @@ def test_going_on_with_the_same_text_is_like_starting_from_it(write, tmp_path, m
 def test_an_hmm_that_knows_more_is_neither_forgotten_nor_counted_again(parent, tmp_path):
     first, second = tmp_path / "first", tmp_path / "second"
     result = cli("train --no-networks", *TEXT, "--from", parent, "--out", first)
-    assert ("will not have the networks" in result.err) == (parent == FORMAT_2_MODEL)
+    assert result.status == 0 and "networks" not in manifest(first)["components"]
     assert cli("train --no-networks", *TEXT, "--from", first, "--out", second).status == 0
     assert np.array_equal(*(np.load(model / "hmm.npz")["counts"] for model in (first, second)))
     assert manifest(first) == manifest(second)
@@ -191,15 +190,15 @@ def test_text_without_a_pair_makes_no_model(write, tmp_path):
 @pytest.mark.parametrize(
     ("changes", "phrase"),
     [
-        ({"components": {}}, "one or more of hmm"),
-        ({"components": {"crf": {}}}, "one or more of hmm"),
+        ({"components": {}}, "no component"),
+        ({"components": {"crf": {}}}, "unknown field `crf`"),
         ({"components": {"hmm": {"size": 1}}}, "is damaged"),
-        ({"components": {"encoder": {"name": 3}}}, "needs a name"),
+        ({"components": {"encoder": {"name": 3}}}, "components.encoder.name"),
         ({"weights": {"hmm": 1}}, "weights must"),
         ({"weights": {"hmm": 0, "networks": 1, "encoder": 1}}, "weights must"),
-        ({"weights": {"hmm": 1, "networks": -1, "encoder": 1}}, "weights must"),
-        ({"classifier": "../classifier.npz"}, "in this folder"),
-        ({"symmetrize": "best"}, "symmetrize: there is no method"),
+        ({"weights": {"hmm": 1, "networks": -1, "encoder": 1}}, "$.weights"),
+        ({"classifier": "../classifier.npz"}, "$.classifier"),
+        ({"symmetrize": "best"}, "there is no method"),
     ],
 )
 def test_a_damaged_manifest_gets_one_message(folder, changes, phrase):

@@ -24,7 +24,7 @@ def test_an_encoder_labels_without_a_corpus_and_no_index_moves(encoder, write):
         "moon ||| luna",
     ]
     text = write("pairs", "\n".join(pairs))
-    found = cli("label --method encoder", text, "--encoder", encoder).lines
+    found = cli("label --aligner encoder", text, "--encoder", encoder).lines
     assert found[:3] == ["0-1 1-2 2-0", "", "1-2 2-0 3-1"] and found[3].endswith("30-1 31-0")
     assert found[4] == "0-0"
 
@@ -42,7 +42,7 @@ def test_an_encoder_helps_with_words_that_the_model_never_saw(encoder, write, mo
     assert belief(helped) > belief(without) + 0.5
     in_python = fairseq_align.load(model, encoder=encoder).align(*pair, threshold=0)
     assert in_python.confidences == helped["confidences"]
-    assert cli(*flags, "--method union --encoder", encoder).refused(
+    assert cli(*flags, "--symmetrize union --encoder", encoder).refused(
         "symmetrized by ensemble", status=2
     )
 
@@ -129,7 +129,7 @@ def test_a_hub_encoder_is_pinned_to_its_revision(encoder, tmp_path, monkeypatch)
 
 
 def test_what_is_no_encoder_gets_one_message(encoder, tmp_path, monkeypatch):
-    command = "label --method encoder", ENGLISH, FRENCH, "--encoder"
+    command = "label --aligner encoder", ENGLISH, FRENCH, "--encoder"
     assert cli(*command, tmp_path).refused(tmp_path, "as an encoder")
     monkeypatch.setitem(sys.modules, "transformers", None)
     assert cli(*command, encoder).refused("pip install transformers")

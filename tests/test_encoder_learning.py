@@ -16,7 +16,6 @@ from support.paths import FORMAT_4, HMM_MODEL, lines, manifest
 import fairseq_align
 from fairseq_align.aligners.encoder import aligner, pretrained
 from fairseq_align.aligners.encoder.states import _modern
-from fairseq_align.inference.loading import load_folder
 
 pytestmark = pytest.mark.slow
 
@@ -112,11 +111,11 @@ def test_a_copy_of_the_encoder_keeps_what_it_learned(known, corpus, tmp_path):
     )
     record = manifest(tmp_path / "model") | {"threshold": 0.01}
     (tmp_path / "model/manifest.json").write_text(json.dumps(record))
-    assert load_folder(tmp_path / "model", "cpu", encoder=copy).threshold == 0.01
+    assert fairseq_align.load(tmp_path / "model", encoder=copy).symmetrization().threshold == 0.01
     config = transformers.AutoConfig.from_pretrained(copy)
     transformers.AutoModel.from_config(config).save_pretrained(copy)  # of the same shape
     assert "not the model's encoder" in cli(*command, "--encoder", copy).err
-    assert load_folder(tmp_path / "model", "cpu", encoder=copy).threshold == 0.5
+    assert fairseq_align.load(tmp_path / "model", encoder=copy).symmetrization().threshold == 0.5
 
 
 def test_without_peft_it_stays_as_it_is(known, corpus, tmp_path, monkeypatch):
@@ -163,7 +162,7 @@ def test_a_folder_that_is_not_whole_is_refused(encoder, tmp_path, fault):
 
 def test_offline_it_says_what_to_do(tmp_path, write):
     offline = {**os.environ, "HF_HUB_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "1"}
-    done = spawn("fairseq-align", "label --method encoder", write("pair", "a ||| b"), env=offline)
+    done = spawn("fairseq-align", "label --aligner encoder", write("pair", "a ||| b"), env=offline)
     assert done.refused("LaBSE is not on this machine", "hf download")
 
 

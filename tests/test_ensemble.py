@@ -70,19 +70,19 @@ def test_the_weights_of_the_components_present_sum_to_one(names, expected):
     components = {name: aligner(float(name == HMM)) for name in names}
     ensemble = Ensemble(components, {HMM: 0.1, ENCODER: 0.3, "networks": 0.6})
     word, nothing = split_words("a"), split_words("")
-    empty, found = ensemble.posteriors([(word, nothing), (word, word)])
-    assert found.matrices == pytest.approx(np.full((2, 1, 1), expected)) and not empty.matrices.size
+    (found,), (empty,) = ensemble.mean([(word, word)]), ensemble.align([(word, nothing)])
+    assert found.matrices == pytest.approx(np.full((2, 1, 1), expected)) and empty.is_empty()
 
 
-def test_a_threshold_says_so_if_it_changes_the_symmetrization():
+def test_a_threshold_keeps_the_models_own_symmetrization():
     def aligned(flags):
         return cli("align", MODEL, *TEXT, "--format jsonl", flags)
 
-    switched, asked = aligned("--threshold 0"), aligned("--threshold 0 --symmetrize ensemble")
-    assert switched.lines == asked.lines == aligned("--threshold 0 --method vote").lines
-    assert "not by this model's grow-diagonal" in switched.err and not asked.err
-    assert aligned("--threshold 0 --symmetrize grow-diagonal").lines == aligned("").lines
-    assert not cli("align", FORMAT_2_MODEL, *TEXT, "--threshold 0.3").err
+    assert aligned("--threshold 0").lines == aligned("").lines
+    assert aligned("--threshold 0 --symmetrize ensemble").lines != aligned("").lines
+    strict = aligned("--threshold 0.9")
+    assert strict.lines == aligned("--threshold 0.9 --symmetrize grow-diagonal").lines
+    assert strict.lines != aligned("").lines and not strict.err
 
 
 @pytest.mark.parametrize(
@@ -136,10 +136,14 @@ def test_python_gives_what_the_commands_give(model):
         model.align("a", "b", threshold=50)
 
 
-@pytest.mark.parametrize("flags", ["--method union", "--direction reverse", "--read-layer 0", ""])
+@pytest.mark.parametrize(
+    "flags", ["--symmetrize union", "--direction reverse", "--read-layer 0", ""]
+)
 def test_heuristics_and_chosen_heads_read_the_networks_alone(flags):
     checkpoints = f"{FORMAT_2_MODEL / 'forward.pt'}:{FORMAT_2_MODEL / 'reverse.pt'}"
-    bare = links("align", checkpoints, *TEXT, "--data", FORMAT_2_MODEL, flags or "--method vote")
+    bare = links(
+        "align", checkpoints, *TEXT, "--data", FORMAT_2_MODEL, flags or "--symmetrize ensemble"
+    )
     assert links("align", FORMAT_2_MODEL, *TEXT, flags or "--network-only") == bare
 
 
@@ -177,7 +181,7 @@ def test_the_hmms_directions_are_symmetrized_as_symmetrize_does(tmp_path):
     forward, reverse = tmp_path / "f", tmp_path / "r"
     flags = "--symmetrize union --forward-out", forward, "--reverse-out", reverse
     joined = cli("label", *TEXT, *flags).lines
-    assert joined == cli("symmetrize --method union", forward, reverse).lines
+    assert joined == cli("symmetrize --method union --no-flip-reverse", forward, reverse).lines
     for file, side in ((forward, 1), (reverse, 0)):
         words = [[link.split("-")[side] for link in line.split()] for line in lines(file)]
         assert all(len(row) == len(set(row)) > 0 for row in words)
@@ -186,8 +190,8 @@ def test_the_hmms_directions_are_symmetrized_as_symmetrize_does(tmp_path):
 @pytest.mark.parametrize(
     ("command", "phrase"),
     [
-        (("label --method eflomal --symmetrize vote",), "no probabilities"),
-        (("label --method ibm4 --encoder name",), "--encoder"),
+        (("label --aligner eflomal --symmetrize ensemble",), "no probabilities"),
+        (("label --aligner ibm4 --encoder name",), "--encoder"),
         (("label --threshold 2",), "from 0 to 1"),
         (("prepare --out x --labels none --train-gold", *TEXT, GOLD), "learns no links"),
     ],

@@ -6,10 +6,18 @@ import sys
 import pytest
 import torch
 from support.commands import cli
-from support.paths import CHECKPOINT, DATA, ENGLISH, FORMAT_2_MODEL, FRENCH, MODEL, lines
+from support.paths import (
+    CHECKPOINT,
+    DATA,
+    ENGLISH,
+    FORMAT_2_MODEL,
+    FRENCH,
+    MODEL,
+    drop_checksums,
+    lines,
+)
 
 import fairseq_align
-from fairseq_align.inference.manifest import Manifest
 from fairseq_align.text.subwords import FILE_NAME, Subwords
 from fairseq_align.text.words import split_words
 
@@ -67,7 +75,7 @@ def test_an_unreadable_export_or_a_missing_library_stops_only_translating(
     folder = shutil.copytree(exported, tmp_path / "model")
     (folder / "model.bin").write_bytes((exported / "model.bin").read_bytes()[:999])
     assert cli("translate", folder, ENGLISH).refused("model.bin", "checksum")
-    Manifest.load(folder).save(folder)  # intact, but as if from another CTranslate2
+    drop_checksums(folder)  # intact, but as if from another CTranslate2
     assert cli("translate", folder, ENGLISH).refused(folder, "Export")
     monkeypatch.setitem(sys.modules, "ctranslate2", None)
     assert cli("translate", exported, ENGLISH).refused("pip install ctranslate2")

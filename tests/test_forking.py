@@ -10,12 +10,11 @@ from unittest import mock
 
 import pytest
 from support.commands import cli
-from support.paths import ENGLISH, FORMAT_2_MODEL, FRENCH, HMM_MODEL
+from support.paths import ENGLISH, FORMAT_2_MODEL, FRENCH, HMM_MODEL, drop_checksums
 
 from fairseq_align.aligners.hmm.model import Hmm
+from fairseq_align.apps import batches
 from fairseq_align.errors import InputError
-from fairseq_align.inference import engine
-from fairseq_align.inference.manifest import Manifest
 from fairseq_align.runtime import streaming
 from fairseq_align.runtime.forking import in_forks
 from fairseq_align.runtime.streaming import cores
@@ -33,8 +32,8 @@ def _two_cores(monkeypatch):
 def check_forks(monkeypatch, *command):
     expected, forked = cli(*command).lines, []
     monkeypatch.setattr("fairseq_align.runtime.streaming.BATCH_LINES", 2)
-    monkeypatch.setattr(engine, "BATCH_LINES", 2)
-    monkeypatch.setattr(engine, "in_forks", lambda *args: forked.append(1) or in_forks(*args))
+    monkeypatch.setattr(batches, "BATCH_LINES", 2)
+    monkeypatch.setattr(batches, "in_forks", lambda *args: forked.append(1) or in_forks(*args))
     assert cli(*command).lines == expected and forked
     assert not multiprocessing.active_children()
 
@@ -58,7 +57,7 @@ def test_forks_open_an_exported_model_or_say_why_not(tmp_path, monkeypatch):
     assert cli("export", FORMAT_2_MODEL, "--out", tmp_path).status == 0
     check_forks(monkeypatch, "translate", tmp_path, ENGLISH)
     (tmp_path / "model.bin").write_bytes(b"")
-    Manifest.load(tmp_path).save(tmp_path)  # or its checksum would stop it before the forks
+    drop_checksums(tmp_path)  # or its checksum would stop it before the forks
     assert cli("translate", tmp_path, ENGLISH).refused(tmp_path, "Export")
 
 
@@ -66,21 +65,21 @@ def test_forks_open_an_exported_model_or_say_why_not(tmp_path, monkeypatch):
 def test_the_hmm_is_loaded_before_forking_only_if_it_is_used(flags, is_used, monkeypatch):
     calls, matrices = [], Hmm.matrices
     monkeypatch.setattr(Hmm, "matrices", lambda *args: calls.append(1) or matrices(*args))
-    monkeypatch.setattr(engine, "BATCH_LINES", 2)
+    monkeypatch.setattr(batches, "BATCH_LINES", 2)
     assert cli("align", FORMAT_2_MODEL, ENGLISH, FRENCH, flags).lines
     assert bool(calls) == is_used  # the forks' calls stay in them
 
 
 def test_a_killed_worker_ends_align_with_one_message_and_no_result(monkeypatch, write):
     out, parent = write("links", "earlier\n"), os.getpid()
-    monkeypatch.setattr("fairseq_align.inference.engine.cores", lambda: 2)
-    monkeypatch.setattr("fairseq_align.inference.engine.BATCH_LINES", 2)
+    monkeypatch.setattr("fairseq_align.apps.batches.cores", lambda: 2)
+    monkeypatch.setattr("fairseq_align.apps.batches.BATCH_LINES", 2)
 
     def killed(*_):
         assert os.getpid() != parent
         os.kill(os.getpid(), signal.SIGKILL)
 
-    monkeypatch.setattr("fairseq_align.cli.result_options.links_line", killed)
+    monkeypatch.setattr("fairseq_align.apps.aligning._line", killed)
     assert cli("align", HMM_MODEL, ENGLISH, FRENCH, "--out", out).refused(
         "worker process was killed"
     )

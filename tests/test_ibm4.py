@@ -13,7 +13,7 @@ def test_ibm4_learns_the_grammar_and_every_line_keeps_its_place(tmp_path, write)
         for name, first in odd.items()
     )
     forward, reverse = tmp_path / "forward", tmp_path / "reverse"
-    result = cli("label --method ibm4", en, fr, "--forward-out", forward, "--reverse-out", reverse)
+    result = cli("label --aligner ibm4", en, fr, "--forward-out", forward, "--reverse-out", reverse)
     assert result.lines[:2] == ["", ""] and "line 2: no links" in result.err
     assert result.lines == cli("symmetrize", forward, reverse).lines
     for links in (write("joined", result.out), forward, reverse):

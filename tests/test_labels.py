@@ -80,5 +80,5 @@ def test_the_surer_link_wins_and_a_span_stays_in_its_sentence(project):
     far = [[0, 0], [0, 4], [1, 1], [1, 2], [1, 3]]
     assert labels("a B-X\nb O", "v w x y z", far, [0.6, 0.9, 1, 1, 1]) == [*"OOOO", "B-X"]
     near = "a B-X\nb I-X", [[0, 0], [1, 1]], [0.9, 0.6]
-    assert labels(near[0], "voici. Ensuite", *near[1:]) == ["B-X", "O"]
+    assert labels(near[0], "voici. Ensuite", *near[1:]) == ["B-X", "O", "O"]
     assert labels(near[0], "St. Louis", *near[1:]) == ["B-X", "I-X"]

@@ -1,18 +1,13 @@
-"""``lexicon``, and a word list in training."""
+"""``lexicon``."""
 
 import csv
 
 from support.commands import cli
-from support.paths import ENGLISH, FRENCH, GOLD, MODEL
+from support.paths import ENGLISH, FRENCH, MODEL
 
 import fairseq_align
-from fairseq_align.apps.glossary import Glossary, read_glossary
-from fairseq_align.apps.word_list import WordList
+from fairseq_align.apps.glossary import read_glossary
 from fairseq_align.files.reading import TextFile
-from fairseq_align.links.link import Link
-from fairseq_align.text.preparation import Preparation
-from fairseq_align.text.subwords import FILE_NAME, Subwords
-from fairseq_align.text.words import split_words
 
 PAIRS = """The house. ||| La maison.
 the potato ||| la pomme de terre
@@ -75,26 +70,3 @@ def test_a_model_gives_the_links_in_python_and_on_the_command_line():
         entries = fairseq_align.lexicon(aligned)
     assert next(entry.target for entry in entries if entry.source == "cat") == "chat"
     assert len(cli("lexicon", ENGLISH, FRENCH, MODEL).lines) == len(entries) + 1
-
-
-def test_a_word_list_corrects_labels_and_makes_pairs():
-    words = WordList(Glossary([("cat", "chat"), ("spud", "pomme de terre")]), tokenize=False)
-    pair = split_words("the cat walks here"), split_words("le chat marche ici")
-    diagonal = {Link(n, n) for n in range(4)}
-    assert words.guide(*pair, diagonal - {(1, 1)} | {Link(1, 2), Link(0, 1)}) == diagonal
-    assert words.guide(*pair, []) == set()
-    made = {(s.text, t.text, " ".join(map(str, sorted(links)))) for s, t, links in words.pairs()}
-    assert made >= {
-        ("spud", "pomme de terre", "0-0 0-1 0-2"),
-        ("the cat spud here", "le chat pomme de terre ici", "0-0 1-1 2-2 2-3 2-4 3-5"),
-    }
-
-
-def test_prepare_learns_a_word_list_and_holds_none_of_it_out(write, tmp_path):
-    def prepare(name, *flags):
-        assert cli("prepare", ENGLISH, FRENCH, "--out", tmp_path / name, *flags).status == 0
-        return Preparation.load(tmp_path / name).pairs
-
-    terms = write("terms", "turtle\tżółw\n")
-    assert prepare("with", "--terms", terms) == prepare("without", "--labels", GOLD) + 3
-    assert "ż" in Subwords.load(tmp_path / "with" / FILE_NAME).vocabulary

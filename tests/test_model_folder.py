@@ -84,11 +84,13 @@ def test_directions_are_joined_as_symmetrize_joins_them(tmp_path):
         cli("align", MODEL, ENGLISH, FRENCH, "--direction", direction, "--out", file)
     assert lines(files["forward"]) != lines(files["reverse"])
     joined = cli("symmetrize", *files.values(), "--method union").lines
-    assert cli("align", MODEL, ENGLISH, FRENCH, "--method union").lines == joined
+    assert cli("align", MODEL, ENGLISH, FRENCH, "--symmetrize union").lines == joined
 
     checkpoints = [MODEL / "forward.pt", MODEL / "reverse.pt"]
     text = (ENGLISH, FRENCH, "--data", MODEL)
-    assert cli("align", ":".join(map(str, checkpoints)), *text, "--method union").lines == joined
+    assert (
+        cli("align", ":".join(map(str, checkpoints)), *text, "--symmetrize union").lines == joined
+    )
     assert cli("align", checkpoints[1], *text, "--direction reverse").lines == lines(
         files["reverse"]
     )
@@ -121,7 +123,7 @@ def test_ten_pairs_joined_keep_their_block_diagonal(model):
     st.text(max_size=90), st.text(st.sampled_from("la \t\u00a0▁<pad>/s\u2028\ud800"), max_size=90)
 )
 def test_no_index_is_out_of_range_for_any_text(model, source, target):
-    found = model.align(source, target, method="union")
+    found = model.align(source, target, symmetrize="union")
     assert all(i in range(len(found.source_words)) for i, _ in found.links)
     assert all(j in range(len(found.target_words)) for _, j in found.links)
     assert all(0 <= confidence <= 1 for confidence in found.confidences)
@@ -186,10 +188,10 @@ def edit_network(folder, **changes):
 @pytest.mark.parametrize(
     ("damage", "phrase"),
     [
-        (lambda f: edit_manifest(f, format_version=5, networks=None), "Upgrade"),
-        (lambda f: edit_manifest(f, join=[]), "join: there is no method"),
-        (lambda f: edit_manifest(f, longest="x"), "whole numbers"),
-        (lambda f: edit_manifest(f, networks=[]), "must list networks"),
+        (lambda f: edit_manifest(f, format_version=99, networks=None), "Upgrade"),
+        (lambda f: edit_manifest(f, join=[]), "$.symmetrize"),
+        (lambda f: edit_manifest(f, longest="x"), "networks.longest"),
+        (lambda f: edit_manifest(f, networks=[]), "networks.checkpoints"),
         (lambda f: (f / "manifest.json").write_text("{"), "manifest.json is damaged"),
         (lambda f: (f / "manifest.json").unlink(), "not a model folder"),
         (lambda f: (f / "reverse.pt").write_bytes(CHECKPOINT.read_bytes()[:9999]), "reverse.pt"),

@@ -71,7 +71,7 @@ def test_options_that_cannot_work(flags, phrase, tmp_path):
 @pytest.mark.parametrize("labels", ["hmm", "ibm4", GOLD])
 def test_validation_pairs_get_links_of_their_own(labels, write, tmp_path):
     valid = [write(f"v{f.suffix}", "\n".join(lines(f)[::-1])) for f in (ENGLISH, FRENCH, GOLD)]
-    flags = ["--labels", labels, "--terms", write("terms.csv", "cat,chat\n")]
+    flags = ["--labels", labels]
     flags += ["--valid-labels", valid[2]] * (labels == GOLD)
     made = cli("prepare", ENGLISH, FRENCH, "--valid", *valid[:2], *flags, "--out", tmp_path / "d")
     assert made.status == 0, made.err

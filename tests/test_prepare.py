@@ -39,7 +39,7 @@ def test_a_labeller_finds_the_grammars_links_and_no_line_shifts(toy, write, meth
     odd = [("", "la"), ("the " * too_many, "la"), ("The\u3000big cat,", "le chat")]
     pairs = [*odd, *zip(lines(toy / "train.en"), lines(toy / "train.fr"), strict=True)]
     text = write("pairs", "".join(f"{s} ||| {t}\n" for s, t in pairs))
-    result = cli("label --method", method, text)
+    result = cli("label --aligner", method, text)
     assert result.lines[:2] == ["", ""] and "line 2: no links" in result.err
     assert "1-1" in result.lines[2] and "2-" not in result.lines[2]
     found = write("found", "\n".join(result.lines[3:]))
@@ -49,18 +49,18 @@ def test_a_labeller_finds_the_grammars_links_and_no_line_shifts(toy, write, meth
 @pytest.mark.parametrize("method", ["hmm", "eflomal"])
 def test_a_terminated_command_leaves_nothing_behind(toy, tmp_path, method):
     text = toy / "train.en", toy / "train.fr"
-    command = [program("fairseq-align"), "label", *text, "--method", method]
+    command = [program("fairseq-align"), "label", *text, "--aligner", method]
     settings = {"env": {**os.environ, "TMPDIR": str(tmp_path)}, "stderr": subprocess.PIPE}
     with subprocess.Popen([*command, "--out", tmp_path / "links"], **settings) as process:
-        assert b"Labelling" in process.stderr.readline()
+        assert b"300 pairs" in process.stderr.readline()
         process.terminate()
     assert process.returncode == 143 and not any(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize("method", ["hmm", "eflomal"])
 def test_labels_for_nothing_but_blank_lines(write, method):
-    assert cli("label --method", method, write("pairs", "\n\n")).lines == ["", ""]
-    assert cli("label --method", method, write("pairs", "")).lines == []
+    assert cli("label --aligner", method, write("pairs", "\n\n")).lines == ["", ""]
+    assert cli("label --aligner", method, write("pairs", "")).lines == []
 
 
 def test_word_labels_reach_the_subwords_of_both_directions(tmp_path):
@@ -120,7 +120,7 @@ def test_a_folder_in_use_is_never_overwritten(write, tmp_path, command):
     assert notes.read_text() == "mine"
 
 
-def test_a_word_list_does_not_hide_that_the_labels_are_empty(write, tmp_path):
-    labels, terms = write("labels", "\n" * len(lines(ENGLISH))), write("terms.tsv", "zebu\tzébu\n")
-    flags = "--labels", labels, "--terms", terms, "--out", tmp_path / "bin"
+def test_labels_without_any_link_are_refused(write, tmp_path):
+    labels = write("labels", "\n" * len(lines(ENGLISH)))
+    flags = "--labels", labels, "--out", tmp_path / "bin"
     assert cli("prepare", ENGLISH, FRENCH, *flags).refused("no link")

@@ -57,7 +57,7 @@ def test_train_gives_the_model_of_the_command(tmp_path):
         list(map(str, model.align_all(PAIRS)))
         == cli("align", tmp_path / "theirs", ENGLISH, FRENCH).lines
     )
-    with pytest.raises(UsageError, match="translating needs networks"):
+    with pytest.raises(UsageError, match="`translate` needs networks"):
         model.translate("the cat")
 
 
@@ -106,13 +106,6 @@ def test_a_newline_is_translated_as_a_space():
         model.translate("the cat\nsees a house").text
         == model.translate("the cat sees a house").text
     )
-
-
-def test_method_is_another_name_for_symmetrize(model):
-    new, old = (
-        model.align(*PAIRS[0], **{name: "intersection"}) for name in ("symmetrize", "method")
-    )
-    assert new == old != model.align(*PAIRS[0], method="vote") == model.align(*PAIRS[0])
 
 
 def test_a_folder_with_one_direction_aligns_with_it(tmp_path):

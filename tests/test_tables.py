@@ -67,12 +67,6 @@ def test_any_two_columns_can_be_named_below_a_title(write):
     assert pairs(path, named=("new", "old")) == [("French", "English")]
 
 
-def test_a_model_of_other_languages_can_refuse_a_file(write):
-    file = TextFile(str(write("t.csv", "English,German\na,b\n")))
-    with pytest.raises(InputError, match="has English and German, but the model has en and fr"):
-        open_parallel([file], likely=("en", "fr"), only_likely=True)
-
-
 def test_ids_are_indonesian_only_if_that_is_expected(write):
     path = write("t.csv", "id,fr\na,b\n")
     assert pairs(path, ("id", "fr")) == pairs(path, None) == [("a", "b")]

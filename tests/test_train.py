@@ -58,7 +58,7 @@ def resumed(toy, command):
 
 
 def test_a_killed_run_resumes(toy, resumed):
-    assert resumed.lines == [] and "Labelling" not in resumed.err
+    assert resumed.lines == [] and "Training the HMM" not in resumed.err
     assert "Loaded checkpoint" in (toy / "model.work/reverse.log").read_text()
     for shown in ("fairseq-train", "update 400", "AER", " left", "fairseq-align translate"):
         assert shown in resumed.err
@@ -108,9 +108,11 @@ def test_a_run_keeps_its_preset_on_other_hardware(toy, command, resumed, monkeyp
     assert "the tiny preset" in cli(*command).err
 
 
-def test_two_runs_cannot_share_a_folder(tmp_path):
-    with Workspace(tmp_path / "model").claim({}):
-        assert cli("train", ENGLISH, FRENCH, "--out", tmp_path / "model").refused("another run")
+@pytest.mark.parametrize("flags", ["", "--no-networks"])
+def test_two_runs_cannot_share_a_folder(tmp_path, flags):
+    with Workspace(tmp_path / "model").locked():
+        result = cli("train", ENGLISH, FRENCH, flags, "--out", tmp_path / "model")
+    assert result.refused("another run") and not any(tmp_path.iterdir())
 
 
 def test_fine_tuning_starts_from_the_model_and_keeps_to_the_minutes(tmp_path):

@@ -1,7 +1,6 @@
 """What ``train`` keeps beside the networks: gold links, fine-tuning, and the networks' weight."""
 
 import json
-import shutil
 
 import numpy as np
 import pytest
@@ -11,7 +10,7 @@ from toy_corpus import write_corpus
 
 from fairseq_align.aligners.classifier.fitting import fit
 from fairseq_align.aligners.classifier.model import LinkClassifier
-from fairseq_align.aligners.defaults import FORMAT_2
+from fairseq_align.aligners.defaults import DEFAULT_WEIGHTS
 from fairseq_align.links.link import Link, PairLinks
 from fairseq_align.text.gold import GoldPair
 from fairseq_align.text.parallel import open_corpus
@@ -114,26 +113,6 @@ def test_networks_with_other_labels_keep_the_model_that_they_are_added_to(tmp_pa
     assert (tmp_path / "model/hmm.npz").read_bytes() == (HMM_MODEL / "hmm.npz").read_bytes()
 
 
-def test_a_run_that_began_before_format_3_resumes(tmp_path):
-    command = "train", ENGLISH, FRENCH, "--out", tmp_path / "model", BRIEF
-    assert cli(*command).status == 0
-    shutil.rmtree(tmp_path / "model")
-    (tmp_path / "model.work/data-bin/classifier.npz").unlink()
-    shutil.copy(FORMAT_2_MODEL / "judge.npz", tmp_path / "model.work/data-bin")
-    assert cli(*command).status == 0
-    kept = (tmp_path / "model/classifier.npz").read_bytes()
-    assert kept == (FORMAT_2_MODEL / "judge.npz").read_bytes()
-    assert manifest(tmp_path / "model")["weights"]["hmm"] == FORMAT_2.weights["hmm"]
-
-
-def test_a_run_that_began_with_eflomal_as_the_default_resumes(tmp_path):
-    command = "train", ENGLISH, FRENCH, "--out", tmp_path / "model"
-    assert cli(*command, "--labels eflomal", BRIEF).status == 0
-    shutil.rmtree(tmp_path / "model")
-    assert cli(*command, BRIEF).status == 0
-    assert manifest(tmp_path / "model")["symmetrize"] == "grow-diagonal"
-
-
 @pytest.mark.parametrize(
     ("preset", "minutes", "dropout"),
     [("small", 60, "0"), ("small", 600, "0.1"), ("small", None, "0.1"), ("big", 60, "0.3")],
@@ -157,7 +136,7 @@ def test_a_little_more_gold_keeps_what_a_classifier_has_learned():
     before, after = (each.confidences(unsure, known, 0) for each in (taught, more))
     assert after == pytest.approx(before, abs=0.02)
     assert before != pytest.approx(
-        LinkClassifier.of(FORMAT_2.classifier).confidences(unsure, known, 0), abs=0.02
+        LinkClassifier.of(DEFAULT_WEIGHTS.classifier).confidences(unsure, known, 0), abs=0.02
     )
 
 

@@ -7,16 +7,15 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-# What a model may hold.
+from fairseq_align.aligners.external import external_aligners
+
+# The components that a model may have.
 COMPONENTS = HMM, NETWORKS, ENCODER = "hmm", "networks", "encoder"
-# Other people's aligners, which align only the corpus that they learn from.
-PROGRAMS = EFLOMAL, IBM4 = "eflomal", "ibm4"
-# What can align a corpus without a trained model.
-LABELLERS = (HMM, ENCODER, *PROGRAMS)
 
 DEFAULT_ENCODER = "sentence-transformers/LaBSE"
+# As a MODEL, "labse" is the default encoder alone, and "hf:NAME" is any other.
+DEFAULT_ENCODER_MODEL, HUB_PREFIX = "labse", "hf:"
 HMM_FILE, CLASSIFIER_FILE, ENCODER_FILE = "hmm.npz", "classifier.npz", "encoder.npz"
-FORMAT_2_CLASSIFIER_FILE = "judge.npz"
 
 
 class EncoderSpec(NamedTuple):
@@ -24,10 +23,10 @@ class EncoderSpec(NamedTuple):
 
     Args:
         revision: its commit on the hub; by default the newest.
-        layer: whose states are compared, counted from 1. Without one, the encoder is new to its
-            model, and is read as we have found best.
+        layer: the layer whose word vectors are compared, counted from 1. None means that no model
+            has this encoder yet, so it gets our default settings.
         weights: a file of adapters and a classifier for it.
-        fingerprint: of the weights of the encoder that `layer` and `weights` are for.
+        fingerprint: a checksum of the pretrained weights that `layer` and `weights` belong to.
     """
 
     name: str
@@ -37,16 +36,24 @@ class EncoderSpec(NamedTuple):
     fingerprint: int | None = None
 
 
+def labellers() -> list[str]:
+    """Return the aligners that can make training labels, since they need no trained model."""
+    return [HMM, ENCODER, *external_aligners()]
+
+
 def encoder_spec(
     name: str | os.PathLike[str] | bool, own: EncoderSpec | None = None
 ) -> EncoderSpec:
-    """True is a model's `own` encoder, or else the default. `own` keeps all its settings.
+    """Return the encoder that the user names. True means the model's `own`, or else the default.
 
-    Another name may be a copy of `own`, so it gets them too, if its fingerprint proves to fit.
+    Another name may be a copy of `own`, so it gets the settings of `own` too. The encoder keeps
+    them only if its fingerprint matches.
     """
     if isinstance(name, bool):
         return own or EncoderSpec(DEFAULT_ENCODER)
-    name = os.fspath(name)
+    name = os.fspath(name).removeprefix(HUB_PREFIX)
+    if name == DEFAULT_ENCODER_MODEL and not os.path.isdir(name):
+        name = DEFAULT_ENCODER
     if own and own.name in (name, os.path.realpath(name)):
         return own
     if own and (own.weights or own.fingerprint is not None):

@@ -1,20 +1,34 @@
-"""The one place that picks among a model's components, and joins what they find."""
+"""The ensemble: it chooses which of a model's components to use, and combines their results."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from fairseq_align.aligners import ENCODER, HMM, NETWORKS, EncoderSpec, defaults
+from fairseq_align.aligners import ENCODER, HMM, NETWORKS, EncoderSpec
 from fairseq_align.aligners.classifier.model import LinkClassifier
-from fairseq_align.aligners.interface import Aligner, Floats, Posteriors
+from fairseq_align.aligners.defaults import DEFAULT_WEIGHTS
+from fairseq_align.aligners.interface import (
+    Aligner,
+    Floats,
+    LinkProbabilities,
+    Posteriors,
+)
 from fairseq_align.aligners.symmetrization import Symmetrization
+from fairseq_align.errors import UsageError
 from fairseq_align.links.link import PairLinks
-from fairseq_align.links.symmetrize import ENSEMBLE
+from fairseq_align.links.symmetrize import DIRECTIONS, ENSEMBLE
 from fairseq_align.runtime.importing import heavy_imports
-from fairseq_align.text.words import Pair, split_words
+from fairseq_align.text.tokens import (
+    Tokens,
+    links_between_tokens,
+    links_between_words,
+    origins,
+    token_pair,
+    words_of,
+)
+from fairseq_align.text.words import Pair, Sentence, split_words
 
 if TYPE_CHECKING:
     from fairseq_align.aligners.encoder.aligner import Encoder
@@ -22,24 +36,53 @@ if TYPE_CHECKING:
     from fairseq_align.aligners.nmt.networks import Networks
 
 _NOTHING = Posteriors(np.zeros((2, 0, 0), np.float32))
-_EVEN_ODDS = 2.0  # those of two words that it never saw
-_USUAL = Symmetrization()
+_EVEN_ODDS = 2.0  # the HMM's odds for two words that it never saw
+_DEFAULT_SYMMETRIZATION = Symmetrization()
+
+
+def choose_components(
+    stored: Collection[str], network_only: bool, encoder: bool | None
+) -> set[str]:
+    """Return the names of the components to load.
+
+    Args:
+        stored: the components that the model has.
+        network_only: whether the user wants the networks without the HMM and the encoder.
+        encoder: True adds an encoder, and False leaves out the model's own.
+    """
+    chosen = {NETWORKS} if network_only else set(stored)
+    if encoder is None:
+        return chosen
+    return chosen | {ENCODER} if encoder else chosen - {ENCODER}
 
 
 @dataclass(frozen=True)
 class Ensemble:
-    """Aligners by name. Their posteriors are averaged, and a classifier makes links of the mean.
+    """A model's aligners. Their posteriors are averaged, and a classifier makes links of the mean.
 
-    If the encoder has a classifier of its own, that one sees its states and the others' mean.
+    An encoder may have a classifier of its own. That one then makes the links, from the encoder's
+    word vectors and the mean of the other components.
 
-    Args:
-        weights: by name. Those of the `components` are scaled to sum to 1.
-        own_classifier: one that was saved or fitted. Like `weights`, it has a default.
+    Attributes:
+        components: the aligners, by name.
+        weights: each component's weight in the mean. They are scaled to sum to 1.
+        splits_punctuation: whether the HMM and the encoder read "Paris," as two tokens. It is
+            false for a model that was trained on words with their punctuation attached.
+        is_flipped: whether the pairs come in the opposite order to the model's languages.
     """
 
     components: Mapping[str, Aligner]
-    weights: Mapping[str, float] | None = None
-    own_classifier: LinkClassifier | None = None
+    weights: Mapping[str, float] = field(default_factory=lambda: DEFAULT_WEIGHTS.weights)
+    classifier: LinkClassifier = field(
+        default_factory=lambda: LinkClassifier.of(DEFAULT_WEIGHTS.classifier)
+    )
+    splits_punctuation: bool = True
+    is_flipped: bool = False
+
+    @property
+    def hmm(self) -> "Hmm | None":
+        """The statistical component, if there is one."""
+        return cast("Hmm | None", self.components.get(HMM))
 
     @property
     def networks(self) -> "Networks | None":
@@ -52,93 +95,180 @@ class Ensemble:
         return cast("Encoder | None", self.components.get(ENCODER))
 
     @property
-    def _encoder_joins(self) -> bool:
-        """Its classifier gives way to one that has learned an annotation style that it has not."""
+    def uses_encoder_classifier(self) -> bool:
+        """Whether the encoder's classifier makes the links. One that knows the user's gold wins."""
         if not (self.encoder and self.encoder.can_join):
             return False
         return self.encoder.knows_gold or not self.classifier.knows_gold
 
-    @cached_property
-    def classifier(self) -> LinkClassifier:
-        """Its own, or else the one that was fitted to such components."""
-        return self.own_classifier or LinkClassifier.of(self._defaults.classifier)
-
-    @property
-    def _defaults(self) -> defaults.Defaults:
-        if self.networks and not self.networks.have_refiner:
-            return defaults.FORMAT_2
-        return (
-            defaults.NETWORKS_ALONE
-            if list(self.components) == [NETWORKS]
-            else defaults.DEFAULT_WEIGHTS
-        )
-
     def adding(self, components: Mapping[str, Aligner]) -> "Ensemble":
-        """Give a copy with more components, or with others in the place of some."""
+        """Return a copy with these components too. They replace any of the same names."""
         return replace(self, components={**self.components, **components})
 
     def adding_encoder(self, spec: EncoderSpec, device: str | None) -> "Ensemble":
-        """Load an encoder, and give a copy that has it."""
+        """Load an encoder, and return a copy that has it."""
         with heavy_imports():
             from fairseq_align.aligners.encoder.aligner import Encoder
 
             return self.adding({ENCODER: Encoder.load(spec, device)})
 
     def without(self, name: str) -> "Ensemble":
-        """Give a copy that lacks one component."""
+        """Return a copy that lacks one component."""
         return replace(self, components={n: c for n, c in self.components.items() if n != name})
 
-    def align(self, pairs: Sequence[Pair], how: Symmetrization = _USUAL) -> Iterator[PairLinks]:
-        """Give each pair's links. One with an empty side has none."""
-        for posteriors, pair in zip(self.posteriors(pairs, how), pairs, strict=True):
-            yield how.links(posteriors, pair, self.classifier)
+    def directions(self, wanted: str | None = None) -> list[str]:
+        """Return the directions that `wanted` names, by default all that the components have."""
+        present = list(self.networks.directions if self.networks else DIRECTIONS)
+        if wanted is None:
+            return present
+        directions = list(DIRECTIONS) if wanted == "both" else [wanted]
+        for name in directions:
+            if name not in present:
+                raise UsageError(f"the model has no {name} direction, only {' and '.join(present)}")
+        return directions
 
-    def posteriors(
-        self, pairs: Sequence[Pair], how: Symmetrization = _USUAL
-    ) -> Iterator[Posteriors]:
-        """Give each pair's, from the components that `how` needs."""
-        filled = [pair for pair in pairs if all(pair)]
-        if self.networks and how.method != ENSEMBLE:  # as in the paper
-            found = self.networks.posteriors(filled, how.directions)
-        elif self.encoder and self._encoder_joins:
-            others = self.without(ENCODER)
-            found = self.encoder.join(filled, others.mean(filled) if others.components else None)
-        else:
-            found = self.mean(filled)
-        return (next(found) if all(pair) else _NOTHING for pair in pairs)
+    def align(
+        self,
+        pairs: Sequence[Pair],
+        options: Symmetrization = _DEFAULT_SYMMETRIZATION,
+        hmm_posteriors: Iterator[Posteriors] | None = None,
+    ) -> Iterator[PairLinks]:
+        """Yield the links between the words of each pair. A pair with an empty side has none.
+
+        Args:
+            hmm_posteriors: the HMM's result for the tokens of each pair that has two sides, if it
+                is known. Training passes results that leave out each pair's own counts.
+        """
+        if not (self.splits_punctuation and self._reads_tokens(options)):
+            return self._links(pairs, options, hmm_posteriors)
+        tokens = list(map(token_pair, pairs))
+        return map(links_between_words, self._links(tokens, options, hmm_posteriors), tokens)
+
+    def align_tokens(self, tokens: Sequence[Pair], options: Symmetrization) -> Iterator[PairLinks]:
+        """Yield the links between the tokens of each pair, which come from `token_pair`."""
+        if self._reads_tokens(options):
+            return self._links(tokens, options)
+        words = [(words_of(source), words_of(target)) for source, target in tokens]
+        return map(links_between_tokens, self._links(words, options), tokens)
 
     def support(self, pairs: Sequence[Pair]) -> Iterable[Floats | None]:
-        """Give for each pair a factor on its confidences, ``(source words, target words)``.
+        """Return for each pair a factor on its confidences: ``(source words, target words)``.
 
-        Posteriors must give each word to some partner, however poor. The HMM knows whether two
-        words have met more often than by chance. The encoder's classifier needs no such help.
+        Posteriors must give each word some partner, however poor. The HMM also knows whether two
+        words occur together more often than by chance. The encoder's classifier needs no factor.
         """
-        if HMM not in self.components or self._encoder_joins:
+        if self.is_flipped:
+            found = replace(self, is_flipped=False).support([pair[::-1] for pair in pairs])
+            return (None if matrix is None else matrix.T for matrix in found)
+        if self.hmm is None or self.uses_encoder_classifier:
             return [None] * len(pairs)
-        odds = cast("Hmm", self.components[HMM]).odds([(s.words, t.words) for s, t in pairs])
+        odds = self.hmm.odds([(source.words, target.words) for source, target in pairs])
         return (matrix / (matrix + _EVEN_ODDS) for matrix in odds)
 
-    def mean(self, pairs: Sequence[Pair]) -> Iterator[Posteriors]:
-        """Give the weighted mean of all components' posteriors. No side is empty."""
-        first, *others = (aligner.posteriors(pairs) for aligner in self.components.values())
-        if not others:
-            yield from first
-            return
-        weights = [(self.weights or self._defaults.weights)[name] for name in self.components]
-        weights = weights if any(weights) else [1] * len(weights)  # the encoder had it all
+    def mean(
+        self, pairs: Sequence[Pair], hmm_posteriors: Iterator[Posteriors] | None = None
+    ) -> Iterator[Posteriors]:
+        """Yield the weighted mean of all components' posteriors. No side of a pair is empty."""
+        words = [(words_of(source), words_of(target)) for source, target in pairs]
+        results = {
+            name: hmm_posteriors
+            if name == HMM and hmm_posteriors
+            else iter(aligner.posteriors(words if name == NETWORKS else pairs))
+            for name, aligner in self.components.items()
+        }
+        weights = [self.weights[name] for name in results]
+        if not any(weights):  # all the weight was on a component that is left out
+            weights = [1] * len(weights)
         shares = np.divide(weights, sum(weights), dtype=np.float32)
-        for each in zip(first, *others, strict=True):
-            parts = [share * found.matrices for share, found in zip(shares, each, strict=True)]
+        for pair in pairs:
+            found = {name: next(result) for name, result in results.items()}
+            if len(found) == 1:
+                yield from found.values()
+                continue
+            matrices = {name: posteriors.matrices for name, posteriors in found.items()}
+            if NETWORKS in matrices and any(isinstance(side, Tokens) for side in pair):
+                others = matrices[HMM if HMM in matrices else ENCODER]
+                matrices[NETWORKS] = _spread_over_tokens(matrices[NETWORKS], pair, others)
+            parts = [share * part for share, part in zip(shares, matrices.values(), strict=True)]
             yield Posteriors(sum(parts[1:], parts[0]))
 
     def can_fork(self) -> bool:
-        """Whether a process for each core would work, and use a CPU better than threads."""
-        return ENCODER not in self.components and (not self.networks or self.networks.on_cpu)
+        """Return whether a process for each core would work, and be faster than threads."""
+        return not self.encoder and (not self.networks or self.networks.on_cpu)
 
-    def warm_up(self, how: Symmetrization) -> None:
+    def warm_up(self, options: Symmetrization) -> None:
         """Build the HMM's tables and load the compiled code now, so that forks share them."""
         pair = split_words("a"), split_words("a")
-        if HMM in self.components and (how.method == ENSEMBLE or not self.networks):
-            list(self.components[HMM].posteriors([pair]))
-        if how.method == ENSEMBLE:
-            how.links(Posteriors(np.ones((2, 1, 1), np.float32)), pair, self.classifier)
+        if self.hmm and self._reads_tokens(options):
+            list(self.hmm.posteriors([pair]))
+        if options.method == ENSEMBLE:
+            options.links(Posteriors(np.ones((2, 1, 1), np.float32)), pair, self.classifier)
+
+    def _reads_tokens(self, options: Symmetrization) -> bool:
+        """The networks always read words, so that they give the links of ``fairseq-generate``."""
+        if not self.networks:
+            return True
+        return len(self.components) > 1 and options.method == ENSEMBLE
+
+    def _links(
+        self,
+        pairs: Sequence[Pair],
+        options: Symmetrization,
+        hmm_posteriors: Iterator[Posteriors] | None = None,
+    ) -> Iterator[PairLinks]:
+        if self.is_flipped:
+            options = options.flipped() if len(self.directions()) == 2 else options
+            found = replace(self, is_flipped=False)._links([p[::-1] for p in pairs], options)
+            yield from map(PairLinks.flipped, found)
+            return
+        estimates = self._estimates([pair for pair in pairs if all(pair)], options, hmm_posteriors)
+        for pair in pairs:
+            links = options.links(next(estimates) if all(pair) else _NOTHING, pair, self.classifier)
+            if options.method == ENSEMBLE and all(pair) and any(map(_is_one_word, pair)):
+                links = self._lowered_without_support(links, pair).above(options.threshold)
+            yield links
+
+    def _estimates(
+        self,
+        pairs: Sequence[Pair],
+        options: Symmetrization,
+        hmm_posteriors: Iterator[Posteriors] | None,
+    ) -> Iterator[Posteriors | LinkProbabilities]:
+        if self.networks and options.method != ENSEMBLE:  # attention alone, as in the paper
+            return self.networks.posteriors(pairs, options.directions)
+        if not (self.encoder and self.uses_encoder_classifier):
+            return self.mean(pairs, hmm_posteriors)
+        others = self.without(ENCODER)
+        if not others.components:
+            return self.encoder.join(pairs, None)
+        means = others.mean(pairs, hmm_posteriors)
+        if not others.hmm:
+            means = (
+                Posteriors(_spread_over_tokens(found.matrices, pair, 0))
+                for found, pair in zip(means, pairs, strict=True)
+            )
+        return self.encoder.join(pairs, means)
+
+    def _lowered_without_support(self, links: PairLinks, pair: Pair) -> PairLinks:
+        """A side of one word leaves no other partner, so its posterior is high for any word."""
+        (support,) = self.support([pair])
+        if support is None:
+            return links
+        # Two unknown words have a support of 0.5, and keep their confidence.
+        factors = np.minimum(2 * support, 1)
+        lowered = {k: round(c * float(factors[k]), 4) for k, c in links.confidences.items()}
+        return replace(links, confidences=lowered)
+
+
+def _is_one_word(side: Sentence) -> bool:
+    return len(side) <= 3 and sum(any(map(str.isalnum, word)) for word in side.words) == 1
+
+
+def _spread_over_tokens(matrices: Floats, tokens: Pair, for_marks: Floats | float) -> Floats:
+    """Turn ``(2, source words, target words)`` into ``(2, source tokens, target tokens)``.
+
+    A word's probability goes to its letters. Attached punctuation gets `for_marks` instead.
+    """
+    (sources, source_marks), (targets, target_marks) = map(origins, tokens)
+    is_mark = np.logical_or.outer(source_marks, target_marks)
+    return np.where(is_mark, for_marks, matrices[:, sources][:, :, targets]).astype(np.float32)

@@ -1,7 +1,7 @@
-"""What every aligner takes and gives."""
+"""What an aligner takes, and the three kinds of result that it may return for a sentence pair."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,8 +16,9 @@ class Posteriors:
     """The probability of each link of one pair, in each direction.
 
     Args:
-        matrices: ``(2, source words, target words)``. In the first, which is the forward direction,
-            each target word shares out at most 1; in the second, each source word does.
+        matrices: ``(2, source words, target words)``. The first is the forward direction, where
+            the probabilities of each target word sum to 1 at most. In the second, those of each
+            source word do. What is missing from 1 is the probability of having no link.
     """
 
     def __init__(self, matrices: Floats) -> None:
@@ -29,44 +30,67 @@ class Posteriors:
         return self._matrices
 
     def links(self, direction: str) -> Links:
-        """Give each word its likeliest partner, unless that is NULL. The order is source-target."""
-        if not self.matrices.size:
-            return frozenset()
-        rows = self.matrices[1] if direction == "reverse" else self.matrices[0].T
-        (linked,) = np.nonzero(rows.max(1) > 1 - rows.sum(1))
-        links = frozenset(map(Link, linked.tolist(), rows.argmax(1)[linked].tolist()))
-        return links if direction == "reverse" else flip(links)
+        """Return one direction's links, in source-target order."""
+        return _likeliest_links(self.matrices[int(direction == "reverse")], direction)
 
     def confidences(self, found: Mapping[str, Links]) -> dict[Link, float]:
-        """Rate the links of some directions, for a symmetrization that has no classifier."""
+        """Return a confidence for each link that one of the directions has `found`."""
         if len(found) == 2:
-            forward, reverse = found.values()
-            return {k: ((k in forward) + (k in reverse)) / 2 for k in forward | reverse}
+            return _share_of_directions(found)
         ((direction, links),) = found.items()
         matrix = self.matrices[int(direction == "reverse")]
         return {link: min(float(matrix[link]), 1) for link in links}
 
 
-class Confidences(Posteriors):
-    """A classifier's `chances`, ``(source words, target words)``, which serve both directions."""
+class LinkProbabilities(NamedTuple):
+    """A classifier's probability for each link: ``(source words, target words)``."""
 
-    def __init__(self, chances: Floats) -> None:
-        super().__init__(np.stack([chances, chances]))
-
-
-class HardLinks(Posteriors):
-    """The result of an aligner that gives links and no probabilities."""
-
-    def __init__(self, forward: Links, reverse: Links) -> None:
-        self._links = {"forward": forward, "reverse": reverse}
+    matrix: Floats
 
     def links(self, direction: str) -> Links:
-        """Give them as the aligner did."""
-        return self._links[direction]
+        """Return the best link of each target word (forward) or of each source word (reverse)."""
+        return _likeliest_links(self.matrix, direction)
+
+    def confidences(self, found: Mapping[str, Links]) -> dict[Link, float]:
+        """Return for each link the share of the directions that `found` it."""
+        return _share_of_directions(found)
+
+
+class DirectedLinks(NamedTuple):
+    """The result of an external aligner, which has no probabilities. Both are source-target."""
+
+    forward: Links
+    reverse: Links
+
+    def links(self, direction: str) -> Links:
+        """Return the links that the external aligner found in this direction."""
+        return self.reverse if direction == "reverse" else self.forward
+
+    def confidences(self, found: Mapping[str, Links]) -> dict[Link, float]:
+        """Return for each link the share of the directions that `found` it."""
+        return _share_of_directions(found)
+
+
+Estimate = Posteriors | LinkProbabilities | DirectedLinks
 
 
 class Aligner(Protocol):
     """A component of an `Ensemble`."""
 
     def posteriors(self, pairs: Sequence[Pair]) -> Iterable[Posteriors]:
-        """Give those of each pair, in order. No side is empty."""
+        """Return the posteriors of each pair, in order. No side of a pair is empty."""
+
+
+def _likeliest_links(matrix: Floats, direction: str) -> Links:
+    """Link each word to its likeliest partner, unless having no partner is likelier."""
+    if not matrix.size:
+        return frozenset()
+    rows = matrix if direction == "reverse" else matrix.T
+    (linked,) = np.nonzero(rows.max(1) > 1 - rows.sum(1))
+    links = frozenset(map(Link, linked.tolist(), rows.argmax(1)[linked].tolist()))
+    return links if direction == "reverse" else flip(links)
+
+
+def _share_of_directions(found: Mapping[str, Links]) -> dict[Link, float]:
+    every = frozenset.union(*found.values())
+    return {link: sum(link in links for links in found.values()) / len(found) for link in every}

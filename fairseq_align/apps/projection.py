@@ -13,7 +13,7 @@ from fairseq_align.formats.conll import BIO_LABEL, NO_LABEL
 from fairseq_align.links.confidence import DEFAULT_THRESHOLD
 from fairseq_align.links.link import Link, PairLinks
 from fairseq_align.text.markup import Marked
-from fairseq_align.text.results import Alignment
+from fairseq_align.text.results import Alignment, between_tokens
 from fairseq_align.text.words import Sentence, Span, split_words
 
 LEAST_CONFIDENCE = 0.1  # of the links that words with no others fall back on
@@ -109,7 +109,7 @@ def _rated(alignment: Alignment) -> PairLinks:
 def project_labels(
     alignment: Alignment, labels: Sequence[str], *, per_word: bool = False
 ) -> LabelProjection:
-    """Move BIO labels onto the target. There is one for each spaced word of the source.
+    """Move BIO labels onto the target's tokens. There is one for each spaced word of the source.
 
     Args:
         per_word: take any labels, such as parts of speech. Each target word gets that of its
@@ -120,6 +120,7 @@ def project_labels(
         spaced = Sentence(alignment.source, alignment.source_offsets)
     if len(labels) != len(spaced):
         raise UsageError(f"there are {len(labels)} labels for {len(spaced)} source words")
+    alignment = between_tokens(alignment, sides=(False, True))
     source = Sentence(alignment.source, alignment.source_offsets)
     target = Sentence(alignment.target, alignment.target_offsets)
     links, words = _rated(alignment), alignment.target_words

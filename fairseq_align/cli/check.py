@@ -6,7 +6,6 @@ from itertools import chain
 from typing import TYPE_CHECKING
 
 from fairseq_align.cli import model_options, options, text_options
-from fairseq_align.files.progress import progress
 from fairseq_align.files.tables import write_table
 from fairseq_align.files.writing import write_lines
 
@@ -22,8 +21,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     """Add the arguments of `check`."""
     model_options.add_model(parser)
     text_options.add_pairs(parser, optional=True)
-    text_options.add_encoder(parser, "add", optional=True)
-    text_options.add_skip_markup(parser)
+    text_options.add_encoder(parser, "add", can_drop=True)
     options.add_out(parser)
     parser.add_argument(
         "--format",
@@ -35,21 +33,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     """Write a verdict on each pair, and say how many were flagged."""
-    paths = model_options.model_paths(args)
-    text = text_options.parallel_text(args, likely=model_options.folder_languages(paths[0]))
-    total = text.count()
-    engine = model_options.open_model(args, paths, False, text=text, encoder=args.encoder)
-
-    from fairseq_align.apps.checking import with_tags
-    from fairseq_align.inference.checker import check_pairs  # imports numba
-
-    if plain := text_options.untagged(text, args.markup):
-        checks: Iterable[Check] = (
-            with_tags(check, plain.next_unit()) for check in check_pairs(engine, plain)
-        )
-    else:
-        checks = check_pairs(engine, text)
-    numbered = _counted(progress(checks, "Checking", total))
+    text = text_options.text_files(args)
+    model = model_options.load_model(args, text, encoder=args.encoder)
+    numbered = _counted(model.check(text, markup=args.markup, tokenize=args.tokenize))
     if args.format == "csv" or (args.format is None and options.has_suffix(args.out, ".csv")):
         rows = sorted((_row(*each) for each in numbered), key=lambda row: row[2])
         write_table(chain([_HEADER], rows), args.out, is_csv=True)

@@ -1,16 +1,14 @@
 from argparse import ArgumentParser, Namespace
 from itertools import chain
-from pathlib import Path
 
 from fairseq_align.apps.dictionary import lexicon
-from fairseq_align.cli import link_source, model_options, options, result_options, text_options
+from fairseq_align.apps.link_sources import link_source
+from fairseq_align.cli import model_options, options, result_options, text_options
 from fairseq_align.errors import UsageError
-from fairseq_align.files.progress import progress
 from fairseq_align.files.tables import write_table
 from fairseq_align.files.writing import write_lines
-from fairseq_align.formats.toolkits import lexical_table
-from fairseq_align.text.parallel import ParallelText
-from fairseq_align.training.sources import UNNAMED, language_names
+from fairseq_align.formats.text_files import UNNAMED, TextFiles, guess_languages
+from fairseq_align.formats.toolkits import lexical_table, over_pieces
 
 _MARIAN = "s2t", "t2s"
 _FORMATS = "csv", "tbx", *_MARIAN, "tsv"
@@ -20,11 +18,14 @@ _HEADER = ("source", "target", "count", "p(target|source)", "p(source|target)", 
 def add_arguments(parser: ArgumentParser) -> None:
     """Add the arguments of `lexicon`."""
     text_options.add_pairs(parser)
-    link_source.add_links(parser)
-    text_options.add_skip_markup(parser)
+    model_options.add_links_or_model(parser)
     count = options.positive(int)
     parser.add_argument(
-        "--max-words", type=count, default=3, metavar="N", help="on each side (default: 3)"
+        "--max-words",
+        type=count,
+        default=3,
+        metavar="N",
+        help="the most words on each side of an entry (default: 3)",
     )
     parser.add_argument(
         "--min-count",
@@ -38,7 +39,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         type=float,
         default=0.0,
         metavar="P",
-        help="that both conditional probabilities must reach (default: 0)",
+        help="keep entries whose two conditional probabilities are both at least P (default: 0)",
     )
     parser.add_argument(
         "--format",
@@ -59,19 +60,18 @@ def run(args: Namespace) -> None:
     )
     if args.subwords and kind not in _MARIAN:
         raise UsageError("--subwords goes only with --format s2t or t2s")
-    likely = model_options.folder_languages(Path(args.links))
-    text, to_pieces = (
-        text_options.parallel_text(args, likely=likely),
-        result_options.to_pieces(args),
+    text, subwords = text_options.text_files(args), result_options.subword_models(args)
+    links = link_source(model_options.links_or_model(args), args.source)
+    languages = _languages(text, links.languages) if kind == "tbx" else UNNAMED
+    pairs = links.align_all(
+        text.reviewed(),
+        markup=args.markup,
+        tokenize=args.tokenize,
+        split_punctuation=kind not in _MARIAN,  # Marian looks words up as spaces separate them
     )
-    languages = _languages(args, text, likely) if kind == "tbx" else UNNAMED
-    if plain := text_options.untagged(text, args.markup):
-        found = plain.retag(link_source.aligned(args, plain))
-    else:
-        found = link_source.aligned(args, text)
-    pairs = progress(found, "Counting", text.count())
     if kind in _MARIAN:
-        write_lines(lexical_table(map(to_pieces, pairs), reverse=kind == "t2s"), args.out)
+        pieces = (over_pieces(pair, subwords) for pair in pairs) if subwords else pairs
+        write_lines(lexical_table(pieces, reverse=kind == "t2s"), args.out)
         return
     entries = lexicon(
         pairs,
@@ -90,10 +90,8 @@ def run(args: Namespace) -> None:
     write_table(chain([_HEADER], rows), args.out, is_csv=kind == "csv")
 
 
-def _languages(
-    args: Namespace, text: ParallelText, likely: tuple[str, str] | None
-) -> tuple[str, str]:
-    names = [args.languages, language_names(text, None, None), likely]
+def _languages(text: TextFiles, of_model: tuple[str, str]) -> tuple[str, str]:
+    names = [text.languages, guess_languages(text.open(of_model)), of_model]
     for source, target in filter(None, names):
         if (source, target) != UNNAMED:
             return source, target

@@ -10,20 +10,19 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 from importlib import import_module
 
-from fairseq_align.cli.one_file import with_empty_targets
 from fairseq_align.cli.overwriting import require_inputs_kept
-from fairseq_align.errors import InputError, UsageError
+from fairseq_align.errors import InputError, UsageError, naming_missing_libraries
 from fairseq_align.runtime.version import version
 
 COMMANDS = {
     "train": "train a word alignment model on parallel text",
-    "align": "align the words of sentence pairs with a trained model",
+    "align": "align the words of sentence pairs with a model",
     "translate": "translate, and align each translation with its source",
     "check": "score each pair, and flag omissions, additions and other bad translations",
     "prepare": "make a data folder for fairseq-train",
-    "label": "align the words of a corpus in one step, with no model to keep",
-    "symmetrize": "symmetrize the word alignments of two directions",
-    "score": "give the alignment error rate (AER) against gold links",
+    "label": "align the words of a corpus by training on it, without saving a model",
+    "symmetrize": "combine the links of two directions",
+    "score": "compare links with gold links, and print the alignment error rate (AER)",
     "probe": "score the links of every layer and head of a network",
     "view": "draw word alignments, as a page to read and correct them or as a figure",
     "project": "carry tags or labels onto an existing translation",
@@ -31,6 +30,7 @@ COMMANDS = {
     "export": "make a copy of a model that translates faster, with CTranslate2",
     "convert": "turn links of another format, base or direction into Pharaoh",
 }
+_STATUS_OF_BROKEN_PIPE = 141  # what a shell reports for SIGPIPE, which Windows lacks
 
 
 class _Formatter(logging.Formatter):
@@ -46,7 +46,7 @@ def _skip_last_collection() -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run the command in `argv`, by default the process's own, and give its exit status."""
+    """Run the command in `argv`, by default the process's own, and return its exit status."""
     if argv is None:  # the process is ours
         # Searching torch's and fairseq's objects for garbage takes a third of a short run.
         gc.set_threshold(50_000)
@@ -73,29 +73,35 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     command.add_arguments(parser)
     end = argv.index("--") if name == "train" and "--" in argv else len(argv)
-    own = list(with_empty_targets(argv[1:end])) if name in ("train", "prepare") else argv[1:end]
-    args = parser.parse_intermixed_args(own)
+    args = parser.parse_intermixed_args(argv[1:end])
     args.fairseq_flags = argv[end + 1 :]
 
     _log_to_stderr()
-    for ending in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(ending) == signal.SIG_DFL:  # nohup's choice stands
-            signal.signal(ending, lambda number, _: sys.exit(128 + number))  # which cleans up
+    _exit_cleanly_on_signals()
     try:
         require_inputs_kept(args)
-        command.run(args)
+        with naming_missing_libraries(f"`{name}` with these options"):
+            command.run(args)
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
         return 2 if isinstance(error, UsageError) else 1
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python complains again as it exits
-        return 128 + signal.SIGPIPE
+        return _STATUS_OF_BROKEN_PIPE
     except OSError as error:
         print(f"error: {error.filename or 'output'}: {error.strerror or error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     return 0
+
+
+def _exit_cleanly_on_signals() -> None:
+    """Exit through an exception, so that temporary files are removed. Windows has no SIGHUP."""
+    for name in ("SIGTERM", "SIGHUP"):
+        number = getattr(signal, name, None)
+        if number and signal.getsignal(number) == signal.SIG_DFL:  # nohup may have ignored it
+            signal.signal(number, lambda number, _: sys.exit(128 + number))
 
 
 def _log_to_stderr() -> None:

@@ -1,40 +1,32 @@
-"""Options of the commands that run a trained model."""
+"""The options of the commands that run a trained model."""
 
-import logging
-import os
-import zipfile
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from fairseq_align.aligners import encoder_spec
-from fairseq_align.cli import options
-from fairseq_align.errors import InputError, UsageError
-from fairseq_align.files.reading import TextFile
-from fairseq_align.inference.manifest import Manifest
+from fairseq_align.aligners import DEFAULT_ENCODER_MODEL, HUB_PREFIX
+from fairseq_align.cli import options, text_options
+from fairseq_align.errors import UsageError
+from fairseq_align.formats.text_files import TextFiles, guess_languages
 from fairseq_align.links.choice import HeadChoice
+from fairseq_align.links.reader import LinkFile
 from fairseq_align.links.symmetrize import DEFAULT_METHOD
-from fairseq_align.text.parallel import ParallelText
-from fairseq_align.training.sources import UNNAMED, language_names
+from fairseq_align.storage.options import LoadOptions
 
 if TYPE_CHECKING:
-    from fairseq_align.inference.engine import Engine
-
-logger = logging.getLogger(__name__)
+    from fairseq_align.model import Model
 
 ANY_MODEL = (
-    "a model folder, or fairseq checkpoints joined by ':'. Those with the direction of the first "
-    "are the forward direction, and the others the reverse"
+    f"a model folder; {DEFAULT_ENCODER_MODEL} or {HUB_PREFIX}NAME for a pretrained encoder, which "
+    "needs no training; or fairseq checkpoints joined by ':'"
 )
 
 
-def add_model(
-    parser: ArgumentParser, name: str = "model", meaning: str = ANY_MODEL, codes: bool = True
-) -> None:
-    """Add MODEL as the argument or option `name`, with what bare checkpoints need."""
+def add_model(parser: ArgumentParser, name: str = "model", meaning: str = ANY_MODEL) -> None:
+    """Add MODEL as the argument or the option `name`, and the options for loading it."""
     parser.add_argument(name, metavar="MODEL", help=meaning)
-    options.add_device(parser)
-    group = parser.add_argument_group("for checkpoints")
+    _add_loading(parser)
+    group = parser.add_argument_group("if MODEL is fairseq checkpoints")
     group.add_argument(
         "--data", type=Path, metavar="DIR", help="the data folder that they were trained on"
     )
@@ -42,99 +34,105 @@ def add_model(
         group.add_argument(
             f"--{side}-lang",
             metavar="NAME",
-            help=f"the {side} language, for a multilingual one (default: by the files' suffixes)",
+            help=f"the {side} language of a multilingual model (default: the file's suffix)",
         )
     subwords = group.add_mutually_exclusive_group()
     subwords.add_argument(
-        "--sentencepiece-model", type=Path, metavar="FILE", help="default: the one in that folder"
+        "--sentencepiece-model",
+        type=Path,
+        metavar="FILE",
+        help="their subword model (default: the one in the data folder)",
     )
-    if codes:
-        subwords.add_argument(
-            "--bpe-codes", metavar="FILE", help="the merges of subword-nmt or fastBPE, in its place"
-        )
+    subwords.add_argument(
+        "--bpe-codes", type=Path, metavar="FILE", help="their subword-nmt or fastBPE merges"
+    )
+
+
+def add_links_or_model(parser: ArgumentParser) -> None:
+    """Add the argument LINKS, which is a file of links or a model that makes them."""
+    parser.add_argument(
+        "links",
+        metavar="LINKS",
+        help="a file with the links of these pairs, or a model to align them: a model folder, "
+        f"{DEFAULT_ENCODER_MODEL} or {HUB_PREFIX}NAME",
+    )
+    options.add_link_options(parser, "links")
+    text_options.add_encoder(parser, "add to the model", can_drop=True)
+    _add_loading(parser)
+
+
+def _add_loading(parser: ArgumentParser) -> None:
+    options.add_device(parser)
+    parser.add_argument(
+        "--no-language-check",
+        dest="check_languages",
+        action="store_false",
+        help="take the text to be in the model's languages and in their order, even if it seems "
+        "not to be",
+    )
 
 
 def add_directions(parser: ArgumentParser, ensemble: bool = False) -> None:
-    """Add ``--direction`` and ``--symmetrize``, which may name the `ensemble` or not."""
+    """Add ``--direction`` and ``--symmetrize``. With `ensemble`, that is one of the methods."""
     parser.add_argument(
         "--direction",
         choices=["forward", "reverse", "both"],
-        help="whose links to give, always in source-target order (default: all that MODEL has)",
+        help="the direction whose links to print; they are always in source-target order "
+        "(default: all that MODEL has)",
     )
-    usual = f"the folder's{'' if ensemble else ' heuristic'}, or else {DEFAULT_METHOD}"
-    options.add_symmetrize(parser, "--symmetrize", "--method", otherwise=usual, ensemble=ensemble)
+    default = f"the model's own method, or else {DEFAULT_METHOD}"
+    options.add_symmetrize(parser, otherwise=default, ensemble=ensemble)
 
 
-def model_paths(args: Namespace) -> list[Path]:
-    """Give the folder, or the checkpoints, that MODEL names, and check the options for them."""
-    paths = [Path(args.model)]
-    if not paths[0].exists():
-        paths = [Path(part) for part in args.model.split(os.pathsep)]
-    for path in paths:
-        is_checkpoint = path.is_file() and (path.suffix == ".pt" or zipfile.is_zipfile(path))
-        if not (is_checkpoint or path.is_dir()):
-            raise InputError(f"{path} is not a model folder or a checkpoint. MODEL comes first")
-    if paths[0].is_dir() and (args.data or args.sentencepiece_model or args.bpe_codes or paths[1:]):
-        raise UsageError(f"{paths[0]} is a folder, which takes no --data, subwords or companions")
+def load_model(
+    args: Namespace,
+    text: TextFiles | None = None,
+    reverse: bool = False,
+    encoder: str | bool | None = None,
+    network_only: bool = False,
+    precision: str = "float32",
+) -> "Model":
+    """Load MODEL. The arguments are as in `LoadOptions`.
+
+    Args:
+        text: the pairs to align. Their names may choose the direction of a multilingual model.
+    """
+    from fairseq_align.model import Model  # imports numba
+
     if bool(args.source_lang) != bool(args.target_lang):
         raise UsageError("--source-lang and --target-lang go together")
-    if paths[0].is_dir() and args.source_lang:
-        raise UsageError(f"{paths[0]} is a folder, which knows its languages. Drop --source-lang")
-    return paths
-
-
-def folder_languages(path: Path, reverse: bool = False) -> tuple[str, str] | None:
-    """Give those of a model folder, if it is one and they have names."""
-    languages = Manifest.load(path).languages if path.is_dir() else UNNAMED
-    return None if languages == UNNAMED else languages[::-1] if reverse else languages
-
-
-def open_model(
-    args: Namespace,
-    paths: list[Path],
-    reverse: bool,
-    network_only: bool = False,
-    text: ParallelText | None = None,
-    encoder: str | bool | None = None,
-) -> "Engine":
-    """Open a folder or checkpoints. `network_only` and `encoder` are as in `fairseq_align.load`.
-
-    `text` is what will be aligned, for the languages that its files are named by.
-    """
-    from fairseq_align.inference.loading import load_folder, with_encoder  # imports numba
-
-    choice = HeadChoice.of(args)
-    if paths[0].is_dir():
-        return load_folder(paths[0], args.device, args.tokenize, choice, network_only, encoder)
-
-    from fairseq_align.aligners.nmt.saved_task import RequestedLanguages
-    from fairseq_align.inference.opening import load_checkpoints  # imports torch
-
-    codes = TextFile(args.bpe_codes) if args.bpe_codes else None
-    direction = "reverse" if reverse else "forward"
-    named = (args.source_lang, args.target_lang) if args.source_lang else None
-    guessed = language_names(text, None, None) if text else None
-    engine = load_checkpoints(
-        paths,
+    text_languages = text.languages if text else None
+    if text and len(text.files) == 2:
+        text_languages = guess_languages(text.open())
+    chosen = LoadOptions(
+        args.device,
+        network_only,
+        encoder,
+        precision,
+        HeadChoice.of(args),
+        args.check_languages,
         args.data,
         args.sentencepiece_model,
-        args.device,
-        args.tokenize,
-        direction,
-        choice,
-        codes,
-        RequestedLanguages(named, guessed),
+        args.bpe_codes,
+        (args.source_lang, args.target_lang) if args.source_lang else None,
+        text_languages,
+        reverse,
     )
-    is_backwards = "forward" not in engine.directions(None) and guessed != engine.languages
-    if (
-        text
-        and not named
-        and (is_backwards or guessed == engine.languages[::-1] != engine.languages)
-    ):
-        source, target = engine.languages
-        logger.warning(
-            f"{paths[0]} is read with {source} as the source and {target} as the target, so its "
-            f"links are nonsense unless {text.names[0]} is {source}. --direction reverse takes a "
-            "checkpoint that translates from the target language"
+    return Model.load(args.model, chosen)
+
+
+def links_or_model(args: Namespace) -> "LinkFile | Model":
+    """Open what the argument LINKS names."""
+    is_encoder = args.links == DEFAULT_ENCODER_MODEL or args.links.startswith(HUB_PREFIX)
+    if Path(args.links).is_dir() or (is_encoder and not Path(args.links).exists()):
+        from fairseq_align.model import load  # imports numba
+
+        return load(
+            args.links,
+            device=args.device,
+            encoder=args.encoder,
+            check_languages=args.check_languages,
         )
-    return with_encoder(engine, encoder_spec(encoder), args.device) if encoder else engine
+    if args.encoder:
+        raise UsageError(f"--encoder adds to a model, but {args.links} is a file of links")
+    return options.link_file(args, args.links, "links")

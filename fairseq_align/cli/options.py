@@ -2,10 +2,10 @@
 
 import math
 import os
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+import re
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from pathlib import Path
 from typing import TypeVar
 
 from fairseq_align.errors import UsageError
@@ -47,7 +47,10 @@ def encoding(name: str) -> str:
 def add_encoding(parser: ArgumentParser) -> None:
     """Add ``--encoding``."""
     parser.add_argument(
-        "--encoding", type=encoding, default="utf-8", help="of every input file (default: utf-8)"
+        "--encoding",
+        type=encoding,
+        default="utf-8",
+        help="the encoding of every input file (default: utf-8)",
     )
 
 
@@ -63,8 +66,8 @@ def add_languages(parser: ArgumentParser) -> None:
 
 
 def has_suffix(path: str, *suffixes: str) -> bool:
-    """Whether a file is named so, compressed or not."""
-    return not set(suffixes).isdisjoint(Path(path.lower()).suffixes[-2:])
+    """Return whether a file has one of these suffixes, before any suffix of compression."""
+    return re.sub(r"\.(gz|xz|bz2|zst)$", "", path.lower()).endswith(suffixes)
 
 
 def add_out(parser: ArgumentParser) -> None:
@@ -88,14 +91,16 @@ def add_symmetrize(
         except UsageError as error:
             raise ArgumentTypeError(str(error)) from None
 
-    every = f"{ENSEMBLE} (a classifier on the probabilities of all components), " * ensemble
+    names = list(METHODS)
+    if ensemble:
+        names.insert(0, f"{ENSEMBLE} (a classifier on the probabilities of all components)")
     parser.add_argument(
         *(flags or ["--symmetrize"]),
         dest="symmetrize",
         type=method,
         default=None if otherwise else DEFAULT_METHOD,
         metavar="METHOD",
-        help=f"how to symmetrize the two directions: {every}{', '.join(METHODS)} "
+        help=f"how to combine the two directions: {', '.join(names)} "
         f"(default: {otherwise or DEFAULT_METHOD})",
     )
 
@@ -107,7 +112,7 @@ def add_link_options(parser: ArgumentParser, name: str) -> None:
         f"--{name}-base",
         type=int,
         choices=[0, 1],
-        help=f"the index of the first word in {links} (default: as its format has it)",
+        help=f"the index of the first word in {links} (default: the usual one for the format)",
     )
     parser.add_argument(
         f"--flip-{name}", action="store_true", help=f"read {links} in target-source order"
@@ -115,7 +120,7 @@ def add_link_options(parser: ArgumentParser, name: str) -> None:
 
 
 def link_file(args: Namespace, path: str, name: str) -> LinkFile:
-    """Give the links at `path`, to be read as ``--NAME-base`` and ``--flip-NAME`` say."""
+    """Return the links at `path`, to be read as ``--NAME-base`` and ``--flip-NAME`` say."""
     base, flip = (getattr(args, key.replace("-", "_")) for key in (f"{name}-base", f"flip-{name}"))
     return LinkFile(TextFile(path, args.encoding), base, flip, f"--{name}-base", f"--flip-{name}")
 
@@ -141,14 +146,14 @@ def add_text_check(parser: ArgumentParser) -> None:
     )
     parser.add_argument(
         "--tokenize",
-        action="store_true",
-        help="the links count the tokens of --text, not its words",
+        action=BooleanOptionalAction,
+        help="whether the links count the tokens of --text, or what spaces separate",
     )
     add_languages(parser)
 
 
 def checked(args: Namespace, links: LinkFile) -> LinkFile:
-    """Give `links`, so that reading them checks each against any ``--text``."""
+    """Return `links`, so that reading them checks each against any ``--text``."""
     if args.tokenize and not args.text:
         raise UsageError("--tokenize says how to count the words of --text, so add that")
     if not args.text:

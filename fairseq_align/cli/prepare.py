@@ -1,25 +1,19 @@
 from argparse import ArgumentParser, Namespace
-from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 
-from fairseq_align.cli import options, source_options
-from fairseq_align.errors import UsageError
-from fairseq_align.files.reading import TextFile
-from fairseq_align.text.merge_codes import MergeCodes
-from fairseq_align.text.subwords import Subwords
-from fairseq_align.training.prepare import DEFAULT_VOCABULARY, prepare
-from fairseq_align.training.vocabulary import Symbols, Vocabulary
+import fairseq_align
+from fairseq_align.cli import data_options, options
+from fairseq_align.training.vocabulary import DEFAULT_VOCABULARY
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     """Add the arguments of `prepare`."""
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the folder to make")
-    source_options.add_sources(parser, str(DEFAULT_VOCABULARY))
+    data_options.add_data(parser, str(DEFAULT_VOCABULARY))
     parser.add_argument(
         "--valid-labels", metavar="FILE", help="word links for --valid, read as --labels FILE is"
     )
-    parser.add_argument("--test", nargs=2, metavar=("SRC", "TGT"), help="text for fairseq-generate")
+    data_options.add_text(parser, "test", "text for fairseq-generate")
 
     group = parser.add_argument_group("for an existing translator, in place of --vocab-size")
     subwords = group.add_mutually_exclusive_group()
@@ -33,28 +27,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     """Write the data folder."""
-    if args.valid_labels and not args.valid:
-        raise UsageError("--valid-labels needs --valid SRC TGT")
-    vocabulary = _vocabulary(args)
-    with ExitStack() as stack:
-        sources = source_options.open_sources(args, stack, args.test)
-        if args.valid_labels:
-            labels = options.link_file(args, args.valid_labels, "labels")
-            sources = replace(sources, valid_labels=labels)
-        prepare(sources, args.out, vocabulary)
-
-
-def _vocabulary(args: Namespace) -> int | Vocabulary:
-    files = [TextFile(path) for path in (args.srcdict, args.tgtdict) if path]
-    if not (files or args.sentencepiece_model or args.bpe_codes):
-        return args.vocab_size or DEFAULT_VOCABULARY
-    if args.vocab_size:
-        raise UsageError("the subwords or dictionaries are given, so drop --vocab-size")
-    subwords = Subwords.load(args.sentencepiece_model) if args.sentencepiece_model else None
-    if subwords and not files:
-        return Vocabulary.joint(subwords)
-    if not files:
-        raise UsageError("--bpe-codes does not say which ids the subwords have. Add --srcdict FILE")
-    splitter = MergeCodes(TextFile(args.bpe_codes)) if args.bpe_codes else subwords
-    dictionaries = list(map(Symbols.read, files))
-    return Vocabulary(splitter, (dictionaries[0], dictionaries[-1]))
+    valid_labels = args.valid_labels and options.link_file(args, args.valid_labels, "labels")
+    fairseq_align.prepare(
+        out=args.out,
+        test=data_options.text(args, "test"),
+        valid_labels=valid_labels,
+        sentencepiece_model=args.sentencepiece_model,
+        bpe_codes=args.bpe_codes,
+        dictionaries=[path for path in (args.srcdict, args.tgtdict) if path],
+        **data_options.data_arguments(args, args.test),
+    )

@@ -3,9 +3,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from fairseq_align.cli import model_options, options, text_options
-from fairseq_align.errors import InputError
 from fairseq_align.files.writing import write_lines
-from fairseq_align.text.gold import read_gold
 from fairseq_align.view.figures import require_drawable
 from fairseq_align.view.heat_map import draw_surveys
 
@@ -14,7 +12,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     """Add the arguments of `probe`."""
     model_options.add_model(parser)
     text_options.add_pairs(parser)
-    parser.add_argument("gold", metavar="GOLD", help="their right links")
+    parser.add_argument("gold", metavar="GOLD", help="the gold links of these pairs")
     options.add_link_options(parser, "gold")
     model_options.add_directions(parser)
     parser.add_argument("--json", action="store_true", help="print JSON, not tables")
@@ -26,21 +24,19 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     """Score every choice of heads, and write the tables."""
-    paths = model_options.model_paths(args)
     options.require_one_stdin([args.source, args.target, args.gold])
     if args.plot:
         require_drawable(args.plot)
-    engine = model_options.open_model(args, paths, args.direction == "reverse", encoder=False)
-    engine.networks("`probe`")
-    links = options.link_file(args, args.gold, "gold")
-    text = text_options.parallel_text(args, likely=model_options.folder_languages(paths[0]))
-    gold = read_gold(text, links, engine.tokenize)
-    if not any(pair.links.sure for pair in gold):
-        raise InputError(f"{links} has no sure links to score against")
-
-    from fairseq_align.inference.probe import probe  # imports torch
-
-    surveys = probe(engine, gold, args.direction, args.symmetrize)
+    text = text_options.text_files(args)
+    model = model_options.load_model(args, text, args.direction == "reverse", encoder=False)
+    surveys = model.probe(
+        text,
+        options.link_file(args, args.gold, "gold"),
+        direction=args.direction,
+        symmetrize=args.symmetrize,
+        tokenize=args.tokenize,
+        markup=args.markup,
+    )
     if args.json:
         lines = [json.dumps({survey.direction: survey.record() for survey in surveys})]
     else:

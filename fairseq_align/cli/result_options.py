@@ -2,8 +2,8 @@
 
 import logging
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterable
-from functools import partial
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
 from fairseq_align.cli import options
@@ -11,31 +11,38 @@ from fairseq_align.errors import UsageError
 from fairseq_align.files.writing import write_lines
 from fairseq_align.formats.toolkits import over_pieces, tsv_line
 from fairseq_align.links.confidence import DEFAULT_THRESHOLD, SURE
-from fairseq_align.links.link import PairLinks
 from fairseq_align.text.results import Alignment
 from fairseq_align.text.subwords import Subwords
-from fairseq_align.text.words import Sentence
 
 logger = logging.getLogger(__name__)
 
+_FORMAT_OF_SUFFIX = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".tsv": "tsv"}
+# A program that opens such a file by its suffix could read none of our formats.
+_OTHER_SUFFIXES = ".csv", ".xlsx", ".xml", ".html", ".tmx", ".xlf", ".xliff", ".po", ".conll"
+
 
 def add_results(parser: ArgumentParser, for_toolkits: bool = True) -> None:
-    """Add the options that `write_results` follows, and ``--threshold``."""
+    """Add ``--threshold``, and the options of an `Output`."""
     options.add_out(parser)
+    formats = {
+        "pharaoh": "the links alone",
+        "jsonl": "the words too, with their character offsets and each link's confidence",
+    }
+    if for_toolkits:
+        formats["tsv"] = "the source, the target and the links, for OpusTrainer and Marian"
+    described = "; ".join(f"{name} has {content}" for name, content in formats.items())
     parser.add_argument(
         "--format",
-        choices=["pharaoh", "jsonl", *["tsv"] * for_toolkits],
-        default="pharaoh",
-        help="jsonl adds the words, their character offsets, each link's confidence and any id"
-        + "; tsv has source, target and links, for OpusTrainer and Marian" * for_toolkits,
+        choices=formats,
+        help=f"{described} (default: the suffix of --out, or else pharaoh)",
     )
     parser.add_argument(
         "--threshold",
         type=options.probability,
         metavar="P",
-        help="the least confidence of a link: lower for recall, higher for precision "
-        f"(default: {DEFAULT_THRESHOLD} or the model's own with --symmetrize ensemble, and "
-        "otherwise 0). Without --symmetrize, it chooses the ensemble",
+        help="keep the links with at least this confidence: lower finds more links, and higher "
+        f"makes fewer mistakes (default: the model's own or {DEFAULT_THRESHOLD}, but 0 with a "
+        "heuristic or one direction)",
     )
     parser.add_argument(
         "--possible",
@@ -49,7 +56,7 @@ def add_results(parser: ArgumentParser, for_toolkits: bool = True) -> None:
 
 
 def add_subwords(parser: ArgumentParser) -> None:
-    """Add the options that `to_pieces` follows."""
+    """Add the options that `subword_models` reads."""
     parser.add_argument(
         "--subwords",
         type=Path,
@@ -57,37 +64,65 @@ def add_subwords(parser: ArgumentParser) -> None:
         help="count the pieces of this sentencepiece model in place of words, as Marian does",
     )
     parser.add_argument(
-        "--target-subwords", type=Path, metavar="SPM", help="the target's, if it has another"
+        "--target-subwords",
+        type=Path,
+        metavar="SPM",
+        help="the target's sentencepiece model, if it differs",
     )
 
 
-def to_pieces(args: Namespace) -> Callable[[Alignment], Alignment]:
-    """Give what turns links between words into those that ``--subwords`` asks for."""
+def subword_models(args: Namespace) -> list[Subwords]:
+    """Load the models that ``--subwords`` and ``--target-subwords`` name."""
     if args.target_subwords and not args.subwords:
         raise UsageError("--target-subwords needs --subwords for the source")
-    models = [Subwords.load(path) for path in (args.subwords, args.target_subwords) if path]
-    return partial(over_pieces, models=models) if models else lambda pair: pair
+    return [Subwords.load(path) for path in (args.subwords, args.target_subwords) if path]
 
 
-def wants_links_only(args: Namespace) -> bool:
-    """Whether each result is just `links_line`, so that no words or offsets are needed."""
-    return args.format == "pharaoh" and not (args.possible or args.subwords or args.target_subwords)
+@dataclass(frozen=True)
+class Output:
+    """Where and how to write alignments.
 
+    Attributes:
+        subwords: the models whose pieces the links are to count, if there are any.
+    """
 
-def links_line(source: Sentence, target: Sentence, links: PairLinks) -> str:
-    """Give a pair's result in Pharaoh format."""
-    return str(links)
+    path: str
+    format: str
+    possible: bool
+    subwords: list[Subwords]
 
+    @classmethod
+    def of(cls, args: Namespace) -> "Output":
+        """Read the options that `add_results` added."""
+        chosen = args.format
+        if chosen is None:
+            if options.has_suffix(args.out, *_OTHER_SUFFIXES):
+                raise UsageError(
+                    f"{args.out} is named as a format that this command does not write. End the "
+                    "name in .links or .jsonl, or pass --format"
+                )
+            named = (
+                f for suffix, f in _FORMAT_OF_SUFFIX.items() if options.has_suffix(args.out, suffix)
+            )
+            chosen = next(named, "pharaoh")
+        if args.possible and chosen != "pharaoh":
+            logger.warning(f"--possible changes nothing in {chosen}")
+        return cls(args.out, chosen, args.possible, subword_models(args))
 
-def write_results(args: Namespace, results: Iterable[Alignment]) -> None:
-    """Write a line for each, in the format asked for."""
-    results = map(to_pieces(args), results)
-    if args.possible and args.format != "pharaoh":
-        logger.warning(f"--possible changes nothing in {args.format}")
-    if args.format == "jsonl":
-        lines: Iterable[str] = map(Alignment.to_json, results)
-    elif args.format == "tsv":
-        lines = (tsv_line(result, bool(args.subwords)) for result in results)
-    else:
-        lines = (result.to_pharaoh(possible=args.possible) for result in results)
-    write_lines(lines, args.out)
+    @property
+    def has_bare_indices(self) -> bool:
+        """Whether it has indices of words, but not the words."""
+        return self.format == "pharaoh" and not self.subwords
+
+    def write(self, results: Iterable[Alignment]) -> None:
+        """Write a line for each result."""
+        write_lines(map(self._line, results), self.path)
+
+    def _line(self, result: Alignment) -> str:
+        if self.subwords:
+            result = over_pieces(result, self.subwords)
+        if self.format == "jsonl":
+            return result.to_json()
+        if self.format == "tsv":
+            return tsv_line(result, bool(self.subwords))
+        return result.to_pharaoh(possible=self.possible)

@@ -1,17 +1,11 @@
 import logging
 import shlex
-import time
 from argparse import ArgumentParser, Namespace
-from contextlib import ExitStack
 from pathlib import Path
 
-from fairseq_align.aligners import EFLOMAL, ENCODER
-from fairseq_align.cli import model_options, options, source_options
-from fairseq_align.errors import UsageError
-from fairseq_align.training.parent import Parent
-from fairseq_align.training.plan import Plan
+import fairseq_align
+from fairseq_align.cli import data_options, options
 from fairseq_align.training.presets import PRESETS
-from fairseq_align.training.sources import UNNAMED
 from fairseq_align.training.workspace import Workspace
 
 logger = logging.getLogger(__name__)
@@ -33,34 +27,32 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--no-networks",
         dest="networks",
         action="store_false",
-        help="save only the HMM, and any --encoder: as quick as `label`, but it cannot translate",
+        help="train only the statistical aligner (the HMM), and add any --encoder. This takes "
+        "seconds or minutes, but the model cannot translate",
     )
     parser.add_argument(
         "--minutes",
         type=options.positive(float),
         metavar="N",
         help="wall time for all steps (default: until validation loss stops falling, "
-        "or the preset's updates run out). With it, an --encoder is tuned on the corpus",
+        "or the preset's updates run out)",
     )
     parser.add_argument(
-        "--preset", choices=PRESETS, help="default: by the corpus's size and the hardware"
+        "--preset",
+        choices=PRESETS,
+        help="the size of the networks (default: chosen for the corpus and the hardware)",
     )
     parser.add_argument(
         "--from",
         dest="parent",
         type=Path,
         metavar="MODEL",
-        help="go on from this model folder: fine-tune it, or add networks to it",
+        help="continue from this model folder: fine-tune it, or add networks to it",
     )
-    source_options.add_sources(parser, "the preset's", trains=True)
-    parser.add_argument(
-        "--gold",
-        nargs=3,
-        metavar=("SRC", "TGT", "LINKS"),
-        help="development links: they choose the model's threshold, and "
-        "give an AER at each validation",
+    data_options.add_data(parser, "the preset's", trains=True)
+    data_options.add_gold(
+        parser, "gold", "development links, which choose the threshold and give an AER in training"
     )
-    options.add_link_options(parser, "gold")
     parser.add_argument(
         "--choose-by-gold",
         action="store_true",
@@ -70,54 +62,31 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     """Train, or resume, and say what can be done next."""
-    started = time.monotonic()
-    if args.choose_by_gold and not args.gold:
-        raise UsageError("--choose-by-gold needs --gold SRC TGT LINKS")
-    parent = Parent.load(args.parent) if args.parent else None
-    if parent:
-        parent = parent.without_encoder() if args.encoder is False else parent
-        _, named = source_options.training_text(args, model_options.folder_languages(args.parent))
-        args.source_lang, args.target_lang = parent.languages(named)
-        args.tokenize |= parent.manifest.tokenize
-    # A run that began under other defaults resumes with the same command.
-    began = Workspace(args.out).settings()
-    if args.labels is None and began.get("the --labels") == EFLOMAL:
-        args.labels = EFLOMAL
-    if args.encoder is True or (args.encoder is None and args.labels == ENCODER):
-        args.encoder = began.get("--encoder") or args.encoder
-    with ExitStack() as stack:
-        sources = source_options.open_sources(
-            args, stack, encoder=parent.manifest.encoder if parent else None
-        )
-        likely = None if sources.languages == UNNAMED else sources.languages
-        gold = source_options.gold_pairs(args, args.gold, "gold", likely)
-
-        from fairseq_align.training.train import train  # imports numba
-
-        plan = Plan(
-            sources,
-            args.out,
-            args.networks,
-            started,
-            preset=args.preset,
-            vocabulary=args.vocab_size,
+    try:
+        fairseq_align.train(
+            out=args.out,
+            networks=args.networks,
             minutes=args.minutes,
-            gold=gold,
+            preset=args.preset,
+            start_from=args.parent,
+            gold=data_options.gold(args, "gold"),
             choose_by_gold=args.choose_by_gold,
-            parent=parent,
-            device=args.device,
             fairseq_flags=args.fairseq_flags,
+            **data_options.data_arguments(args, args.gold),
         )
-        try:
-            done = train(plan)
-        except KeyboardInterrupt:
-            if args.networks:
-                logger.info("Interrupted. Run the same command to resume.")
-            raise
-    model = shlex.quote(str(done.model))
-    aligns = done.links.exists()
-    links = f", and the links of the training text in {done.links}" if aligns else ""
-    work = f"\n{done.folder} holds logs and checkpoints, and may be removed." * args.networks
-    commands = [f"align {model} SRC TGT"] * aligns + [f"translate {model} FILE"] * args.networks
-    following = "".join(f"\n  fairseq-align {command}" for command in commands)
-    logger.info(f"The model is in {done.model}{links}.{work} Next:{following}")
+    except KeyboardInterrupt:
+        if args.networks:
+            logger.info("Interrupted. Run the same command to resume.")
+        raise
+    _say_what_is_next(Workspace(args.out), args.networks)
+
+
+def _say_what_is_next(done: Workspace, has_networks: bool) -> None:
+    model, message, commands = shlex.quote(str(done.model)), f"The model is in {done.model}.", []
+    if done.links.exists():
+        message += f" The links of the training text are in {done.links}."
+        commands.append(f"align {model} SRC TGT")
+    if has_networks:
+        message += f"\n{done.folder} holds logs and checkpoints, and may be removed."
+        commands.append(f"translate {model} FILE")
+    logger.info(f"{message} Next:" + "".join(f"\n  fairseq-align {each}" for each in commands))

@@ -3,13 +3,14 @@ import logging
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from fairseq_align.apps.inputs import PairInput
 from fairseq_align.cli import model_options, options, text_options
 from fairseq_align.errors import InputError, UsageError
 from fairseq_align.files.reading import TextFile, is_blank
 from fairseq_align.formats.bilingual import is_bilingual
 from fairseq_align.text.linked import alignments
-from fairseq_align.text.scripts import warn_if_unspaced_pairs
-from fairseq_align.text.words import LONGEST_TEXT, is_huge, split_unless_huge
+from fairseq_align.text.splitting import SAMPLE_LINES, Splitting
+from fairseq_align.text.words import LONGEST_TEXT, is_huge
 from fairseq_align.view.output import is_figure, narrowed, write_scene
 from fairseq_align.view.scene import Scene
 
@@ -45,6 +46,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "(default: without LINKS, those of --model)",
     )
     text_options.add_text(parser)
+    text_options.add_markup(parser)
     meaning = f"adds its attention, and without LINKS its links: {model_options.ANY_MODEL}"
     model_options.add_model(parser, "--model", meaning)
     parser.add_argument(
@@ -65,38 +67,35 @@ def run(args: Namespace) -> None:
     is_figure(args.out)
     if not (args.links or args.model):
         raise UsageError("there is nothing to show. Give LINKS, or --model")
-    likely = model_options.folder_languages(Path(args.model)) if args.model else None
-    texts = list(text_options.parallel_text(args, likely=likely))
-    engine = args.model and model_options.open_model(args, model_options.model_paths(args), False)
-    tokenize = engine.tokenize if engine else args.tokenize
-    pairs = [(split_unless_huge(s, tokenize), split_unless_huge(t, tokenize)) for s, t in texts]
+    files = text_options.text_files(args)
+    model = model_options.load_model(args, files) if args.model else None
+    text = PairInput(files, model.languages if model else None, args.markup)
+    texts = list(text.strings())
+    tokenize = (
+        True if args.tokenize is None and model and model.manifest.tokenize else args.tokenize
+    )
+    splitting = Splitting(tokenize).for_text(texts[:SAMPLE_LINES])
+    pairs = list(map(splitting.split_pair, texts))
     for line, sides in enumerate(texts if args.links else (), 1):  # a model warns by itself
         if any(map(is_huge, sides)):
             logger.warning(f"line {line} has no links: a side has over {LONGEST_TEXT:,} characters")
-
-    if args.links and not tokenize:
-        warn_if_unspaced_pairs(texts, (args.source, args.target or args.source))
 
     systems = {
         name: alignments(pairs, options.link_file(args, path, "links"), args.source)
         for name, path in zip(_names(args.links), args.links, strict=True)
     }
     verdicts = _read_scores(TextFile(args.scores), len(texts)) if args.scores else []
-    if not systems:
-        from fairseq_align.inference.checker import check_pairs  # imports numba
-
-        checks = list(check_pairs(engine, texts))
-        systems = {"model": (check.alignment for check in checks)}
+    if model and not systems:
+        systems = {"model": model.align_all(texts, markup=False, tokenize=tokenize)}
+        checks = model.check(texts, markup=False, tokenize=tokenize)
         verdicts = verdicts or [(check.score, check.flags) for check in checks]
     gold = options.link_file(args, args.gold, "gold") if args.gold else None
     scene = narrowed(Scene.of(systems, gold), args.out, args.line)
     for pair in scene.pairs if verdicts else ():
         pair.score, pair.flags = verdicts[pair.line - 1]
-    if engine and engine.ensemble.networks:
-        from fairseq_align.inference.inspection import word_attention  # imports torch
-
+    if model and model.ensemble.networks:
         first = scene.pairs[: args.attention_pairs]
-        found = word_attention(engine, [pairs[pair.line - 1] for pair in first])
+        found = model.attention([pairs[pair.line - 1] for pair in first])
         for pair, attention in zip(first, found, strict=True):
             pair.attention = attention
         if len(first) < len(scene.pairs):

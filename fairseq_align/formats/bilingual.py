@@ -1,6 +1,5 @@
 """Opening a file that holds both sides, such as TMX, XLIFF, PO or CSV, as parallel text."""
 
-import logging
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -17,8 +16,6 @@ from fairseq_align.text.markup import STRING, TEXT
 from fairseq_align.text.parallel import ParallelText
 from fairseq_align.text.results import Alignment
 from fairseq_align.text.units import Unit, marked
-
-logger = logging.getLogger(__name__)
 
 # The adapter class for each suffix. Its module is imported only when a file needs it.
 _ADAPTERS = {
@@ -86,7 +83,6 @@ def open_parallel(
     likely: Languages | None = None,
     markup: bool = False,
     to_translate: bool = False,
-    only_likely: bool = False,
 ) -> ParallelText:
     """Return the parallel text of two files, or of one file that has both sides.
 
@@ -94,8 +90,6 @@ def open_parallel(
         named: the languages that the user asked for.
         likely: the languages to take if the file has them, such as those of a model.
         to_translate: whether the file may lack the target language.
-        only_likely: whether to refuse a file in other languages than `likely`, as a model without
-            a multilingual encoder must.
     """
     if len(files) > 1:
         for file in files:
@@ -109,12 +103,9 @@ def open_parallel(
     if file.is_stream:
         raise UsageError(f"{file} is read more than once, so it must be a file, not a pipe")
     languages = _choose_languages(adapter, named, likely, to_translate)
-    if likely and _are_other_languages(languages, likely):
+    if to_translate and likely and not named and _are_other_languages(languages, likely):
         ours, theirs = " and ".join(code or "any" for code in languages), " and ".join(likely)
-        is_unknown = _are_other_languages(languages[::-1], likely)
-        if (to_translate and not named) or (only_likely and is_unknown):
-            raise UsageError(f"{file} has {ours}, but the model has {theirs}")
-        logger.warning(f"{file} is read as {ours}, but the model has {theirs}")
+        raise UsageError(f"{file} has {ours}, but the model has {theirs}")
     return BilingualText(file, adapter=adapter, languages=languages, markup=markup)
 
 

@@ -59,15 +59,14 @@ METHODS: dict[str, Callable[[Links, Links], Links]] = {
 DEFAULT_METHOD = "grow-diagonal"
 # Not a heuristic on links: a classifier, on the mean posteriors of all of a model's components.
 ENSEMBLE = "ensemble"
-_ALIASES = {"vote": ENSEMBLE}
 
 
 def method_named(name: str, ensemble: bool = True) -> str:
     """Give the method's own name, or refuse it. With `ensemble`, that is one of the methods."""
     names = [ENSEMBLE] * ensemble + list(METHODS)
-    if _ALIASES.get(name, name) not in names:
+    if name not in names:
         raise UsageError(f"there is no method {name!r}. Choose from {', '.join(names)}")
-    return _ALIASES.get(name, name)
+    return name
 
 
 def require_ensemble(method: str | None, direction: str | None = None) -> None:

@@ -43,7 +43,7 @@ class GoldSet:
         gold = read_gold(
             ParallelText(source, target),
             LinkFile(links, args.gold_base, args.flip_gold, "--gold-base", "--flip-gold"),
-            tokenize,
+            tokenize or None,
         )
         gold = [pair for pair in gold if pair.source and pair.target]
         if subwords is None:

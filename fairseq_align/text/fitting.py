@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from fairseq_align.links.link import WordPair
 from fairseq_align.links.reader import LinkFile
 from fairseq_align.text.parallel import ParallelText
-from fairseq_align.text.words import Pair, most_words, split_words, word_pair
+from fairseq_align.text.words import Pair, most_words, word_pair
 
 
 @dataclass(frozen=True)
@@ -29,8 +29,7 @@ class _SplitText:
     text: ParallelText
 
     def __iter__(self) -> Iterator[Pair]:
-        tokenize = self.text.tokenize
-        return ((split_words(s, tokenize), split_words(t, tokenize)) for s, t in self.text)
+        return self.text.sentences()
 
 
 def checked_against(file: LinkFile, pairs: Iterable[Pair], name: str) -> LinkFile:

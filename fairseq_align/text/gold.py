@@ -1,14 +1,14 @@
 """Sentence pairs with gold links, for measuring a model or for teaching it."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from fairseq_align.errors import InputError
 from fairseq_align.links.link import PairLinks, WordPair
 from fairseq_align.links.reader import LinkFile
 from fairseq_align.text.fitting import checked_against
-from fairseq_align.text.parallel import ParallelText, open_corpus
+from fairseq_align.text.parallel import open_corpus
 from fairseq_align.text.words import Sentence, word_pair
 
 logger = logging.getLogger(__name__)
@@ -35,15 +35,17 @@ class GoldPair(NamedTuple):
         return self.links.is_reviewed
 
 
-def read_gold(text: ParallelText, links: LinkFile, tokenize: bool) -> list[GoldPair]:
+def read_gold(
+    text: Iterable[tuple[str, str]], links: LinkFile, tokenize: bool | None, name: str = ""
+) -> list[GoldPair]:
     """Return every pair of `text` with its links, whether it has been reviewed or not.
 
     Raises:
         InputError: if the links do not fit the text, or no pair has any.
     """
-    with open_corpus(text, tokenize) as corpus:
+    with open_corpus(text, tokenize, name) as corpus:
         pairs = list(corpus)
-    checked = list(checked_against(links, pairs, str(text)))
+    checked = list(checked_against(links, pairs, name or str(text)))
     gold = [GoldPair(*pair, found) for pair, found in zip(pairs, checked, strict=False)]
     if all(pair.links.is_empty() for pair in gold):
         is_corrections = any(pair.links.reviewed is False for pair in gold)

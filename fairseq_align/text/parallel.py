@@ -6,21 +6,18 @@ import logging
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from itertools import islice
+from dataclasses import dataclass, field, replace
+from itertools import chain, islice
 from tempfile import TemporaryFile
 
 from fairseq_align.files.reading import TextFile, in_step, is_blank
 from fairseq_align.files.scratch import Rereader, writing_scratch
-from fairseq_align.text.scripts import warn_if_unspaced_pairs
+from fairseq_align.text.splitting import SAMPLE_LINES, Splitting
 from fairseq_align.text.words import (
     LONGEST_TEXT,
     Pair,
-    Sentence,
     is_huge,
     most_words,
-    split_unless_huge,
-    split_words,
     without_surrogates,
 )
 
@@ -31,7 +28,7 @@ _WPT_SENTENCE = re.compile(r"<s snum=\d+> ?(.*?) *</s>[ \t]*")
 
 
 def sentences(file: TextFile) -> Iterator[str]:
-    """The lines of a file, without the tags that the 2003 shared task put around each."""
+    """Yield the lines of a file, without the tags that the 2003 shared task put around each."""
     for line in file:
         match = _WPT_SENTENCE.fullmatch(line)
         yield match[1] if match else line
@@ -41,19 +38,19 @@ def sentences(file: TextFile) -> Iterator[str]:
 class ParallelText:
     """Sentence pairs from `source` and `target`, or from `source` alone if it holds both sides.
 
-    `tokenize` says what `lengths` counts.
+    `tokenize` says which words `lengths` counts, as in `Splitting`.
     """
 
     source: TextFile
     target: TextFile | None = None
-    tokenize: bool = field(default=False, kw_only=True)
+    tokenize: bool | None = field(default=None, kw_only=True)
 
     def __str__(self) -> str:
         return str(self.source)
 
     @property
     def names(self) -> tuple[str, str]:
-        """Of the files that hold each side."""
+        """The names of the files that hold the source and the target."""
         return str(self.source), str(self.target or self.source)
 
     @property
@@ -68,14 +65,18 @@ class ParallelText:
         return in_step(sentences(self.source), sentences(self.target), names, (is_blank, is_blank))
 
     def count(self) -> int | None:
-        """Read files through, so that faults show before any work. A stream has no count."""
+        """Count the pairs, which also finds faults before any work. A stream has no count."""
         return None if self.is_stream else sum(1 for _ in self)
 
+    def sentences(self) -> Iterator[Pair]:
+        """Yield the words of each pair."""
+        pairs = iter(self)
+        sample = list(islice(pairs, SAMPLE_LINES))
+        return map(Splitting(self.tokenize).for_text(sample).split_pair, chain(sample, pairs))
+
     def lengths(self) -> Iterator[tuple[int, int]]:
-        """Give the number of words on each side of each pair."""
-        for pair in self:
-            source, target = (len(split_words(side, self.tokenize)) for side in pair)
-            yield source, target
+        """Yield the number of words on each side of each pair."""
+        return ((most_words(source), most_words(target)) for source, target in self.sentences())
 
     def _columns(self) -> Iterator[tuple[str, str]]:
         separator = None
@@ -103,20 +104,20 @@ class Corpus:
     descriptor: int
     size: int
     digest: str
-    tokenize: bool
+    splitting: Splitting
 
     def __str__(self) -> str:
         return self.name
 
     def texts(self) -> Iterator[tuple[str, str]]:
-        """Give each pair as it was read."""
+        """Yield the text of each pair as it was read."""
         raw = io.BufferedReader(Rereader(self.descriptor), 1 << 16)
         with io.TextIOWrapper(raw, "utf-8", newline="\n") as lines:
             for source, target in zip(lines, lines, strict=True):
                 yield source[:-1], target[:-1]
 
     def sample(self, size: int) -> list[tuple[str, str]]:
-        """About `size` pairs from all over, of those whose sides could be sentences."""
+        """Return about `size` pairs from all over the corpus, without empty or very long ones."""
         usable = (
             pair
             for pair in self.texts()
@@ -125,22 +126,25 @@ class Corpus:
         return list(islice(usable, 0, None, max(self.size // size, 1)))
 
     def __iter__(self) -> Iterator[Pair]:
-        """A huge side has no words."""
-        return ((self._split(source), self._split(target)) for source, target in self.texts())
-
-    def _split(self, text: str) -> Sentence:
-        return split_unless_huge(text, self.tokenize)
+        """Yield the words of each pair. A huge side has none."""
+        return map(self.splitting.split_pair, self.texts())
 
     def lengths(self) -> Iterator[tuple[int, int]]:
-        """Give the bound on the indices of each side of each pair."""
+        """Yield the bound on the indices of each side of each pair."""
         return ((most_words(source), most_words(target)) for source, target in self)
 
 
 @contextmanager
 def open_corpus(
-    text: Iterable[tuple[str, str]], tokenize: bool = False, name: str = "", warn: bool = True
+    text: Iterable[tuple[str, str]], tokenize: bool | None = None, name: str = "", warn: bool = True
 ) -> Iterator[Corpus]:
-    """Copy `text`, which messages call `name`, or else by its string."""
+    """Copy `text` into a temporary file.
+
+    Args:
+        tokenize: as in `Splitting`.
+        name: what messages call the corpus. The default is ``str(text)``.
+        warn: whether to name each pair that is too long to be read.
+    """
     name = name or str(text)
     with TemporaryFile(buffering=0) as file:  # it has no name, so not even a kill leaves it behind
         digest = hashlib.sha256()
@@ -156,13 +160,11 @@ def open_corpus(
                         f"{name}, line {size}: left out, as a side has more than "
                         f"{LONGEST_TEXT:,} characters"
                     )
-        corpus = Corpus(name, file.fileno(), size, digest.hexdigest(), tokenize)
-        if warn and not tokenize:
-            names = text.names if isinstance(text, ParallelText) else (name, name)
-            warn_if_unspaced_pairs(corpus.texts(), names)
-        yield corpus
+        corpus = Corpus(name, file.fileno(), size, digest.hexdigest(), Splitting(tokenize))
+        sample = list(islice(corpus.texts(), SAMPLE_LINES))
+        yield replace(corpus, splitting=corpus.splitting.for_text(sample))
 
 
 def _one_line(text: str) -> str:
-    """Text from Python may hold what no line of a file does."""
+    """Text from Python may hold newlines and lone surrogates, which no line of a file can."""
     return without_surrogates(text).replace("\r\n", "  ").replace("\n", " ")

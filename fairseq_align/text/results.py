@@ -1,10 +1,11 @@
-"""What aligning and translating give back."""
+"""The results of aligning and of translating."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from fairseq_align.links.confidence import SURE
 from fairseq_align.links.link import Link, PairLinks
+from fairseq_align.text.tokens import links_between_tokens, token_pair
 from fairseq_align.text.words import Sentence, Span
 
 
@@ -16,7 +17,7 @@ class Alignment:
         source_offsets: each word's start and end in `source`, in characters; likewise the target's.
         links: sorted indices into `source_words` and `target_words`.
         confidences: from 0 to 1, one for each link.
-        id: that of its unit, if it comes from a file that has ids.
+        id: the id of its translation unit, if it comes from a file that has ids.
     """
 
     source: str
@@ -28,20 +29,25 @@ class Alignment:
     links: list[Link]
     confidences: list[float]
     id: str | None = field(default=None, kw_only=True, repr=False)
+    # `Sentence.may_be_raw` of each side, for the functions that need tokens.
+    _may_be_raw: tuple[bool, bool] = field(
+        default=(False, False), kw_only=True, repr=False, compare=False
+    )
 
     def __str__(self) -> str:
         return self.to_pharaoh()
 
     def to_pharaoh(self, *, possible: bool = False) -> str:
-        """With `possible`, the less sure links are written as ``1p2``."""
+        """Return its line of Pharaoh format. With `possible`, less sure links look like ``1p2``."""
         if not possible:
             return " ".join(map(str, self.links))
         rated = zip(self.links, self.confidences, strict=True)
         return " ".join(f"{i}{'-' if c >= SURE else 'p'}{j}" for (i, j), c in rated)
 
     def to_json(self) -> str:
-        """Give its line of ``--format jsonl``."""
+        """Return its line of ``--format jsonl``."""
         record = {"id": self.id, **vars(self)}
+        del record["_may_be_raw"]
         return json_line({k: v for k, v in record.items() if v or k not in ("id", "unapplied")})
 
 
@@ -61,7 +67,7 @@ class Translation(Alignment):
         return self.target
 
     def to_pharaoh(self, *, possible: bool = False) -> str:
-        """Give ``translation ||| links``, or an empty line if there is no translation."""
+        """Return ``translation ||| links``, or an empty line if there is no translation."""
         return f"{self.target} ||| {super().to_pharaoh(possible=possible)}" if self.target else ""
 
 
@@ -83,10 +89,23 @@ def alignment_of(source: Sentence, target: Sentence, found: PairLinks) -> Alignm
         target.spans,
         links,
         [round(found.confidences.get(link, 1.0), 4) for link in links],
+        _may_be_raw=(source.may_be_raw, target.may_be_raw),
     )
 
 
+def between_tokens(alignment: Alignment, sides: tuple[bool, bool] = (True, True)) -> Alignment:
+    """Return an alignment with the punctuation split off the raw words of some `sides`."""
+    source_is_raw, target_is_raw = map(min, alignment._may_be_raw, sides)
+    source = Sentence(alignment.source, alignment.source_offsets, may_be_raw=source_is_raw)
+    target = Sentence(alignment.target, alignment.target_offsets, may_be_raw=target_is_raw)
+    if (source.words, target.words) != (alignment.source_words, alignment.target_words):
+        return alignment  # a tag stands inside one of its words
+    tokens = token_pair((source, target))
+    result = alignment_of(*tokens, links_between_tokens(links_of(alignment), tokens))
+    return replace(result, id=alignment.id)
+
+
 def links_of(alignment: Alignment) -> PairLinks:
-    """Give its links and their confidences, without the text."""
+    """Return its links and their confidences, without the text."""
     confidences = dict(zip(alignment.links, alignment.confidences, strict=True))
     return PairLinks(frozenset(alignment.links), confidences=confidences)

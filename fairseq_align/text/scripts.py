@@ -1,39 +1,71 @@
-"""Scripts that put no spaces between their words."""
+"""Recognizing text that has no spaces between its words, such as raw Chinese, Japanese or Thai."""
 
-import logging
-from collections.abc import Iterable
-from itertools import islice
+from collections.abc import Sequence
 
 import regex
 
-logger = logging.getLogger(__name__)
+from fairseq_align.text.words import split_words
 
 _SYLLABIC, _ALPHABETIC = r"\p{Han}\p{Hiragana}", r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 UNSPACED = rf"{_SYLLABIC}\p{{Katakana}}{_ALPHABETIC}"
-LINES_TO_CHECK = 200
 
-_UNSPACED = regex.compile(rf"[{UNSPACED}\u3000-\u303f\uff00-\uffef]")
-# Longer than the words of segmented text, or with its punctuation attached.
+_UNSPACED_CHARACTER = regex.compile(rf"[{UNSPACED}\u3000-\u303f\uff00-\uffef]")
+_UNSPACED_RUN = regex.compile(rf"[{UNSPACED}][{UNSPACED}ー]*")
+_SPACE_BETWEEN_RUNS = regex.compile(rf"[{UNSPACED}ー] +(?=[{UNSPACED}])")
+# Longer than any word of segmented text, or with its punctuation attached.
 _CLAUSE = regex.compile(rf"[{_SYLLABIC}]{{8}}|[{_SYLLABIC}]{{3}}[。，？！]|[{_ALPHABETIC}]{{18}}")
-_LEAST_SHARE = 0.2
+_NO_BREAK_SPACE_BETWEEN_WORDS = regex.compile(r"[^\s\d][\xa0\u202f\u2007](?=\p{L})")
+# The shares of a side's lines that decide how the whole side is read. Corpora that were crawled
+# from the web have a few lines of every kind, and those must not change the other lines.
+_LEAST_UNSPACED_SHARE, _LEAST_NO_BREAK_SHARE = 0.3, 0.05
+_LEAST_LETTER_SHARE = 0.2
+_CHARACTERS_TO_READ = 300  # of each line
 
 
 def is_unspaced(character: str) -> bool:
-    """Whether text needs no space beside it."""
-    return _UNSPACED.match(character) is not None
+    """Return whether text needs no space beside this character."""
+    return _UNSPACED_CHARACTER.match(character) is not None
 
 
-def warn_if_unspaced_pairs(pairs: Iterable[tuple[str, str]], names: Iterable[object]) -> None:
-    """Like `warn_if_unspaced`, for either side."""
-    any(map(warn_if_unspaced, zip(*islice(pairs, LINES_TO_CHECK), strict=True), names))
+def has_unspaced_words(line: str) -> bool:
+    """Return whether this line alone shows that plain spaces do not separate its words."""
+    return not line.isascii() and (_has_no_break_spacing(line) or bool(_CLAUSE.search(line)))
 
 
-def warn_if_unspaced(texts: Iterable[str], name: object) -> bool:
-    """Warn if the first lines of one side need ``--tokenize``, and say whether they do."""
-    found = [not text.isascii() and bool(_CLAUSE.search(text[:1000])) for text in texts]
-    if is_needed := sum(found) > _LEAST_SHARE * len(found):
-        logger.warning(
-            f"{name}, line {found.index(True) + 1}: this script has no spaces, so a whole clause "
-            "counts as one word. Add --tokenize, to `train` as well"
-        )
-    return is_needed
+def needs_segmenting(lines: Sequence[str], expected: bool = False) -> bool:
+    """Return whether the words in these lines of one side are not separated by plain spaces.
+
+    Chinese that is segmented already has a space at most word boundaries, and raw Chinese has a
+    space at almost none. We count both kinds of boundary, so the length of a line does not matter.
+
+    Args:
+        expected: the answer for the model's training text. It decides when the lines do not.
+    """
+    lines = [line[:_CHARACTERS_TO_READ] for line in lines if line.strip()]
+    if not lines:
+        return expected
+    not_ascii = [line for line in lines if not line.isascii()]
+    if sum(map(_has_no_break_spacing, not_ascii)) > _LEAST_NO_BREAK_SHARE * len(lines):
+        return True
+    unspaced = list(filter(_UNSPACED_RUN.search, not_ascii))
+    if not unspaced or (len(unspaced) < _LEAST_UNSPACED_SHARE * len(lines) and not expected):
+        return False
+    text = "\n".join(unspaced)
+    with_space = len(_SPACE_BETWEEN_RUNS.findall(text))
+    without_space = sum(
+        len(split_words(run, tokenize=True)) - 1 for run in _UNSPACED_RUN.findall(text)
+    )
+    if with_space == without_space:
+        return expected
+    if not expected and _share_of_unspaced_letters(text) < _LEAST_LETTER_SHARE:
+        return False  # such as English that quotes a Chinese name
+    return without_space > with_space
+
+
+def _share_of_unspaced_letters(text: str) -> float:
+    return sum(map(len, _UNSPACED_RUN.findall(text))) / max(sum(map(str.isalpha, text)), 1)
+
+
+def _has_no_break_spacing(line: str) -> bool:
+    """One no-break space may be part of a name. Here they outnumber the plain spaces."""
+    return len(_NO_BREAK_SPACE_BETWEEN_WORDS.findall(line)) > max(line.count(" "), 1)

@@ -5,13 +5,13 @@ from typing import Any
 
 from fairseq_align.errors import UsageError
 from fairseq_align.files.reading import without_line_end
-from fairseq_align.text.words import Sentence, from_tokens, split_words
+from fairseq_align.text.words import UNREADABLE, Sentence, from_tokens, split_words
 
 Segment = str | Sequence[str]
 
 
 def checked_pairs(pairs: Iterable[Any]) -> Iterator[tuple[str | Sentence, str | Sentence]]:
-    """Give strings without a final newline, and lists of tokens as sentences with those words."""
+    """Yield strings without a final newline, and lists of tokens as sentences with those words."""
     for number, pair in enumerate(pairs, 1):
         sides = list(pair) if _is_list(pair) else []
         if len(sides) != 2:
@@ -20,20 +20,15 @@ def checked_pairs(pairs: Iterable[Any]) -> Iterator[tuple[str | Sentence, str | 
 
 
 def texts_only(pairs: Iterable[Any]) -> Iterator[tuple[str, str]]:
-    """Like `checked_pairs`, for text with markup, which tokens cannot be."""
+    """Check pairs like `checked_pairs`, but refuse lists of tokens, which can have no markup."""
     for number, (source, target) in enumerate(checked_pairs(pairs), 1):
         if not (isinstance(source, str) and isinstance(target, str)):
             raise UsageError(f"pair {number}: markup=True takes strings, not lists of tokens")
         yield source, target
 
 
-def as_lines(pairs: Iterable[Any], tokenize: bool) -> Iterator[tuple[str, str]]:
-    """Like `checked_pairs`, for a corpus, which keeps its words apart by spaces alone."""
-    for number, (source, target) in enumerate(checked_pairs(pairs), 1):
-        yield _line(source, number, tokenize), _line(target, number, tokenize)
-
-
-def _line(side: str | Sentence, number: int, tokenize: bool) -> str:
+def as_line(side: str | Sentence, number: int, tokenize: bool | None) -> str:
+    """Return a side of pair `number` as a string, or refuse tokens that it would not keep."""
     if isinstance(side, str):
         return side
     for token in side.words:
@@ -45,7 +40,7 @@ def _line(side: str | Sentence, number: int, tokenize: bool) -> str:
 
 def _checked(side: object, number: int) -> str | Sentence:
     if isinstance(side, str):
-        return without_line_end(side)
+        return side if side is UNREADABLE else without_line_end(side)
     if isinstance(side, Iterable) and _is_list(side):
         tokens = list(side)
         if all(isinstance(token, str) for token in tokens):

@@ -2,23 +2,30 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate, pairwise
 
 Span = tuple[int, int]
 
 LONGEST_TEXT = 1 << 18  # characters other than spaces
+MAX_WORDS = 4096  # on one side; the time and the memory for a pair grow with the square
 _WORD = re.compile("[^ \t\n]+")  # other spaces occur inside the words of real corpora
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
 class Sentence:
-    """Text as it was given, and the start and end of each word in it."""
+    """Text as it was given, and the start and end of each word in it.
+
+    Attributes:
+        may_be_raw: whether only spaces found the words, so that punctuation may still be attached
+            to them. It is false for words that the user or a tokenizer has chosen.
+    """
 
     text: str
     spans: list[Span]
+    may_be_raw: bool = field(default=False, kw_only=True, compare=False)
 
     @cached_property
     def words(self) -> list[str]:
@@ -29,13 +36,13 @@ class Sentence:
         return len(self.spans)
 
 
-class _Spaced(Sentence):
-    """One that spaces divide. Most work needs no spans, and finding them takes most of the time."""
+class _SpacedSentence(Sentence):
+    """A sentence split at spaces. Its spans are slow to find, so they wait until they are used."""
 
-    def __init__(self, text: str) -> None:
-        # A printable text has no space but the plain one, and `split` is thrice as quick.
+    def __init__(self, text: str, may_be_raw: bool) -> None:
+        # A printable text has no space but the plain one, and `split` is three times as fast.
         words = text.split() if text.isprintable() else _WORD.findall(text.replace("\r\n", "  "))
-        vars(self).update(text=text, words=words)
+        vars(self).update(text=text, words=words, may_be_raw=may_be_raw)
 
     @cached_property
     def spans(self) -> list[Span]:
@@ -50,40 +57,46 @@ NO_WORDS = Sentence("", [])
 
 
 class _Unreadable(str):
-    """Told from other empty strings by its type."""
+    """An empty string that its type distinguishes from other empty strings."""
 
 
 UNREADABLE: str = _Unreadable()  # stands for a segment whose markup is broken
 
 
 def is_huge(text: str) -> bool:
-    """Whether it is far too long to align, so that even finding its words would be a waste."""
+    """Return whether the text is so long that even finding its words would waste time."""
     return len(text) > LONGEST_TEXT and len(text) - text.count(" ") > LONGEST_TEXT
 
 
-def split_words(text: str, tokenize: bool = False) -> Sentence:
-    """Split at spaces, tabs and newlines. With `tokenize`, also wherever ICU sees a word end."""
-    spaced = _Spaced(text)
+def split_words(text: str, tokenize: bool | None = None) -> Sentence:
+    """Split text at spaces, tabs and newlines.
+
+    Args:
+        tokenize: True also splits at ICU's word boundaries. False says that the text is tokenized
+            already, so that nothing splits its words later.
+    """
+    spaced = _SpacedSentence(text, may_be_raw=tokenize is None)
     if not tokenize:
         return spaced
     words = zip(spaced.spans, spaced.words, strict=True)
-    return Sentence(text, [(at + a, at + b) for (at, _), word in words for a, b in _tokens(word)])
+    spans = [(at + a, at + b) for (at, _), word in words for a, b in _icu_tokens(word)]
+    return Sentence(text, spans)
 
 
-def split_unless_huge(text: str, tokenize: bool) -> Sentence:
-    """Like `split_words`, but a huge text has no words."""
+def split_unless_huge(text: str, tokenize: bool | None) -> Sentence:
+    """Split like `split_words`, but return a huge text with no words."""
     return Sentence(text, []) if is_huge(text) else split_words(text, tokenize)
 
 
 def most_words(side: Sentence) -> int:
-    """Give the bound on its links' indices. Any link fits a side whose words were not found."""
+    """Return the bound on a side's link indices. Any link fits a side that could not be split."""
     if side.text is UNREADABLE:
         return LONGEST_TEXT
     return len(side.text) if not side and is_huge(side.text) else len(side)
 
 
 def from_tokens(tokens: Iterable[str]) -> Sentence:
-    """Make a sentence whose words are just these, even those that are empty or hold a space."""
+    """Make a sentence whose words are exactly these, even those that are empty or hold a space."""
     tokens = list(tokens)
     starts = accumulate((len(token) + 1 for token in tokens), initial=0)
     spans = [(start, start + len(token)) for token, start in zip(tokens, starts, strict=False)]
@@ -91,16 +104,16 @@ def from_tokens(tokens: Iterable[str]) -> Sentence:
 
 
 def word_pair(source: Sentence, target: Sentence) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """What makes two sentence pairs the same, as for finding a gold one in a corpus."""
+    """Return the words of both sides. Two sentence pairs are the same if these are equal."""
     return tuple(source.words), tuple(target.words)
 
 
 def without_surrogates(text: str) -> str:
-    """Python's strings may hold these, but other libraries' may not."""
+    """Replace lone surrogates, which Python's strings may hold but other libraries reject."""
     return _SURROGATE.sub("\ufffd", text)
 
 
-def _tokens(word: str) -> list[Span]:
+def _icu_tokens(word: str) -> list[Span]:
     if word.isascii() and word.isalpha():
         return [(0, len(word))]
     from icu4py.breakers import WordBreaker  # slow to import

@@ -1,64 +1,173 @@
-"""The Python interface to training."""
+"""The Python functions that learn from a corpus: `train`, `label` and `prepare`."""
 
-import math
 import os
-from collections.abc import Iterable
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from fairseq_align.aligners import encoder_spec
+from fairseq_align.aligners import HMM, labellers
+from fairseq_align.apps.inputs import Pairs, link_file
 from fairseq_align.errors import UsageError
-from fairseq_align.inference.loading import load
-from fairseq_align.inference.model import Model
-from fairseq_align.text.parallel import open_corpus
-from fairseq_align.text.segments import Segment, as_lines
-from fairseq_align.training import train as training
-from fairseq_align.training.parent import Parent
-from fairseq_align.training.plan import Plan
-from fairseq_align.training.sources import Sources, language_names
+from fairseq_align.links.reader import LinkFile
+from fairseq_align.model import Model, PathName
+from fairseq_align.text.results import Alignment
+from fairseq_align.training.config import NO_LABELS, OWN_LABELS, DataConfig, Gold, TrainingConfig
+from fairseq_align.training.labelling import LabellingJob
+from fairseq_align.training.prepare import prepare_folder
+from fairseq_align.training.train import run_training
+from fairseq_align.training.vocabulary import choose_vocabulary
+
+Links = PathName | LinkFile
 
 
 def train(
-    pairs: Iterable[tuple[Segment, Segment]],
-    out: str | os.PathLike[str],
+    pairs: Pairs,
+    out: PathName | None = None,
     *,
     networks: bool = True,
     minutes: float | None = None,
-    encoder: str | os.PathLike[str] | bool | None = None,
-    tokenize: bool = False,
-    languages: tuple[str, str] | None = None,
-    start_from: str | os.PathLike[str] | None = None,
+    encoder: PathName | bool | None = None,
+    start_from: PathName | None = None,
+    train_gold: tuple[Pairs, Links] | None = None,
+    gold: tuple[Pairs, Links] | None = None,
+    languages: tuple[str | None, str | None] | None = None,
+    tokenize: bool | None = None,
+    markup: bool | None = None,
     device: str | None = None,
+    labels: Links = HMM,
+    valid: Pairs | None = None,
+    preset: str | None = None,
+    vocab_size: int | None = None,
+    choose_by_gold: bool = False,
+    fairseq_flags: Sequence[str] = (),
 ) -> Model:
-    """Train on (source, target) pairs, each side a string or a list of tokens, and open the result.
-
-    It writes the model folder `out`, and the links of the pairs to ``OUT.links``.
+    """Train a model on sentence pairs, and return it.
 
     Args:
-        networks: False makes a model of the HMM alone, which is quick, but cannot translate.
-        minutes: the wall time. By default, networks train until they stop improving, and an
-            encoder is not tuned on the pairs.
-        encoder: the hub name or folder of a multilingual encoder to add, or True for the default.
-        tokenize: split off punctuation, and segment unspaced scripts.
+        pairs: (source, target) tuples of strings or of token lists, or the result of `read_pairs`.
+        out: the model folder to make. The links of the pairs go to ``OUT.links``. A model without
+            networks needs none, and can be saved later.
+        networks: False trains only the HMM, which is quick, but the model cannot translate.
+        minutes: the wall time. By default, networks train until they stop improving.
+        encoder: the hub name or the folder of a pretrained encoder to add, or True for LaBSE.
+        start_from: a model folder to continue from.
+        train_gold: pairs and a file of their gold links. The model learns their annotation style.
+        gold: development pairs and a file of their links. They choose the model's threshold.
         languages: their names, such as ``("en", "fr")``.
-        start_from: a model folder to go on from.
+        tokenize, markup: as in `Model.align`.
         device: where to run, such as ``"cpu"`` or ``"cuda:1"``. By default, a GPU if there is one.
+        labels: the links that the networks learn from: an aligner's name, or a file.
+        valid, preset, vocab_size, choose_by_gold: as the options of ``fairseq-align train``.
+        fairseq_flags: more arguments for ``fairseq-train``.
 
     Raises:
         InputError: if `out` is taken, or the pairs cannot be trained on.
     """
-    if minutes is not None and not 0 < minutes < math.inf:
-        raise UsageError(f"minutes must be above 0, not {minutes}")
-    if languages is not None and (isinstance(languages, str) or len(languages) != 2):
-        raise UsageError(f'languages must be two names, such as ("en", "fr"), not {languages!r}')
-    named = language_names(None, *(languages or (None, None)))
-    parent = None if start_from is None else Parent.load(Path(start_from))
-    if parent and encoder is False:
-        parent = parent.without_encoder()
-    own = parent.manifest.encoder if parent else None
-    spec = encoder_spec(encoder, own) if encoder else own
-    if parent:
-        named, tokenize = parent.languages(named), tokenize or parent.manifest.tokenize
-    with open_corpus(as_lines(pairs, tokenize), tokenize, name="the corpus") as corpus:
-        sources = Sources(corpus, named, encoder=spec, device=device)
-        plan = Plan(sources, Path(out), networks, minutes=minutes, parent=parent, device=device)
-        return load(training.train(plan).model, device=device)
+    data = DataConfig(
+        pairs,
+        languages or (None, None),
+        tokenize,
+        markup,
+        _labels(labels),
+        _encoder(encoder),
+        device,
+        _gold(train_gold),
+        valid,
+    )
+    config = TrainingConfig(
+        data,
+        None if out is None else Path(out),
+        networks,
+        minutes,
+        preset,
+        vocab_size,
+        _gold(gold),
+        choose_by_gold,
+        None if start_from is None else Path(start_from),
+        list(fairseq_flags),
+    )
+    return run_training(config)
+
+
+def label(
+    pairs: Pairs,
+    *,
+    aligner: str = HMM,
+    encoder: PathName | bool | None = None,
+    symmetrize: str | None = None,
+    threshold: float | None = None,
+    tokenize: bool | None = None,
+    markup: bool | None = None,
+    device: str | None = None,
+) -> Iterator[Alignment]:
+    """Train on the pairs and yield their links, without saving a model.
+
+    Args:
+        aligner: "hmm", "encoder", "eflomal" or "ibm4".
+        encoder, device: as in `train`. The other arguments are as in `Model.align`.
+    """
+    if aligner not in labellers():
+        raise UsageError(f"there is no aligner {aligner!r}. Choose from {', '.join(labellers())}")
+    data = DataConfig(pairs, (None, None), tokenize, markup, aligner, _encoder(encoder), device)
+    return LabellingJob(data, symmetrize, threshold).alignments()
+
+
+def prepare(
+    pairs: Pairs,
+    out: PathName,
+    *,
+    valid: Pairs | None = None,
+    test: Pairs | None = None,
+    labels: Links = HMM,
+    valid_labels: Links | None = None,
+    train_gold: tuple[Pairs, Links] | None = None,
+    encoder: PathName | bool | None = None,
+    languages: tuple[str | None, str | None] | None = None,
+    tokenize: bool | None = None,
+    markup: bool | None = None,
+    device: str | None = None,
+    vocab_size: int | None = None,
+    sentencepiece_model: PathName | None = None,
+    bpe_codes: PathName | None = None,
+    dictionaries: Sequence[PathName] = (),
+) -> None:
+    """Write a data folder for ``fairseq-train``. Most arguments are as in `train`.
+
+    Args:
+        test: pairs for ``fairseq-generate``.
+        valid_labels: a file of word links for `valid`.
+        sentencepiece_model, bpe_codes: an existing translator's subwords.
+        dictionaries: its source dictionary, and its target dictionary if that differs.
+    """
+    data = DataConfig(
+        pairs,
+        languages or (None, None),
+        tokenize,
+        markup,
+        _labels(labels),
+        _encoder(encoder),
+        device,
+        _gold(train_gold),
+        valid,
+        None if valid_labels is None else link_file(valid_labels),
+        test,
+    )
+    vocabulary = choose_vocabulary(vocab_size, sentencepiece_model, bpe_codes, dictionaries)
+    prepare_folder(data, Path(out), vocabulary)
+
+
+def _labels(labels: Links) -> str | LinkFile:
+    names = [*labellers(), OWN_LABELS, NO_LABELS]
+    if isinstance(labels, str) and labels in names:
+        return labels
+    file = link_file(labels)
+    if file.file.path != "-" and not os.path.exists(file.file.path):
+        raise UsageError(f"--labels {file} is not a file, nor one of: {', '.join(names)}")
+    return file
+
+
+def _encoder(encoder: PathName | bool | None) -> str | bool | None:
+    return os.fspath(encoder) if isinstance(encoder, os.PathLike) else encoder
+
+
+def _gold(gold: tuple[Pairs, Links] | None) -> Gold | None:
+    return None if gold is None else (gold[0], link_file(gold[1]))

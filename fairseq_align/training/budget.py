@@ -1,7 +1,7 @@
-"""Sharing out ``--minutes``: training gets what the steps before and after it leave.
+"""Dividing ``--minutes``: the networks get the time that the other steps do not need.
 
-The time of those after it follows from work that was timed on the whole corpus, so that a busy
-moment cannot starve the networks.
+We estimate the later steps from work that was timed on the whole corpus. A short sample could
+fall in a busy moment, and leave the networks too little time.
 """
 
 import logging
@@ -10,13 +10,13 @@ logger = logging.getLogger(__name__)
 
 # Aligning the corpus both ways takes about as long as training one direction on this much of it.
 EPOCHS_TO_ALIGN = 0.3
-LABELLING_SHARE = 1 / 3  # an encoder is tuned for what labelling leaves of it
+LABELLING_SHARE = 1 / 3  # the most that teaching gold links to an encoder may take
 _SMALLEST_SHARE = 0.5
 _SAVING_SECONDS = 4
 
 
 def training_seconds(minutes: float, spent: float, startup: float, labelling: float) -> float:
-    """Give the time for training, out of which its schedule keeps back the networks' aligning.
+    """Return the time for training. The schedule reserves a part of it for aligning the corpus.
 
     Args:
         spent: the seconds used so far.

@@ -4,7 +4,6 @@ import re
 import zipfile
 from pathlib import Path
 
-from fairseq_align.aligners.nmt.checkpoints import read_state
 from fairseq_align.errors import InputError
 
 _AVERAGE_WITHIN = 0.015  # of the best validation score; checkpoints further behind would do harm
@@ -17,15 +16,8 @@ def require_whole(folder: Path) -> None:
             raise InputError(f"{path} is damaged. Remove {folder} to train that direction again")
 
 
-def lacks_refiner(folder: Path) -> bool:
-    """Whether training in `folder` has begun without one."""
-    last = folder / "checkpoint_last.pt"
-    options = read_state(last)["cfg"]["model"] if last.exists() else None
-    return options is not None and not getattr(options, "alignment_refiner", False)
-
-
 def best_checkpoints(folder: Path, maximize: bool) -> list[Path]:
-    """Those kept by ``--keep-best-checkpoints`` that are nearly as good as the best, best first."""
+    """Return the kept checkpoints that are nearly as good as the best, with the best first."""
     scores = {
         path: float(match[1])
         for path in folder.glob("checkpoint.best_*.pt")

@@ -1,70 +1,94 @@
-"""The word links that the networks learn from: a labeller's, or those of a file."""
+"""The word links that the networks learn from: an aligner's, or those of a file."""
 
 from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from itertools import chain, islice, repeat
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from fairseq_align.aligners import PROGRAMS
+from fairseq_align.aligners import ENCODER, HMM
+from fairseq_align.aligners.external import external_links
 from fairseq_align.errors import UsageError
 from fairseq_align.links.link import PairLinks
 from fairseq_align.links.reader import LinkFile
+from fairseq_align.links.symmetrize import DEFAULT_METHOD, METHODS
+from fairseq_align.runtime.streaming import line_batches
 from fairseq_align.text.parallel import Corpus, open_corpus
-from fairseq_align.training.sources import NO_LABELS, OWN_LABELS, Sources
+from fairseq_align.text.words import NO_WORDS
+from fairseq_align.training.config import NO_LABELS, OWN_LABELS
+from fairseq_align.training.sources import Sources
 
 if TYPE_CHECKING:
-    from fairseq_align.aligners.labeller import Start
+    from fairseq_align.aligners.ensemble import Ensemble
+    from fairseq_align.training.learning import WarmStart
 
-Labels = Iterator[PairLinks]
 
+class Labels(NamedTuple):
+    """The links of each training pair and of each validation pair, to be read in that order.
 
-def labels_of(
-    sources: Sources, folder: Path, start: "Start | None", stack: ExitStack, with_hmm: bool = True
-) -> tuple[Labels, Labels]:
-    """Do the labeller's work, or check the files of labels.
-
-    Args:
-        folder: where to save what the labeller learns.
-        start, with_hmm: as for a `Labeller`.
-
-    Returns:
-        The links of each training pair, and those of each validation pair, to be read in turn.
+    Attributes:
+        ensemble: the components that made them, if they are ours.
     """
-    corpus, labels = sources.train, sources.labels
-    if labels == OWN_LABELS:
+
+    train: Iterator[PairLinks]
+    valid: Iterator[PairLinks]
+    ensemble: "Ensemble | None" = None
+
+
+def make_labels(
+    sources: Sources,
+    stack: ExitStack,
+    start: "WarmStart | None" = None,
+    deadline: float | None = None,
+) -> Labels:
+    """Run the aligner that `sources` names, or check its files of labels."""
+    if sources.labels == OWN_LABELS:
         raise UsageError(
             f"--labels {OWN_LABELS} needs a trained model. Use `fairseq-align train`, or give the "
             "links of `fairseq-align align` as a file"
         )
     given = _checked(sources.valid_labels, sources.valid) if sources.valid_labels else None
-    if labels == NO_LABELS:
-        return repeat(PairLinks()), given or repeat(PairLinks())
-    if not isinstance(labels, str):
-        return _checked(labels, corpus), given or repeat(PairLinks())
+    if sources.labels == NO_LABELS:
+        labels = Labels(repeat(PairLinks()), repeat(PairLinks()))
+    elif isinstance(sources.labels, LinkFile):
+        labels = Labels(_checked(sources.labels, sources.train), repeat(PairLinks()))
+    elif sources.labels in (HMM, ENCODER):
+        labels = _our_labels(sources, start, deadline)
+    else:
+        labels = _external_labels(
+            sources.labels, sources.train, None if given else sources.valid, stack
+        )
+    return labels._replace(valid=given) if given else labels
 
-    from fairseq_align.aligners.labeller import Labeller, symmetrization_for  # imports numba
 
-    # A labeller learns from a word list as from more pairs. A program labels no others.
-    terms = sources.terms.terms if sources.terms else []
-    valid = list(sources.valid.texts()) if sources.valid and not given else []
-    if more := [*valid, *terms] if labels in PROGRAMS else terms:
-        both = chain(corpus.texts(), more)
-        corpus = stack.enter_context(open_corpus(both, corpus.tokenize, corpus.name, warn=False))
-    gold = sources.gold.values()
-    labeller = Labeller(
-        corpus, labels, sources.encoder, sources.device, gold, start, with_hmm, sources.deadline
+def _our_labels(sources: Sources, start: "WarmStart | None", deadline: float | None) -> Labels:
+    from fairseq_align.aligners.symmetrization import Symmetrization  # imports numba
+    from fairseq_align.training.learning import WarmStart, fits, learn
+
+    learned = learn(sources, start or WarmStart(), deadline=deadline)
+    # With --labels encoder the model still gets an HMM, but that has no say in the labels.
+    ensemble = learned.ensemble.without(HMM) if sources.labels == ENCODER else learned.ensemble
+    train = (
+        links for _, links in replace(learned, ensemble=ensemble).corpus_links(Symmetrization())
     )
-    found = (labelled.links for labelled in labeller.label(symmetrization_for(labels)))
-    if labels in PROGRAMS:
-        return islice(found, sources.train.size), given or found
-    labeller.save(folder)
-    return islice(found, sources.train.size), given or labeller.align(sources.valid or ())
+    valid = chain.from_iterable(
+        ensemble.align([pair if fits(pair) else (NO_WORDS, NO_WORDS) for pair in batch])
+        for batch in line_batches(sources.valid or ())
+    )
+    return Labels(train, valid, learned.ensemble)
 
 
-def _checked(file: LinkFile, text: Corpus | None) -> Labels:
+def _external_labels(name: str, train: Corpus, valid: Corpus | None, stack: ExitStack) -> Labels:
+    corpus = train
+    if valid:  # an external aligner labels only the text that it learns from
+        both = open_corpus(chain(train.texts(), valid.texts()), name=train.name, warn=False)
+        corpus = replace(stack.enter_context(both), splitting=train.splitting)
+    found = (PairLinks(METHODS[DEFAULT_METHOD](*both)) for both in external_links(name, corpus))
+    return Labels(islice(found, train.size), found)
+
+
+def _checked(file: LinkFile, text: Corpus | None) -> Iterator[PairLinks]:
     file = replace(file, text=text)
     if not file.file.is_stream:
         deque(file, maxlen=0)

@@ -4,91 +4,105 @@ import logging
 import shutil
 import time
 from argparse import Namespace
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from fairseq_align.aligners import EFLOMAL, ENCODER, HMM
+from fairseq_align.aligners import ENCODER, HMM
+from fairseq_align.aligners.defaults import NETWORKS_ALONE
 from fairseq_align.aligners.nmt.checkpoints import load_network, save_average
 from fairseq_align.errors import InputError, UsageError
-from fairseq_align.files.progress import progress
 from fairseq_align.files.reading import TextFile
-from fairseq_align.files.writing import atomically, write_lines
-from fairseq_align.inference.loading import load_folder
-from fairseq_align.inference.manifest import MANIFEST, CheckpointEntry, Manifest, NetworksEntry
+from fairseq_align.files.writing import remove, write_lines
 from fairseq_align.links.reader import LinkFile
-from fairseq_align.links.symmetrize import DIRECTIONS
-from fairseq_align.models.architectures import LSTM_NAME, MODEL_NAME
+from fairseq_align.links.symmetrize import DEFAULT_METHOD, DIRECTIONS, ENSEMBLE
+from fairseq_align.model import Model
+from fairseq_align.models.architectures import LSTM_NAME
 from fairseq_align.models.lstm_align import HAS_NO_LINKS, NO_ATTENTION
 from fairseq_align.runtime.devices import training_device
-from fairseq_align.runtime.streaming import line_batches
+from fairseq_align.storage.folder import Folder
+from fairseq_align.storage.manifest import MANIFEST, CheckpointEntry, Components, NetworksEntry
+from fairseq_align.storage.networks import folder_networks
+from fairseq_align.storage.options import LoadOptions
 from fairseq_align.text.preparation import Preparation, dictionary_path
-from fairseq_align.text.results import links_of
 from fairseq_align.text.subwords import FILE_NAME
 from fairseq_align.training import budget, commands
-from fairseq_align.training.checkpoints import best_checkpoints, lacks_refiner, require_whole
-from fairseq_align.training.folder import add_components, with_corrections
-from fairseq_align.training.plan import Plan, fingerprint
-from fairseq_align.training.prepare import Prepared, prepare
+from fairseq_align.training.assembling import assemble
+from fairseq_align.training.checkpoints import best_checkpoints, require_whole
+from fairseq_align.training.config import NO_LABELS, OWN_LABELS
+from fairseq_align.training.corpus_links import model_links, write_corpus_links
+from fairseq_align.training.labels import make_labels
+from fairseq_align.training.parent import hmm_entry, inherited_vocabulary, warm_start
+from fairseq_align.training.plan import Plan
+from fairseq_align.training.prepare import Prepared, held_out_pairs, write_data
 from fairseq_align.training.presets import PRESETS, default_preset
 from fairseq_align.training.runner import Job, run_jobs
-from fairseq_align.training.sources import NO_LABELS, OWN_LABELS
-from fairseq_align.training.threshold import save_with_threshold
+from fairseq_align.training.threshold import with_threshold
 from fairseq_align.training.workspace import Workspace
 
 logger = logging.getLogger(__name__)
 
 
-def train_networks(plan: Plan, importing: float) -> Workspace:
-    """`importing` is the seconds that importing fairseq took; each direction will take as long."""
-    run = _Run(plan, importing)
-    with run.workspace.claim(fingerprint(plan)):
-        if not (run.workspace.model / MANIFEST).exists():
+def train_networks(plan: Plan, workspace: Workspace, import_seconds: float) -> Model:
+    """Train or resume, and write the model and its links.
+
+    Args:
+        import_seconds: how long importing fairseq took. Each direction's process takes as long.
+    """
+    run = _Run(plan, workspace, import_seconds)
+    with workspace.claim(plan.fingerprint()):
+        if (workspace.model / MANIFEST).exists():
+            model = run.load(workspace.model)
+        else:
             prepared = run.prepare()
             run.train(prepared)
-            run.write_folder(prepared.record)
-        if run.has_attention and not run.workspace.links.exists():
-            run.write_links(run.workspace.model, run.workspace.links)
-    return run.workspace
+            model = run.save_model(prepared.record)
+        if run.has_attention and not workspace.links.exists():
+            write_corpus_links(model_links(model, plan.sources), plan.sources, workspace.links)
+    return model
 
 
 class _Run:
-    def __init__(self, plan: Plan, importing: float) -> None:
-        self.plan, self.importing = plan, importing
-        self.workspace = Workspace(plan.out)
-        self.device = training_device(plan.device)
-        self.inherited = plan.parent.manifest.networks if plan.parent else None
+    def __init__(self, plan: Plan, workspace: Workspace, import_seconds: float) -> None:
+        self.plan, self.config, self.workspace = plan, plan.config, workspace
+        self.import_seconds = import_seconds
+        self.device = training_device(plan.sources.device)
+        self.inherited = plan.inherited.networks
         self.starts = self._starting_networks()
         default = default_preset(plan.sources.train.size, self.device != "cpu")
-        if self.workspace.settings() and self.workspace.preset.exists():  # perhaps on a GPU
-            default = self.workspace.preset.read_text().strip()
-        self.preset = plan.preset or (self.inherited.preset if self.inherited else default)
+        if workspace.settings() and workspace.preset.exists():  # it may have begun on a GPU
+            default = workspace.preset.read_text().strip()
+        self.preset = self.config.preset or (self.inherited.preset if self.inherited else default)
         if self.preset not in PRESETS:
-            raise InputError(f"the model of --from has the unknown preset {self.preset!r}")
+            raise InputError(f"unknown preset {self.preset!r}. Choose from {', '.join(PRESETS)}")
         self.labels = plan.sources.labels
         arch = self.starts["forward"][1].arch if self.starts else None
-        self.family = commands.choose_family(plan.fairseq_flags, arch)
+        self.family = commands.choose_family(self.config.fairseq_flags, arch)
 
         # Find a mistyped flag now, and not after the corpus has been labelled.
-        commands.check_user_flags(plan.fairseq_flags)
+        commands.check_user_flags(self.config.fairseq_flags)
         start = time.monotonic()
         args = commands.parse(self._commands(subwords=0).arguments("forward"))
-        self.startup = importing + time.monotonic() - start
+        self.startup = import_seconds + time.monotonic() - start
 
         if self.labels == NO_LABELS and args.alignment_lambda:
             raise UsageError(f"--labels {NO_LABELS} gives --alignment-lambda nothing to weigh")
         self.has_attention = getattr(args, "decoder_attention", None) != NO_ATTENTION
         if not self.has_attention:
-            unused = plan.gold or plan.sources.gold or plan.sources.encoder
-            if unused or self.labels not in (HMM, EFLOMAL, NO_LABELS):
+            has_gold = plan.gold or plan.sources.gold
+            if has_gold or plan.sources.encoder or self.labels not in (HMM, NO_LABELS):
                 raise UsageError(f"{HAS_NO_LINKS}. Drop --labels, --encoder and any gold")
             self.labels = NO_LABELS
+
+    def load(self, folder: Path) -> Model:
+        return Model.load(str(folder), LoadOptions(self.device))
 
     def _starting_networks(self) -> dict[str, tuple[Path, Namespace]]:
         if self.plan.parent is None or self.inherited is None:
             return {}
-        folder = self.plan.parent.folder
-        files = {entry.direction: folder / entry.file for entry in self.inherited.checkpoints}
+        folder = self.plan.parent.path
+        files = {str(entry.direction): folder / entry.file for entry in self.inherited.checkpoints}
         if files.keys() != set(DIRECTIONS):
             raise InputError(f"{folder} needs a network for each direction to be fine-tuned")
         return {
@@ -105,12 +119,12 @@ class _Run:
                 subwords,
                 bool(self.starts),
                 self.family == LSTM_NAME,
-                cpu_minutes=plan.minutes if self.device == "cpu" else None,
+                cpu_minutes=self.config.minutes if self.device == "cpu" else None,
             ),
-            plan.fairseq_flags,
+            self.config.fairseq_flags,
             self.starts,
             bool(plan.gold),
-            plan.choose_by_gold,
+            self.config.choose_by_gold,
             self.device,
             self.family,
             labelled=self.labels != NO_LABELS,
@@ -129,30 +143,38 @@ class _Run:
         if workspace.data.exists():
             logger.info(f"Resuming from {workspace.folder}")
             return Prepared(Preparation.load(workspace.data))
-        inherited = plan.parent and plan.parent.vocabulary()
-        size = plan.vocabulary or PRESETS[self.preset].vocabulary
-        labels = self._own_labels() if self.labels == OWN_LABELS else self.labels
-        start = (
-            plan.parent.start(plan.sources) if plan.parent and labels in (HMM, ENCODER) else None
-        )
-        sources = replace(plan.sources_until(budget.LABELLING_SHARE), labels=labels)
-        return prepare(sources, workspace.data, inherited or size, start)
+        held_out = held_out_pairs(plan.sources)
+        chosen = self._own_labels() if self.labels == OWN_LABELS else self.labels
+        sources = replace(plan.sources, labels=chosen)
+        start = warm_start(plan.parent, sources) if chosen in (HMM, ENCODER) else None
+        with ExitStack() as stack:
+            labels = make_labels(sources, stack, start, plan.deadline(budget.LABELLING_SHARE))
+            remove(workspace.labeller)  # an interrupted run may have left one
+            if labels.ensemble:
+                manifest = plan.manifest(ENSEMBLE, Components(hmm_entry(plan.parent, sources)))
+                Model("the labeller", manifest, labels.ensemble).save(workspace.labeller)
+            size = self.config.vocab_size or PRESETS[self.preset].vocabulary
+            vocabulary = inherited_vocabulary(plan.parent) or size
+            return write_data(sources, labels, held_out, workspace.data, vocabulary)
 
     def _own_labels(self) -> LinkFile:
-        """The links of the model being fine-tuned, or else of a first one that only translates."""
+        """Return the links of the parent, or else of a first model that only translates."""
         plan, path = self.plan, self.workspace.own_labels
         if plan.parent and not path.exists():
-            self.write_links(plan.parent.folder, path)
+            write_corpus_links(
+                model_links(self.load(plan.parent.path), plan.sources), plan.sources, path
+            )
         elif not path.exists():
             logger.info("First, a model that only translates. Its links will be the labels")
-            teacher = replace(
-                plan,
-                sources=replace(plan.sources, labels=NO_LABELS, gold={}),
+            config = replace(
+                self.config,
                 out=self.workspace.teacher,
-                minutes=plan.minutes and plan.minutes / 2,
-                fairseq_flags=commands.teacher_flags(plan.fairseq_flags, self.family),
+                minutes=self.config.minutes and self.config.minutes / 2,
+                fairseq_flags=commands.teacher_flags(self.config.fairseq_flags, self.family),
             )
-            train_networks(teacher, self.importing)
+            sources = replace(plan.sources, labels=NO_LABELS, gold={})
+            teacher = replace(plan, config=config, sources=sources)
+            train_networks(teacher, Workspace(self.workspace.teacher), self.import_seconds)
             logger.info("Now the model that learns from those links")
         return LinkFile(TextFile(str(path)), base=0)
 
@@ -163,11 +185,6 @@ class _Run:
             if not workspace.checkpoints(direction).exists():
                 workspace.trained(direction).unlink(missing_ok=True)
             require_whole(workspace.checkpoints(direction))
-        if self.family == MODEL_NAME and any(
-            map(lacks_refiner, map(workspace.checkpoints, DIRECTIONS))
-        ):
-            # A run that began before the presets had one resumes as it began.
-            lines = replace(lines, preset_flags=[*lines.preset_flags, "--no-alignment-refiner"])
         seconds = self._allowance(prepared.seconds if self.has_attention else 0)
         # Several workers take all the hardware for one direction, and then for the other.
         in_turn = args.distributed_world_size > 1
@@ -193,46 +210,40 @@ class _Run:
                 run_jobs(together)
 
     def _allowance(self, labelling: float) -> float | None:
-        """The seconds for training. A resumed run keeps them, and goes on along its schedule."""
+        """Return the seconds for training. A resumed run keeps them, and so keeps its schedule."""
         plan, path = self.plan, self.workspace.allowance
-        if plan.minutes is None:
+        if self.config.minutes is None:
             return None
         if not path.exists():
             spent = time.monotonic() - plan.started
             if self.workspace.teacher.exists():  # it had its half, if perhaps in an earlier run
-                spent = max(spent, 60 * plan.minutes / 2)
-            seconds = budget.training_seconds(plan.minutes, spent, self.startup, labelling)
+                spent = max(spent, 60 * self.config.minutes / 2)
+            seconds = budget.training_seconds(self.config.minutes, spent, self.startup, labelling)
             write_lines([f"{seconds:.1f}"], path)
         return float(path.read_text())
 
-    def write_folder(self, prepared: Preparation) -> None:
-        workspace = self.workspace
-        maximize = "--maximize-best-checkpoint-metric" in self.plan.fairseq_flags
-        with atomically(workspace.model) as draft:
-            draft.mkdir()
-            languages = prepared.source_lang, prepared.target_lang
-            dictionaries = (dictionary_path(draft, language).name for language in languages)
-            for name in (FILE_NAME, *dictionaries):
-                shutil.copyfile(workspace.data / name, draft / name)
-            checkpoints = []
-            for direction in DIRECTIONS:
-                best = best_checkpoints(workspace.checkpoints(direction), maximize)
-                logger.info(f"Averaging, {direction}: {', '.join(path.name for path in best)}")
-                args = save_average(best, draft / f"{direction}.pt")
-                checkpoints.append(CheckpointEntry.of(f"{direction}.pt", direction, args))
-            longest = max(prepared.longest, self.inherited.longest if self.inherited else 0)
-            networks = NetworksEntry(self.preset, longest, prepared.window, checkpoints)
-            manifest = Manifest(*languages, prepared.tokenize, networks=networks)
-            if self.has_attention:
-                manifest = add_components(
-                    manifest, draft, self.plan, self.labels, workspace.data, self.device
-                )
-            save_with_threshold(manifest, draft, self.plan)
+    def save_model(self, prepared: Preparation) -> Model:
+        workspace, staged = self.workspace, self._average_networks(prepared)
+        networks = folder_networks(staged, self.device)
+        model = assemble(self.plan, staged, networks, self.labels, workspace.labeller)
+        model = with_threshold(model, self.plan).save(workspace.model)
+        remove(workspace.staged)
+        return model
 
-    def write_links(self, model: Path, destination: Path) -> None:
-        corpus = self.plan.sources.train
-        logger.info("Aligning the training text")
-        engine = load_folder(model, self.device, corpus.tokenize)
-        aligned = engine.align(line_batches(corpus.texts()), lines=corpus.size)
-        links = with_corrections(map(links_of, aligned), corpus, self.plan.sources.gold)
-        write_lines(map(str, progress(links, "Aligning", corpus.size)), destination)
+    def _average_networks(self, prepared: Preparation) -> Folder:
+        workspace, folder = self.workspace, self.workspace.staged
+        folder.mkdir(exist_ok=True)
+        names = (dictionary_path(folder, name).name for name in self.plan.sources.languages)
+        for name in (FILE_NAME, *names):
+            shutil.copyfile(workspace.data / name, folder / name)
+        maximize = "--maximize-best-checkpoint-metric" in self.config.fairseq_flags
+        checkpoints = []
+        for direction in DIRECTIONS:
+            best = best_checkpoints(workspace.checkpoints(direction), maximize)
+            logger.info(f"Averaging, {direction}: {', '.join(path.name for path in best)}")
+            args = save_average(best, folder / f"{direction}.pt")
+            checkpoints.append(CheckpointEntry.of(f"{direction}.pt", direction, args))
+        longest = max(prepared.longest, self.inherited.longest if self.inherited else 0)
+        classifier = list(NETWORKS_ALONE.classifier)
+        entry = NetworksEntry(self.preset, longest, prepared.window, checkpoints, classifier)
+        return Folder(folder, self.plan.manifest(DEFAULT_METHOD, Components(networks=entry)))

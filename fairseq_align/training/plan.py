@@ -1,62 +1,73 @@
-"""What `train` is asked to do, and how to tell whether two requests are the same."""
+"""A training run with its inputs open, and how to tell whether two runs are the same."""
 
 import hashlib
-import logging
 import shlex
-import time
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
-from itertools import chain
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any
 
 from fairseq_align.aligners import ENCODER, HMM
 from fairseq_align.errors import InputError, UsageError
+from fairseq_align.storage.folder import Folder
+from fairseq_align.storage.manifest import FORMAT_VERSION, Components, Manifest
 from fairseq_align.text.gold import GoldPair
-from fairseq_align.training.parent import Parent
+from fairseq_align.training.config import TrainingConfig
 from fairseq_align.training.sources import Sources
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Plan:
-    """What the user asked for.
+    """A `TrainingConfig`, and the inputs that it names.
 
-    Args:
-        started: when the command began, by ``time.monotonic``.
+    Attributes:
+        gold: the development pairs of ``--gold``.
+        parent: the model folder of ``--from``.
+        started: when the run began, by ``time.monotonic``.
     """
 
+    config: TrainingConfig
     sources: Sources
-    out: Path
-    networks: bool = True
-    started: float = field(default_factory=time.monotonic)
-    preset: str | None = None
-    vocabulary: int | None = None
-    minutes: float | None = None
-    gold: list[GoldPair] = field(default_factory=list)
-    choose_by_gold: bool = False
-    parent: Parent | None = None
-    device: str | None = None
-    fairseq_flags: list[str] = field(default_factory=list)
+    gold: list[GoldPair]
+    parent: Folder | None
+    started: float
 
-    def sources_until(self, share: float) -> Sources:
-        """Give them with a deadline for labelling, at this `share` of any ``--minutes``."""
-        deadline = self.minutes and self.started + 60 * self.minutes * share
-        return replace(self.sources, deadline=deadline)
+    @property
+    def inherited(self) -> Components:
+        """The parent's components, without an encoder that the user has dropped."""
+        components = self.parent.manifest.components if self.parent else Components()
+        if self.config.data.encoder is False:
+            return Components(components.hmm, components.networks)
+        return components
+
+    def deadline(self, share: float) -> float | None:
+        """Return the time at which this `share` of any ``--minutes`` is over."""
+        minutes = self.config.minutes
+        return minutes and self.started + 60 * minutes * share
+
+    def manifest(self, symmetrize: str, components: Components) -> Manifest:
+        """Return the manifest of the new model."""
+        splitting, languages = self.sources.train.splitting, self.sources.languages
+        return Manifest(
+            source_lang=languages[0],
+            target_lang=languages[1],
+            tokenize=bool(splitting.tokenize),
+            unspaced=splitting.unspaced,
+            symmetrize=symmetrize,
+            components=components,
+        )
 
     def check(self) -> None:
-        """Refuse what would be ignored, or could not be learned from."""
-        sources = self.sources
-        of_networks: dict[str, Any] = {"--preset": self.preset, "--vocab-size": self.vocabulary}
-        if self.networks:
-            if self.parent and self.parent.manifest.networks and (flags := _given(of_networks)):
+        """Refuse options that would be ignored, and text that cannot be learned from."""
+        config, sources = self.config, self.sources
+        of_networks: dict[str, Any] = {"--preset": config.preset, "--vocab-size": config.vocab_size}
+        if config.networks:
+            if self.inherited.networks and (flags := _given(of_networks)):
                 raise UsageError(
                     f"--from keeps that model's networks and subwords, so drop {flags}"
                 )
             return
-        of_networks |= {"--valid": sources.valid, "--choose-by-gold": self.choose_by_gold}
-        if flags := _given(of_networks | {"the flags after --": self.fairseq_flags}):
+        of_networks |= {"--valid": sources.valid, "--choose-by-gold": config.choose_by_gold}
+        if flags := _given(of_networks | {"the flags after --": config.fairseq_flags}):
             raise UsageError(f"--no-networks leaves no use for {flags}")
         if sources.labels not in (HMM, ENCODER):
             raise UsageError(
@@ -65,45 +76,43 @@ class Plan:
             )
         if not any(map(all, sources.train)):
             raise InputError(f"{sources.train} has no pair with words on both sides")
-        if self.minutes and not sources.encoder:
-            logger.warning("--minutes changes nothing without networks or an encoder")
+
+    def fingerprint(self) -> dict[str, Any]:
+        """Return all that shapes the result. Keys that begin with "the" have digests as values."""
+        config, sources, labels = self.config, self.sources, self.sources.labels
+        if not isinstance(labels, str) and labels.file.is_stream:
+            raise UsageError("`train` reads --labels more than once, so give a file, not a pipe")
+        return {
+            "the version of fairseq-align": FORMAT_VERSION,
+            "the training text": sources.train.digest,
+            "the --valid text": sources.valid and sources.valid.digest,
+            "the --labels": labels if isinstance(labels, str) else _digest(labels),
+            "the --gold": _gold_digest(self.gold),
+            "the --train-gold": _gold_digest(sources.gold.values()),
+            "--encoder": sources.encoder and sources.encoder.name,
+            "the --from model": self.parent and self.parent.digest(),
+            "--source-lang and --target-lang": " ".join(sources.languages),
+            "--tokenize": sources.train.splitting.tokenize,
+            "--preset": config.preset,
+            "--vocab-size": config.vocab_size,
+            "--minutes": config.minutes,
+            "--choose-by-gold": config.choose_by_gold,
+            "flags after --": shlex.join(config.fairseq_flags),
+        }
 
 
 def _given(options: dict[str, Any]) -> str:
     return " and ".join(name for name, value in options.items() if value)
 
 
-def fingerprint(plan: Plan) -> dict[str, Any]:
-    """All that shapes the result. Names that begin with "the" stand for digests of contents."""
-    sources, labels = plan.sources, plan.sources.labels
+def _digest(parts: Iterable[object]) -> str:
+    total = hashlib.sha256()
+    for part in parts:
+        total.update(f"{part}\n".encode())
+    return total.hexdigest()
 
-    def digest(parts: Any) -> str:
-        total = hashlib.sha256()
-        for part in parts:
-            total.update(part if isinstance(part, bytes) else f"{part}\n".encode())
-        return total.hexdigest()
 
-    def gold_digest(gold: Iterable[GoldPair]) -> str:
-        return digest(part for s, t, links in gold for part in (s.text, t.text, links))
-
-    if not isinstance(labels, str) and labels.file.is_stream:
-        raise UsageError("`train` reads --labels more than once, so it must be a file, not a pipe")
-    folders = [plan.parent.folder] if plan.parent else []
-    parent_files = sorted(chain(*(f.glob(kind) for f in folders for kind in ("*.pt", "*.npz"))))
-    return {
-        "the training text": sources.train.digest,
-        "the --valid text": sources.valid and sources.valid.digest,
-        "the --labels": labels if isinstance(labels, str) else digest(labels),
-        "the --terms": sources.terms and digest(sources.terms.terms),
-        "the --gold": gold_digest(plan.gold),
-        "the --train-gold": gold_digest(sources.gold.values()) if sources.gold else None,
-        "--encoder": sources.encoder and sources.encoder.name,
-        "the --from model": digest(map(Path.read_bytes, parent_files)),
-        "--source-lang and --target-lang": " ".join(sources.languages),
-        "--tokenize": sources.train.tokenize,
-        "--preset": plan.preset,
-        "--vocab-size": plan.vocabulary,
-        "--minutes": plan.minutes,
-        "--choose-by-gold": plan.choose_by_gold,
-        "flags after --": shlex.join(plan.fairseq_flags),
-    }
+def _gold_digest(gold: Iterable[GoldPair]) -> str:
+    return _digest(
+        part for source, target, links in gold for part in (source.text, target.text, links)
+    )

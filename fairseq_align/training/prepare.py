@@ -7,32 +7,28 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from fairseq_align.apps.word_list import WordList
 from fairseq_align.errors import InputError
 from fairseq_align.files.progress import progress
 from fairseq_align.files.writing import atomically, require_vacant
 from fairseq_align.links.link import Link, flip, to_subwords
 from fairseq_align.text.preparation import Preparation
 from fairseq_align.text.subwords import SPECIAL_IDS, Pieces, Subwords
-from fairseq_align.text.words import Sentence, split_words, word_pair
+from fairseq_align.text.words import Sentence, word_pair
 from fairseq_align.training.binarize import DatasetWriter
-from fairseq_align.training.labels import labels_of
-from fairseq_align.training.sources import NO_LABELS, Sources
+from fairseq_align.training.config import NO_LABELS, DataConfig
+from fairseq_align.training.labels import Labels, make_labels
+from fairseq_align.training.sources import Sources, open_sources
 from fairseq_align.training.vocabulary import UNKNOWN, Vocabulary
-
-if TYPE_CHECKING:
-    from fairseq_align.aligners.labeller import Start
 
 logger = logging.getLogger(__name__)
 
-DEFAULT_VOCABULARY = 8000
 MAX_TRAINING_SUBWORDS = 511  # with the end of the sentence, any pair fits a batch of 512 tokens
 _HELD_OUT_SHARE, _HELD_OUT_MOST = 0.05, 1000
-_MOST_UNKNOWN = 0.05
+_MOST_UNKNOWN, _MOST_UNKNOWN_TO_TRAIN = 0.05, 0.3  # shares of the tokens, to warn and to refuse
 _GOLD_COPIES = 3  # so that each epoch has a gold pair this often
 
 
@@ -43,21 +39,27 @@ class Prepared(NamedTuple):
     seconds: float = 0
 
 
-def prepare(
-    sources: Sources, folder: Path, vocabulary: int | Vocabulary, start: "Start | None" = None
+def prepare_folder(config: DataConfig, folder: Path, vocabulary: int | Vocabulary) -> None:
+    """Label the text of `config`, and write its data folder."""
+    require_vacant(folder)
+    with open_sources(config) as sources, ExitStack() as stack:
+        held_out = held_out_pairs(sources)
+        write_data(sources, make_labels(sources, stack), held_out, folder, vocabulary)
+
+
+def write_data(
+    sources: Sources, labels: Labels, held_out: set[int], folder: Path, vocabulary: int | Vocabulary
 ) -> Prepared:
-    """Write `folder`, with the given subwords, or with a number of them to learn.
+    """Write the data folder `folder`.
 
     Args:
-        start: what an earlier model has learned, for the labeller to go on from.
+        held_out: the training pairs to validate on, from `held_out_pairs`.
+        vocabulary: the subwords to use, or the number of them to learn.
     """
-    require_vacant(folder)
     corpus = sources.train
-    held_out = _held_out(sources)
     with atomically(folder) as draft:
         draft.mkdir()
         with ExitStack() as stack:
-            labels, valid_labels = labels_of(sources, draft, start, stack)
             if isinstance(vocabulary, int):
                 logger.info("Learning subwords")
                 vocabulary = Vocabulary.joint(Subwords.learn(_sentences(sources), vocabulary))
@@ -65,35 +67,27 @@ def prepare(
                 _Split(draft, name, sources.languages, vocabulary, stack)
                 for name in ("train", "valid", "test")
             )
-            word_list = WordList(sources.terms, corpus.tokenize) if sources.terms else None
             gold = _gold_words(sources)
             began = time.monotonic()
-            pairs = enumerate(zip(labels, corpus, strict=False))
+            pairs = enumerate(zip(labels.train, corpus, strict=False))
             for index, (found, (source, target)) in progress(pairs, "Binarising", corpus.size):
                 if gold and word_pair(source, target) in gold and index not in held_out:
                     continue
                 pair = vocabulary.split(source, target)
                 if _fits(pair, corpus, index):
-                    links: Iterable[Link] = found.all
-                    if word_list and index not in held_out:
-                        links = word_list.guide(source, target, links)
-                    (valid if index in held_out else train).add(*pair, links)
+                    (valid if index in held_out else train).add(*pair, found.all)
             seconds = time.monotonic() - began
             labelled = train.labelled or sources.gold
-            for source, target, links in word_list.pairs() if word_list else ():
-                pair = vocabulary.split(source, target)
-                if max(len(side.tokens) for side in pair) <= MAX_TRAINING_SUBWORDS:
-                    train.add(*pair, links)
             for index, (source, target, given) in sources.gold.items():
                 pair = vocabulary.split(source, target)
                 for _ in range(_GOLD_COPIES if _fits(pair, "--train-gold", index) else 0):
                     train.add(*pair, given.sure)
             for index, (sides, found) in enumerate(
-                zip(sources.valid or (), valid_labels, strict=False)
+                zip(sources.valid or (), labels.valid, strict=False)
             ):
                 if _fits(pair := vocabulary.split(*sides), sources.valid, index):
                     valid.add(*pair, found.all)
-            # All of them, so that fairseq-generate's numbers are their lines.
+            # Keep every test pair, so that fairseq-generate's numbers are their line numbers.
             for sides in sources.test or ():
                 test.add(*vocabulary.split(*sides))
         for split, origin in ((train, corpus), (valid, sources.valid or corpus)):
@@ -103,14 +97,17 @@ def prepare(
             raise InputError(f"the labels ({sources.labels}) give no link for any training pair")
 
         if train.unknown > _MOST_UNKNOWN * train.tokens:
-            logger.warning(
+            cause = (
                 f"{train.unknown / train.tokens:.0%} of the tokens of {corpus} are not in the "
                 "dictionaries. Check that they belong with these subwords and languages"
             )
+            if train.unknown > _MOST_UNKNOWN_TO_TRAIN * train.tokens:
+                raise InputError(cause)
+            logger.warning(cause)
         vocabulary.save(draft, sources.languages)
         record = Preparation(
             *sources.languages,
-            tokenize=corpus.tokenize,
+            tokenize=bool(corpus.splitting.tokenize),
             pairs=len(train.lengths),
             subwords=sum(train.lengths),
             longest=max(train.lengths),
@@ -124,8 +121,8 @@ def prepare(
     return Prepared(record, seconds)
 
 
-def _held_out(sources: Sources) -> set[int]:
-    """Choose the pairs to validate on. Gold ones are too precious, unless all are."""
+def held_out_pairs(sources: Sources) -> set[int]:
+    """Choose the pairs to validate on. A gold pair is chosen only if all pairs are gold."""
     corpus, gold = sources.train, _gold_words(sources)
     lengths = np.fromiter(corpus.lengths(), np.dtype((np.int32, 2)))
     candidates = np.flatnonzero(
@@ -150,9 +147,7 @@ def _gold_words(sources: Sources) -> set[tuple[tuple[str, ...], ...]]:
 
 
 def _sentences(sources: Sources) -> Iterator[Sentence]:
-    corpus, terms = sources.train, sources.terms.terms if sources.terms else []
-    yield from chain.from_iterable(corpus)
-    yield from (split_words(side, corpus.tokenize) for term in terms for side in term)
+    yield from chain.from_iterable(sources.train)
     yield from (side for pair in sources.gold.values() for side in (pair.source, pair.target))
 
 

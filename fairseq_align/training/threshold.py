@@ -3,17 +3,17 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
+import msgspec
 import numpy as np
 
-from fairseq_align.inference.loading import load_folder
-from fairseq_align.inference.manifest import Manifest
+from fairseq_align.aligners.symmetrization import Symmetrization
+from fairseq_align.apps.batches import within_limit
 from fairseq_align.links.confidence import DEFAULT_THRESHOLD
 from fairseq_align.links.link import PairLinks
 from fairseq_align.links.score import score
 from fairseq_align.links.symmetrize import ENSEMBLE
-from fairseq_align.text.results import links_of
+from fairseq_align.model import Model
 from fairseq_align.training.plan import Plan
 
 logger = logging.getLogger(__name__)
@@ -21,34 +21,35 @@ logger = logging.getLogger(__name__)
 _THRESHOLDS = [step / 20 for step in range(2, 20)]
 
 
-def save_with_threshold(manifest: Manifest, folder: Path, plan: Plan) -> Manifest:
-    """Write the manifest, with the threshold that ``--gold`` chooses, or that of ``--from``."""
-    manifest.save(folder)
-    if manifest.symmetrize != ENSEMBLE:
-        return manifest
+def with_threshold(model: Model, plan: Plan) -> Model:
+    """Return the model with the threshold that ``--gold`` chooses, or with its parent's."""
+    if model.manifest.symmetrize != ENSEMBLE:
+        return model
+    threshold, ensemble = None, model.ensemble
     if plan.gold:
-        pairs, gold = [pair[:2] for pair in plan.gold], [pair.links for pair in plan.gold]
-        aligned = load_folder(folder, plan.device).align([pairs], threshold=_THRESHOLDS[0])
-        found = list(map(links_of, aligned))
-        manifest = replace(manifest, threshold=(best := best_threshold(found, gold)))
-        result = score(zip((links.above(best) for links in found), gold, strict=True))
-        logger.info(f"--gold: {result}, at the threshold {best}, which the model keeps")
-    elif plan.parent and not plan.sources.gold and _parts(plan.parent.manifest) == _parts(manifest):
-        manifest = replace(manifest, threshold=plan.parent.manifest.threshold)
-    manifest.save(folder)
-    return manifest
+        pairs = [(within_limit(ensemble, s), within_limit(ensemble, t)) for s, t, _ in plan.gold]
+        found = list(ensemble.align(pairs, Symmetrization(threshold=_THRESHOLDS[0])))
+        gold = [pair.links for pair in plan.gold]
+        threshold = best_threshold(found, gold)
+        result = score(zip((links.above(threshold) for links in found), gold, strict=True))
+        logger.info(f"--gold: {result}, at the threshold {threshold}, which the model keeps")
+    elif plan.parent and not plan.sources.gold and _has_the_parents_components(model, plan):
+        threshold = plan.parent.manifest.threshold
+    return replace(model, manifest=msgspec.structs.replace(model.manifest, threshold=threshold))
 
 
-def _parts(manifest: Manifest) -> tuple[object, ...]:
-    """A threshold was chosen for these, and for the gold that they had learned from."""
-    encoder = manifest.encoder and (manifest.encoder.fingerprint or manifest.encoder.name)
-    return bool(manifest.hmm), bool(manifest.networks), encoder
+def _has_the_parents_components(model: Model, plan: Plan) -> bool:
+    """A threshold suits only the components that it was chosen for."""
+    assert plan.parent
+    encoder = model.ensemble.encoder
+    same_names = set(plan.parent.manifest.components.names) == set(model.ensemble.components)
+    return same_names and not (encoder and encoder.pretrained.is_new)
 
 
 def best_threshold(found: Sequence[PairLinks], gold: Sequence[PairLinks]) -> float:
-    """Give the one with the lowest AER. Its neighbours count too, since a few pairs are noisy."""
-    reviewed = [pair for pair in zip(found, gold, strict=True) if not pair[1].is_empty()]
-    rates = [score((a.above(t), b) for a, b in reviewed).aer for t in _THRESHOLDS]
+    """Return the threshold with the lowest AER, smoothed over its neighbours against noise."""
+    pairs = list(zip(found, gold, strict=True))
+    rates = [score((links.above(t), right) for links, right in pairs).aer for t in _THRESHOLDS]
     smooth = np.convolve(np.pad(rates, 1, "edge"), [1, 2, 1], "valid").round(6).tolist()
     ranked = zip(smooth, _THRESHOLDS, strict=True)
     return min(ranked, key=lambda item: (item[0], abs(item[1] - DEFAULT_THRESHOLD)))[1]

@@ -1,67 +1,71 @@
-"""Carrying out a `Plan`. Without networks that is one pass of the labeller, and needs no torch."""
+"""From a `TrainingConfig` to a model. Without networks, that needs no torch."""
 
-import logging
 import time
-from contextlib import ExitStack
+from dataclasses import replace
 
-from fairseq_align.aligners import CLASSIFIER_FILE, HMM, HMM_FILE
-from fairseq_align.aligners.defaults import DEFAULT_WEIGHTS
-from fairseq_align.files.progress import progress
-from fairseq_align.files.writing import atomically, require_vacant, write_lines
-from fairseq_align.inference.manifest import Manifest
+from fairseq_align.aligners import HMM
+from fairseq_align.aligners.symmetrization import Symmetrization
+from fairseq_align.files.writing import atomically
+from fairseq_align.links.confidence import DEFAULT_THRESHOLD
 from fairseq_align.links.symmetrize import ENSEMBLE
+from fairseq_align.model import Model
 from fairseq_align.runtime.importing import heavy_imports
-from fairseq_align.training.folder import encoder_entry, with_corrections
-from fairseq_align.training.labels import labels_of
-from fairseq_align.training.parent import hmm_entry
+from fairseq_align.storage.folder import Folder
+from fairseq_align.storage.manifest import Components
+from fairseq_align.storage.options import LoadOptions
+from fairseq_align.text.gold import pairs_to_score
+from fairseq_align.training.config import TrainingConfig
+from fairseq_align.training.corpus_links import write_corpus_links
+from fairseq_align.training.learning import Learned, learn
+from fairseq_align.training.parent import hmm_entry, warm_start
 from fairseq_align.training.plan import Plan
-from fairseq_align.training.threshold import save_with_threshold
+from fairseq_align.training.sources import open_sources
+from fairseq_align.training.threshold import with_threshold
 from fairseq_align.training.workspace import Workspace
 
-logger = logging.getLogger(__name__)
-
-_LABELLING_SHARE = 0.9  # of --minutes; the time that it takes is only reckoned
+_LEARNING_SHARE = 0.9  # of --minutes, without networks
 
 
-def train(plan: Plan) -> Workspace:
-    """Make the model folder and the links of the corpus, and say where they are."""
-    plan.check()
-    if not plan.networks:
-        return _without_networks(plan)
-    before = time.monotonic()
-    with heavy_imports():
-        from fairseq_align.training.networks import train_networks
+def run_training(config: TrainingConfig) -> Model:
+    """Train a model. With ``config.out``, save it, and write the links of the corpus beside it."""
+    started = time.monotonic()
+    parent = Folder.open(config.start_from) if config.start_from else None
+    with open_sources(config.data, parent) as sources:
+        gold = pairs_to_score(sources.read_gold(config.gold))
+        plan = Plan(config, sources, gold, parent, started)
+        plan.check()
+        if config.out is None:
+            return _learn_model(plan)[0]
+        workspace = Workspace(config.out)
+        with workspace.locked():
+            if not config.networks:
+                return _train_without_networks(plan, workspace)
+            before = time.monotonic()
+            with heavy_imports():
+                from fairseq_align.training.networks import train_networks
 
-    return train_networks(plan, importing=time.monotonic() - before)
+            return train_networks(plan, workspace, import_seconds=time.monotonic() - before)
 
 
-def _without_networks(plan: Plan) -> Workspace:
-    places, sources, parent = Workspace(plan.out), plan.sources, plan.parent
-    for path in (places.model, places.links, places.folder):  # the last is a run with networks
-        require_vacant(path)
-    weights = DEFAULT_WEIGHTS.weights
-    if parent and parent.manifest.networks:
-        logger.warning(f"the new model will not have the networks of {parent.folder}")
-    elif parent:
-        weights = parent.manifest.weights or weights
-    corpus = sources.train
-    with atomically(places.model) as draft, ExitStack() as stack:
-        draft.mkdir()
-        start = parent.start(sources) if parent else None
-        # An HMM that the parent has is kept up, even where only the encoder makes the links.
-        with_hmm = sources.labels == HMM or bool(parent and parent.manifest.hmm)
-        found, _ = labels_of(plan.sources_until(_LABELLING_SHARE), draft, start, stack, with_hmm)
-        manifest = Manifest(
-            *sources.languages,
-            corpus.tokenize,
-            hmm=hmm_entry(parent, sources) if (draft / HMM_FILE).exists() else None,
-            encoder=encoder_entry(sources.encoder, draft),
-            weights=weights,
-            classifier=CLASSIFIER_FILE,
-            symmetrize=ENSEMBLE,
+def _learn_model(plan: Plan) -> tuple[Model, Learned]:
+    sources, parent = plan.sources, plan.parent
+    # An HMM that the parent has is kept up to date, even if the user asks for an encoder alone.
+    with_hmm = sources.labels == HMM or bool(plan.inherited.hmm)
+    learned = learn(sources, warm_start(parent, sources), with_hmm, plan.deadline(_LEARNING_SHARE))
+    if parent and parent.manifest.weights and not plan.inherited.networks:
+        learned = replace(
+            learned, ensemble=replace(learned.ensemble, weights=parent.manifest.weights)
         )
-        if (threshold := save_with_threshold(manifest, draft, plan).threshold) is not None:
-            found = (links.above(threshold) for links in found)
-        links = with_corrections(found, corpus, sources.gold)
-        write_lines(map(str, progress(links, "Aligning", corpus.size)), places.links)
-    return places
+    manifest = plan.manifest(ENSEMBLE, Components(hmm_entry(parent, sources)))
+    name, options = str(plan.config.out or "the new model"), LoadOptions(sources.device)
+    return with_threshold(Model(name, manifest, learned.ensemble, options), plan), learned
+
+
+def _train_without_networks(plan: Plan, workspace: Workspace) -> Model:
+    workspace.require_unused()
+    model, learned = _learn_model(plan)
+    threshold = model.manifest.threshold or DEFAULT_THRESHOLD
+    with atomically(workspace.links) as draft:  # so that there are no links without a model
+        found = learned.corpus_links(Symmetrization(threshold=threshold))
+        write_corpus_links(found, plan.sources, draft)
+        return model.save(workspace.model)

@@ -1,15 +1,18 @@
 """A data folder's subwords and dictionaries: learned from the text, or an existing translator's."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from fairseq_align.errors import InputError
+from fairseq_align.errors import InputError, UsageError
 from fairseq_align.files.reading import TextFile, is_blank
+from fairseq_align.text.merge_codes import MergeCodes
 from fairseq_align.text.preparation import dictionary_path
 from fairseq_align.text.subwords import SPECIAL_IDS, Pieces, Splitter, Subwords, split_pieces
 from fairseq_align.text.words import Sentence
 
+DEFAULT_VOCABULARY = 8000
 UNKNOWN = SPECIAL_IDS["unk_id"]
 _SPECIAL_SYMBOLS = ("<s>", "<pad>", "</s>", "<unk>")
 _OVERWRITE = " #fairseq:overwrite"
@@ -28,7 +31,7 @@ class Symbols:
 
     @classmethod
     def of(cls, subwords: Subwords) -> "Symbols":
-        """fairseq needs a count for each symbol, and does not use it."""
+        """Make the dictionary of some subwords. fairseq needs a count for each, but ignores it."""
         return cls([f"{piece} 1" for piece in subwords.vocabulary if piece not in _SPECIAL_SYMBOLS])
 
     @classmethod
@@ -50,13 +53,13 @@ class Symbols:
         return cls(lines)
 
     def ids(self, tokens: Sequence[str]) -> list[int]:
-        """Give fairseq's id for each token."""
+        """Return fairseq's id for each token."""
         return [self._ids.get(token, UNKNOWN) for token in tokens]
 
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """Without a `splitter`, each word is one token."""
+    """A subword model and the two dictionaries. Without a `splitter`, each word is one token."""
 
     splitter: Splitter | None
     dictionaries: tuple[Symbols, Symbols]
@@ -68,7 +71,7 @@ class Vocabulary:
         return cls(subwords, (symbols, symbols))
 
     def split(self, source: Sentence, target: Sentence) -> tuple[Pieces, Pieces]:
-        """Give the subwords of both sides."""
+        """Return the subwords of both sides."""
         return split_pieces(source, self.splitter), split_pieces(target, self.splitter)
 
     def save(self, folder: Path, languages: tuple[str, str]) -> None:
@@ -78,3 +81,24 @@ class Vocabulary:
         for language, symbols in zip(languages, self.dictionaries, strict=True):
             text = "".join(f"{line}\n" for line in symbols.lines)
             dictionary_path(folder, language).write_text(text, encoding="utf-8", newline="\n")
+
+
+def choose_vocabulary(
+    size: int | None,
+    sentencepiece_model: str | os.PathLike[str] | None,
+    bpe_codes: str | os.PathLike[str] | None,
+    dictionaries: Sequence[str | os.PathLike[str]],
+) -> int | Vocabulary:
+    """Return an existing translator's vocabulary, or else the number of subwords to learn."""
+    if not (dictionaries or sentencepiece_model or bpe_codes):
+        return size or DEFAULT_VOCABULARY
+    if size:
+        raise UsageError("the subwords or dictionaries are given, so drop --vocab-size")
+    subwords = Subwords.load(Path(sentencepiece_model)) if sentencepiece_model else None
+    if subwords and not dictionaries:
+        return Vocabulary.joint(subwords)
+    if not dictionaries:
+        raise UsageError("--bpe-codes does not say which ids the subwords have. Add --srcdict FILE")
+    splitter = MergeCodes(TextFile(os.fspath(bpe_codes))) if bpe_codes else subwords
+    symbols = [Symbols.read(TextFile(os.fspath(path))) for path in dictionaries]
+    return Vocabulary(splitter, (symbols[0], symbols[-1]))

@@ -23,3 +23,7 @@ def manifest(folder):
 
 def lines(path):
     return Path(path).read_text(encoding="utf-8").split("\n")[:-1]
+
+
+def drop_checksums(folder):
+    (folder / "manifest.json").write_text(json.dumps(manifest(folder) | {"checksums": {}}))

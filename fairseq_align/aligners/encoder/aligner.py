@@ -14,7 +14,7 @@ from fairseq_align.aligners.encoder.features import batched, features
 from fairseq_align.aligners.encoder.pretrained import Pretrained
 from fairseq_align.aligners.encoder.states import Side, WordStates
 from fairseq_align.aligners.encoder.weights import Weights
-from fairseq_align.aligners.interface import Confidences, Floats, Posteriors
+from fairseq_align.aligners.interface import Floats, LinkProbabilities, Posteriors
 from fairseq_align.errors import InputError
 from fairseq_align.runtime.devices import choose_device
 from fairseq_align.runtime.int8 import round_linear_layers
@@ -81,7 +81,7 @@ class Encoder:
 
     def join(
         self, pairs: Sequence[Pair], others: Iterator[Posteriors] | None
-    ) -> Iterator[Posteriors]:
+    ) -> Iterator[Posteriors | LinkProbabilities]:
         """Give the classifier's confidences, from its states and the `others`' posteriors."""
         given = repeat(None) if others is None else (found.matrices for found in others)
         for run in _runs(pairs):
@@ -95,11 +95,11 @@ class Encoder:
     @torch.no_grad()
     def _classified(
         self, pairs: list[tuple[Side, Side]], others: list[Floats | None]
-    ) -> list[Posteriors]:
+    ) -> list[Posteriors | LinkProbabilities]:
         assert self._classifier
         sizes = [len(source.words) * len(target.words) for source, target in pairs]
         areas = [max(len(side.words) for side in pair) ** 2 for pair in pairs]
-        found: dict[int, Posteriors] = {}
+        found: dict[int, Posteriors | LinkProbabilities] = {}
         for batch in by_length(areas, _BATCH_CELLS):
             if sizes[n := batch[0]] > _MOST_CELLS:
                 own, given = _softmaxes(*pairs[n]), others[n]
@@ -111,7 +111,9 @@ class Encoder:
                 both_marks = seen.source[:, :, None, 0] * seen.target[:, None, :, 0]
                 chances = chances.minimum(torch.where(both_marks > 0, SUREST_MARKS, 1))
             for n, matrix in zip(batch, chances.numpy(), strict=True):
-                found[n] = Confidences(matrix[: len(pairs[n][0].words), : len(pairs[n][1].words)])
+                found[n] = LinkProbabilities(
+                    matrix[: len(pairs[n][0].words), : len(pairs[n][1].words)]
+                )
         return [found[n] for n in range(len(pairs))]
 
 

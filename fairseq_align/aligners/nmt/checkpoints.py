@@ -1,4 +1,4 @@
-"""Loading fairseq checkpoints, and making one fit to share."""
+"""Loading fairseq checkpoints, and averaging them into one that is fit to share."""
 
 import io
 import math
@@ -22,7 +22,8 @@ from fairseq_align.models.architectures import ARCHITECTURES, FAMILIES
 from fairseq_align.patches.checkpoints import set_refiner_apart
 from fairseq_align.patches.functions import literals_only
 
-# A network that knows only how common each token is has a loss of about 0.75 of a blind guess's.
+# A network that knows only how common each token is has a loss of about 75% of that of a
+# uniform distribution.
 _UNLEARNED_LOSS = 0.7
 # Options that name files on the machine that did the training.
 _PATH_OPTIONS = {
@@ -35,7 +36,13 @@ _PATH_OPTIONS = {
 
 
 class Network(NamedTuple):
-    """`frames` has each direction that it serves. `has_learned` is false if it cannot translate."""
+    """A loaded checkpoint.
+
+    Attributes:
+        frames: the special tokens around a sentence, for each direction that it translates.
+        data: the folder of its dictionaries.
+        has_learned: false if it had too little training to translate.
+    """
 
     model: Any
     frames: dict[Languages, Frame]
@@ -72,7 +79,7 @@ def load_network(
     data: Path | None,
     device: str,
     ours_only: bool = False,
-    wanted: RequestedLanguages | None = None,
+    requested: RequestedLanguages | None = None,
 ) -> Network:
     """Load a checkpoint for inference.
 
@@ -92,15 +99,15 @@ def load_network(
         data = data or Path(cfg.task.data.split(os.pathsep)[0])
     remedy = "Copy the folder again" if ours_only else "Name its data folder with --data"
     with _reading(path, f"does not fit the dictionaries in {data}"), literals_only():
-        task, frames = restore_task(path, cfg.task, data, wanted or RequestedLanguages(), remedy)
+        task, frames = restore_task(path, cfg.task, data, requested or RequestedLanguages(), remedy)
         (model,), _ = checkpoint_utils.load_model_ensemble([str(path)], task=task, state=state)
     model.make_generation_fast_()
-    blind_guess = math.log2(len(task.target_dictionary))
-    return Network(model.to(device), frames, data, _loss(state) < _UNLEARNED_LOSS * blind_guess)
+    uniform_loss = math.log2(len(task.target_dictionary))
+    return Network(model.to(device), frames, data, _loss(state) < _UNLEARNED_LOSS * uniform_loss)
 
 
 def _loss(state: dict[str, Any]) -> float:
-    """In bits a token: at validation, or else on the last batch. It is 0 if neither was saved."""
+    """Return the validation loss in bits a token, or else the last batch's, or else 0."""
     extra, cfg = state["extra_state"], state["cfg"]
     if cfg.optimization.sentence_avg:
         return 0
@@ -113,7 +120,7 @@ def _loss(state: dict[str, Any]) -> float:
 def save_average(
     paths: Sequence[Path], destination: Path, languages: tuple[str, str] | None = None
 ) -> Any:
-    """Save the mean of the weights, without optimiser or local paths. Give its options.
+    """Save the mean of the weights, without optimiser or local paths. Return its options.
 
     Args:
         languages: its source and target, in case it was trained without ``-s`` and ``-t``.
@@ -148,7 +155,7 @@ def save_average(
 
 
 def read_state(path: Path) -> Any:
-    """Give a checkpoint as it was saved, without building its network."""
+    """Return a checkpoint as it was saved, without building its network."""
     with _reading(path):
         _require_intact(path)
         return torch.load(path, map_location="cpu", weights_only=True)

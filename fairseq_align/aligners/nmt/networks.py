@@ -3,10 +3,13 @@
 import logging
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
+import torch
 
 from fairseq_align.aligners.interface import Floats, Posteriors
+from fairseq_align.errors import UsageError
 from fairseq_align.generation.exported import ExportedSearch
 from fairseq_align.generation.extraction import PairAttention
 from fairseq_align.generation.forced import ForcedAligner
@@ -23,6 +26,7 @@ from fairseq_align.text.words import Pair, Sentence
 
 logger = logging.getLogger(__name__)
 
+_LEAST_MARKED_SHARE = 0.05  # of a dictionary's symbols, for it to be one of subwords
 _CELLS_AT_ONCE = 10_000_000  # of attention; a batch of paragraphs would take gigabytes
 
 
@@ -44,38 +48,34 @@ class AttentionPosteriors(Posteriors):
         return flip(links) if direction == "reverse" else links
 
     def confidences(self, found: Mapping[str, Links]) -> dict[Link, float]:
-        """Rate each link by the directions' mean attention on it."""
+        """Return for each link the mean of the directions' attention on it."""
         mean = self.matrices.mean(0).clip(max=1)
         return {link: float(mean[link]) for link in frozenset.union(*found.values())}
 
 
 @dataclass(frozen=True)
 class Networks:
-    """`directions` has the networks of the "forward" direction, the "reverse" one, or both.
+    """The translation models of the "forward" direction, the "reverse" direction, or both.
 
-    Args:
-        searches: translate in their place, if the model was exported.
+    Attributes:
+        files: the checkpoints of each direction.
+        searches: CTranslate2's copies, which translate instead if the model was exported.
         unlearned: the directions that had too little training to translate.
     """
 
     directions: dict[str, ForcedAligner]
     subwords: Splitter | None
+    files: Mapping[str, Sequence[Path]]
     searches: dict[str, ExportedSearch] = field(default_factory=dict)
     unlearned: Set[str] = frozenset()
 
     @property
     def on_cpu(self) -> bool:
-        """Whether none is on a GPU."""
+        """Whether all the networks are on the CPU."""
         return all(aligner.device.type == "cpu" for aligner in self.directions.values())
 
-    @property
-    def have_refiner(self) -> bool:
-        """Whether all were trained with ``--alignment-refiner``."""
-        models = (model for aligner in self.directions.values() for model in aligner.models)
-        return all(getattr(model, "refiner", None) for model in models)
-
     def with_attention(self) -> list[str]:
-        """Name the directions that can give links."""
+        """Return the directions that can give links."""
         aligners = self.directions.items()
         return [name for name, aligner in aligners if all(map(has_attention, aligner.models))]
 
@@ -85,7 +85,7 @@ class Networks:
             require_attention(self.directions[name].models)
 
     def pieces(self, sentence: Sentence) -> Pieces:
-        """Give its subwords."""
+        """Return the subwords of a sentence."""
         if isinstance(sentence, Segmented):
             return sentence.pieces
         return split_pieces(sentence, self.subwords)
@@ -93,11 +93,12 @@ class Networks:
     def posteriors(
         self, pairs: Sequence[Pair], directions: Sequence[str] = DIRECTIONS
     ) -> Iterator[Posteriors]:
-        """Give the attention between the words of each pair. Only the `directions` named run."""
+        """Yield the attention between the words of each pair. Only the `directions` named run."""
         pieces = [(self.pieces(source), self.pieces(target)) for source, target in pairs]
         for run in runs([len(s.tokens) * len(t.tokens) for s, t in pieces], _CELLS_AT_ONCE):
             found = {
-                name: self.directions[name].read(_turned(pieces[run], name)) for name in directions
+                name: self.directions[name].read(_in_order_of(pieces[run], name))
+                for name in directions
             }
             for n in range(len(pieces[run])):
                 yield AttentionPosteriors({name: found[name][n] for name in directions})
@@ -105,13 +106,45 @@ class Networks:
     def by_head(
         self, direction: str, pairs: Sequence[Pair], choices: Sequence[HeadChoice]
     ) -> list[list[Posteriors]]:
-        """For each pair, give one direction's posteriors under each of `choices`."""
+        """For each pair, return one direction's posteriors under each of `choices`."""
         pieces = [(self.pieces(source), self.pieces(target)) for source, target in pairs]
-        found = self.directions[direction].read_each(_turned(pieces, direction), choices)
+        found = self.directions[direction].read_each(_in_order_of(pieces, direction), choices)
         return [[AttentionPosteriors({direction: one}) for one in each] for each in found]
 
+    def require_subwords(self, pairs: Sequence[Pair]) -> None:
+        """Refuse whole words for networks whose dictionary has subwords that we cannot make."""
+        if self.subwords is not None:
+            return
+        direction, aligner = next(iter(self.directions.items()))
+        dictionary = aligner.source_dictionary
+        words = [word for pair in pairs for word in pair[direction == "reverse"].words]
+        marked_share = sum(map(_is_subword, dictionary.symbols)) / len(dictionary)
+        if marked_share < _LEAST_MARKED_SHARE or any(map(_is_subword, words)):
+            return
+        for word in words:
+            if word not in dictionary:
+                raise UsageError(
+                    f"{self.files[direction][0]} was trained on subwords, and its dictionary lacks "
+                    f"the word {word!r:.40}. Pass its --sentencepiece-model or its --bpe-codes"
+                )
+
+    @torch.no_grad()
+    def translation_loss(self, pairs: Sequence[Pair]) -> float:
+        """Return the mean loss of a token, if each pair's target is its source's translation."""
+        direction, aligner = next(iter(self.directions.items()))
+        model, frame, losses = aligner.models[0], aligner.frame, []
+        pieces = [(self.pieces(source), self.pieces(target)) for source, target in pairs]
+        for source, target in _in_order_of(pieces, direction):
+            source_ids = aligner.pad([aligner.source_ids(source)[: aligner.max_tokens]])
+            ids = map(aligner.target_dictionary.index, target.tokens[: aligner.max_tokens])
+            target_ids = source_ids.new_tensor([[*frame.before_target, *ids]])
+            output = model(source_ids, source_ids.new_tensor([source_ids.shape[1]]), target_ids)
+            log_probs = model.get_normalized_probs(output, log_probs=True)[0, :-1]
+            losses.append(-log_probs.gather(1, target_ids[0, 1:, None]))
+        return float(torch.cat(losses).mean())
+
     def use_int8(self) -> None:
-        """Round the networks in place, if that makes them quicker here."""
+        """Round the weights to 8-bit integers in place, if that is faster on this CPU."""
         if not (self.on_cpu and has_quick_int8()):
             logger.warning("--precision int8 changes nothing, as it needs a CPU with AVX-512 VNNI")
             return
@@ -121,5 +154,9 @@ class Networks:
                     round_linear_layers(part.modules(), QuickLinear)
 
 
-def _turned(pairs: list[tuple[Pieces, Pieces]], direction: str) -> list[tuple[Pieces, Pieces]]:
+def _is_subword(token: str) -> bool:
+    return token.startswith("\u2581") or token.endswith("@@")
+
+
+def _in_order_of(pairs: list[tuple[Pieces, Pieces]], direction: str) -> list[tuple[Pieces, Pieces]]:
     return [(target, source) for source, target in pairs] if direction == "reverse" else pairs

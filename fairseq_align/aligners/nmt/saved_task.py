@@ -1,6 +1,5 @@
 """The task that a checkpoint was trained under, as far as inference needs it."""
 
-import logging
 import os
 from argparse import Namespace
 from pathlib import Path
@@ -18,8 +17,6 @@ from fairseq_align.models.served_tasks import MBART, MULTILINGUAL, require_serve
 from fairseq_align.tasks.multilingual import MbartTask, MultilingualTask
 from fairseq_align.tasks.translation import TranslationTask
 from fairseq_align.text.preparation import dictionary_path
-
-logger = logging.getLogger(__name__)
 
 Languages = tuple[str, str]
 
@@ -44,7 +41,7 @@ class SavedTask(NamedTuple):
 
 
 def restore_task(
-    path: Path, saved: Any, data: Path, wanted: RequestedLanguages, remedy: str
+    path: Path, saved: Any, data: Path, requested: RequestedLanguages, remedy: str
 ) -> SavedTask:
     """`saved` is the task's config in the checkpoint at `path`. `remedy` is for a missing file."""
 
@@ -55,7 +52,7 @@ def restore_task(
 
     args = Namespace(**vars(as_namespace(saved)))
     if args._name == MULTILINGUAL:
-        directions = _directions(path, args, wanted)
+        directions = _directions(path, args, requested)
         args.data, (args.source_lang, args.target_lang) = str(data), directions[0]
         # The task reads these as text, and saves them as it has read them.
         args.left_pad_source, args.left_pad_target = map(
@@ -76,8 +73,9 @@ def restore_task(
     if args._name in tasks.TASK_REGISTRY:
         require_served(tasks.get_task(args._name), f"give the links of {path}")
     else:
-        logger.warning(
-            f"{path} has the unknown task {args._name}. It is read as a plain translator"
+        raise UsageError(
+            f"{path} has the unknown task {args._name}, which may add tokens that would shift "
+            "every link. In Python, import the module that registers it before you load it"
         )
     languages = args.source_lang, args.target_lang
     if None in languages and data.is_dir():  # it was trained without -s and -t
@@ -92,12 +90,14 @@ def restore_task(
     return SavedTask(task, {languages: task.frame})
 
 
-def _directions(path: Path, args: Namespace, wanted: RequestedLanguages) -> list[Languages]:
-    """The wanted direction and its reverse, of those that the checkpoint was trained on."""
+def _directions(path: Path, args: Namespace, requested: RequestedLanguages) -> list[Languages]:
+    """Return the requested direction and its reverse, if the checkpoint was trained on them."""
     names = args.lang_pairs.split(",") if isinstance(args.lang_pairs, str) else args.lang_pairs
     trained = [(source, target) for source, _, target in (name.partition("-") for name in names)]
     only = trained[0] if len(set(map(frozenset, trained))) == 1 else None
-    for languages in [wanted.named] if wanted.named else filter(None, [wanted.guessed, only]):
+    for languages in (
+        [requested.named] if requested.named else filter(None, [requested.guessed, only])
+    ):
         if found := [pair for pair in (languages, languages[::-1]) if pair in trained]:
             return found
     raise UsageError(

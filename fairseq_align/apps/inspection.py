@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from fairseq_align.aligners.ensemble import Ensemble
+from fairseq_align.apps.batches import within_limit
 from fairseq_align.generation.heads import shape
-from fairseq_align.inference.engine import Engine
 from fairseq_align.links.choice import HeadChoice
 from fairseq_align.text.words import Pair
 from fairseq_align.view.scene import Attention
@@ -13,11 +14,12 @@ from fairseq_align.view.scene import Attention
 _MOST_CELLS = 10_000  # in a pair's matrix; a page has a byte for each, in every head
 
 
-def word_attention(engine: Engine, pairs: Sequence[Pair]) -> Iterator[Attention]:
-    """A pair with an empty side, or a very long one, gets none."""
-    networks = engine.networks("showing attention")
+def word_attention(ensemble: Ensemble, pairs: Sequence[Pair]) -> Iterator[Attention]:
+    """Yield each pair's attention. A pair with an empty side, or a very long one, gets none."""
+    networks = ensemble.networks
+    assert networks
     for source, target in pairs:
-        pair = engine.given(source), engine.given(target)
+        pair = within_limit(ensemble, source), within_limit(ensemble, target)
         if not 0 < len(pair[0]) * len(pair[1]) <= _MOST_CELLS:
             yield {}
             continue

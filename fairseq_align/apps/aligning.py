@@ -1,0 +1,104 @@
+"""Aligning a stream of sentence pairs."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal, TypeVar
+
+from fairseq_align.aligners.symmetrization import Symmetrization
+from fairseq_align.apps.batches import Batch, TextExaminer, given_pair, map_batches
+from fairseq_align.apps.inputs import PairInput, shard_lines
+from fairseq_align.files.progress import progress
+from fairseq_align.links.link import PairLinks
+from fairseq_align.text.results import Alignment, alignment_of
+from fairseq_align.text.tokens import token_pair
+from fairseq_align.text.units import Untagged
+from fairseq_align.text.words import Sentence
+
+R = TypeVar("R")
+Direction = Literal["forward", "reverse", "both"]
+
+
+@dataclass(frozen=True)
+class AlignOptions:
+    """The keyword arguments of `Model.align_all`, which describes them."""
+
+    direction: Direction | None = None
+    symmetrize: str | None = None
+    threshold: float | None = None
+    markup: bool | None = None
+    tokenize: bool | None = None
+    split_punctuation: bool = False
+    shard: tuple[int, int] | None = None
+    all_cores: bool = False
+
+
+@dataclass(frozen=True)
+class AlignmentJob:
+    """One model's work on one text."""
+
+    examiner: TextExaminer
+    symmetrization: Symmetrization
+    text: PairInput
+    options: AlignOptions
+
+    def alignments(self) -> Iterator[Alignment]:
+        """Yield each pair with its words and its links."""
+        results, untagged = self._results(alignment_of)
+        return untagged.retag(results) if untagged else results
+
+    def pharaoh_lines(self, possible: bool) -> Iterator[str]:
+        """Yield each pair's links alone, which is faster, as it needs no character offsets."""
+        result = _line_with_possible_links if possible else _line
+        lines, untagged = self._results(result, prints_bare_indices=True)
+        for line in lines:
+            if untagged:
+                untagged.next_unit()
+            yield line
+
+    def _results(
+        self,
+        result: Callable[[Sentence, Sentence, PairLinks], R],
+        prints_bare_indices: bool = False,
+    ) -> tuple[Iterator[R], Untagged | None]:
+        total, lines = self.text.count(), None
+        if self.options.shard:
+            lines = shard_lines(self.options.shard, total)
+            total = len(lines)
+        pairs, untagged = self.text.read(lines)
+        batches = self.examiner.batches(self.text, pairs, lines)
+        if prints_bare_indices:
+            batches = self._with_readable_indices(batches)
+        lines_to_share = (total or 0) if self.options.all_cores else 0
+        work, ensemble = partial(self._align, result), self.examiner.ensemble
+        results = map_batches(work, batches, ensemble, self.symmetrization, lines_to_share)
+        if self.text.text:
+            results = iter(progress(results, "Aligning", total))
+        return results, untagged
+
+    def _with_readable_indices(self, batches: Iterable[Batch]) -> Iterator[Batch]:
+        for batch in batches:
+            batch.reading.splitting.require_readable_indices(self.text.names)
+            yield batch
+
+    def _align(
+        self, result: Callable[[Sentence, Sentence, PairLinks], R], batch: Batch
+    ) -> Iterator[R]:
+        ensemble = self.examiner.ensemble_for(batch.reading)
+        words = list(map(batch.reading.splitting.split_pair, batch.pairs))
+        given = [given_pair(ensemble, pair, n) for n, pair in enumerate(words, batch.first_line)]
+        if self.options.split_punctuation:
+            words = list(map(token_pair, words))
+            found = ensemble.align_tokens(list(map(token_pair, given)), self.symmetrization)
+        else:
+            found = ensemble.align(given, self.symmetrization)
+        for pair, links in zip(words, found, strict=True):
+            yield result(*pair, links)
+
+
+def _line(source: Sentence, target: Sentence, links: PairLinks) -> str:
+    return str(links)
+
+
+def _line_with_possible_links(source: Sentence, target: Sentence, links: PairLinks) -> str:
+    return alignment_of(source, target, links).to_pharaoh(possible=True)

@@ -1,1 +1,0 @@
-"""Using a model: its folder, aligning, translating, probing and exporting."""

@@ -1,0 +1,1 @@
+"""Model folders and checkpoints on disk: the manifest, loading, saving and old formats."""

@@ -1,0 +1,191 @@
+"""Splitting the punctuation off the words of raw text, and moving links between the two.
+
+Link indices count words, which spaces separate, so "Paris," is one word. Aligners work better on
+tokens, where "Paris" and "," are two. Text that is tokenized already keeps its tokens.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import product
+
+import regex
+
+from fairseq_align.links.link import Link, Links, PairLinks
+from fairseq_align.text.scripts import has_unspaced_words
+from fairseq_align.text.words import MAX_WORDS, Pair, Sentence, Span, split_words
+
+_OPENING, _CLOSING = r"""(\[«‹“”„‚‘"'¿¡""", r""")\]»«›”“’‘"',;:!?….।،؛؟"""
+_BRACKETS = {")": "(", "]": "["}
+# Only a tokenizer leaves a comma or a full stop between spaces. French does that to other marks.
+_TOKENIZED = regex.compile(r" [.,](?: |$)")
+_RAW = regex.compile(
+    r"""[^\s\d][,:!?…।،؛؟](?:\s|$) | \d[,!?](?:\s|$) | (?<!&\#?\w+)(?<=\S);(?:\s|$)
+    | \S\.[)\]»”"'’]*\s*$ | \p{Ll}{4}\.\s\p{Lu} | (?:^|\s)[(\[«“„‘"¿¡]\w | \w[—…]\w""",
+    regex.VERBOSE,
+)
+_EDGES = regex.compile(rf"([{_OPENING}]*)(.*?)([{_CLOSING}]*)", regex.DOTALL)
+_PART = regex.compile(r"\.{2,}|[—…]|[^\s—…]+")
+_MARK = regex.compile(r"\.{2,}|.")
+_INITIALS = regex.compile(r"(?:\p{L}{1,2}\.)+\p{L}")
+_TITLE_OR_ORDINAL = regex.compile(r"\p{Lu}\p{Ll}{0,2}|Prof|\d{1,2}")
+_ENTITY = regex.compile(r"&#?\w+$")
+_OPENING_QUOTE = regex.compile(r"(?:^|\s)['‘]\w")
+_LONGEST_WORD = 200
+
+
+@dataclass(frozen=True)
+class Tokens(Sentence):
+    """The tokens of a sentence whose words had punctuation attached.
+
+    Attributes:
+        sentence: the same text, split into words.
+        word_of: the index of each token's word.
+        is_attached: for each token, whether it is punctuation in a word that has letters too.
+    """
+
+    sentence: Sentence
+    word_of: list[int]
+    is_attached: list[bool]
+
+
+def tokens_of(sentence: Sentence) -> Sentence:
+    """Return the tokens of a raw sentence, or the sentence itself if its words are tokens."""
+    if not sentence.may_be_raw:
+        return sentence
+    text = sentence.text
+    if _TOKENIZED.search(text):
+        return sentence
+    is_unspaced = has_unspaced_words(text)
+    if not (is_unspaced or _RAW.search(text)):
+        return sentence
+    words, has_quote = sentence.words, bool(_OPENING_QUOTE.search(text))
+    tokens = Tokens(text, [], sentence, [], [])
+    for index, (word, (start, end)) in enumerate(zip(words, sentence.spans, strict=True)):
+        if word.isalnum() and not is_unspaced:
+            tokens.spans.append((start, end))
+            tokens.word_of.append(index)
+            tokens.is_attached.append(False)
+            continue
+        if is_unspaced and not word.isascii():
+            parts = split_words(word, tokenize=True).spans or [(0, len(word))]
+        else:
+            following = words[index + 1][0] if index + 1 < len(words) else ""
+            parts = _split_word(word, not following, following.islower(), has_quote)
+        has_letters = [any(map(str.isalnum, word[a:b])) for a, b in parts]
+        tokens.spans.extend((start + a, start + b) for a, b in parts)
+        tokens.word_of.extend([index] * len(parts))
+        tokens.is_attached.extend(any(has_letters) and not own for own in has_letters)
+    if tokens.spans == sentence.spans or len(tokens) > MAX_WORDS:
+        return sentence
+    return tokens
+
+
+def token_pair(pair: Pair) -> Pair:
+    """Apply `tokens_of` to both sides."""
+    return tokens_of(pair[0]), tokens_of(pair[1])
+
+
+def words_of(side: Sentence) -> Sentence:
+    """Undo `tokens_of`."""
+    return side.sentence if isinstance(side, Tokens) else side
+
+
+@lru_cache(1 << 15)
+def _split_word(word: str, is_last: bool, is_before_lowercase: bool, has_quote: bool) -> list[Span]:
+    """Return the spans of a word's tokens. ``U.S.``, ``file(s)`` and ``students'`` stay whole."""
+    edges = _EDGES.fullmatch(word) if len(word) <= _LONGEST_WORD else None
+    if not edges or not edges[2]:
+        return [(0, len(word))]
+    start, end = edges.span(2)
+    if word[start - 1 : start] == "'" and not has_quote:
+        start -= 1
+    while end < len(word):
+        core, mark = word[start:end], word[end]
+        if mark in _BRACKETS:
+            belongs = core.count(_BRACKETS[mark]) > core.count(mark)
+        elif mark == ".":
+            is_abbreviation = is_before_lowercase or _TITLE_OR_ORDINAL.fullmatch(core)
+            belongs = bool(_INITIALS.fullmatch(core) or (is_abbreviation and not is_last))
+            belongs = belongs and not word.startswith("..", end)
+        elif mark == ";":
+            belongs = bool(_ENTITY.search(core))
+        else:
+            belongs = mark in "'’" and not has_quote
+        if not belongs:
+            break
+        end += 1
+    parts = ((_MARK, 0, start), (_PART, start, end), (_MARK, end, len(word)))
+    found = (match for pattern, a, b in parts for match in pattern.finditer(word, a, b))
+    return [match.span() for match in found if not match[0].isspace()] or [(0, len(word))]
+
+
+def links_between_words(links: PairLinks, tokens: Pair) -> PairLinks:
+    """Turn links between `tokens` into links between their words.
+
+    The link between the commas of "Paris," and "France," says nothing about the two words, so a
+    link of attached punctuation counts only if its partner is punctuation that stands alone.
+    """
+    source, target = tokens
+    if not (isinstance(source, Tokens) or isinstance(target, Tokens)):
+        return links
+    (source_words, source_attached), (target_words, target_attached) = map(origins, tokens)
+    sure: set[Link] = set()
+    confidences: dict[Link, float] = {}
+    for token_link, confidence in links.confidences.items():
+        i, j = token_link
+        if source_attached[i] and (target_attached[j] or not _is_mark(target.words[j])):
+            continue
+        if target_attached[j] and not _is_mark(source.words[i]):
+            continue
+        link = Link(source_words[i], target_words[j])
+        confidences[link] = max(confidence, confidences.get(link, 0))
+        if token_link in links.sure:
+            sure.add(link)
+    return PairLinks(frozenset(sure), confidences=confidences)
+
+
+def links_between_tokens(links: PairLinks, tokens: Pair) -> PairLinks:
+    """Turn links between words into links between their `tokens`.
+
+    Letters are linked to letters, and punctuation to the same kind of punctuation.
+    """
+    if not any(isinstance(side, Tokens) for side in tokens):
+        return links
+    sources, targets = map(_tokens_by_word, tokens)
+
+    def expand(link: Link) -> Iterator[Link]:
+        ours, theirs = sources[link.source], targets[link.target]
+        for kind in ours.keys() & theirs.keys() or [None]:
+            cells = product(ours.get(kind) or _main(ours), theirs.get(kind) or _main(theirs))
+            yield from (Link(i, j) for i, j in cells)
+
+    def expand_all(word_links: Iterable[Link]) -> Links:
+        return frozenset(link for word_link in word_links for link in expand(word_link))
+
+    confidences = {new: rating for old, rating in links.confidences.items() for new in expand(old)}
+    return PairLinks(expand_all(links.sure), expand_all(links.possible), confidences)
+
+
+def origins(side: Sentence) -> tuple[list[int], list[bool]]:
+    """Return `Tokens.word_of` and `Tokens.is_attached`, for a sentence of any kind."""
+    if isinstance(side, Tokens):
+        return side.word_of, side.is_attached
+    return list(range(len(side))), [False] * len(side)
+
+
+def _is_mark(token: str) -> bool:
+    return not any(map(str.isalnum, token))
+
+
+def _tokens_by_word(side: Sentence) -> list[dict[str | None, list[int]]]:
+    """For each word, group its tokens: by their text if they are marks, and otherwise under ""."""
+    word_of, _ = origins(side)
+    groups: list[dict[str | None, list[int]]] = [{} for _ in range(max(word_of, default=-1) + 1)]
+    for index, (token, word) in enumerate(zip(side.words, word_of, strict=True)):
+        groups[word].setdefault(token if _is_mark(token) else "", []).append(index)
+    return groups
+
+
+def _main(groups: dict[str | None, list[int]]) -> list[int]:
+    return groups.get("") or next(iter(groups.values()))

@@ -1,0 +1,90 @@
+"""Aligning a corpus by training on it, without saving a model."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+
+from fairseq_align.aligners import ENCODER, HMM
+from fairseq_align.aligners.external import external_links
+from fairseq_align.aligners.symmetrization import Symmetrization
+from fairseq_align.apps.inputs import PairInput
+from fairseq_align.errors import UsageError
+from fairseq_align.files.progress import progress
+from fairseq_align.files.writing import line_writer
+from fairseq_align.links.link import PairLinks
+from fairseq_align.links.symmetrize import DEFAULT_METHOD, DIRECTIONS, ENSEMBLE
+from fairseq_align.text.results import Alignment, alignment_of
+from fairseq_align.text.units import marked
+from fairseq_align.text.words import Pair
+from fairseq_align.training.config import DataConfig
+from fairseq_align.training.learning import WarmStart, learn
+from fairseq_align.training.sources import Sources, open_sources
+
+
+@dataclass(frozen=True)
+class LabellingJob:
+    """The arguments of `fairseq_align.label`, which describes them.
+
+    Attributes:
+        direction_files: for "forward" or "reverse", a file to write that direction's links to.
+    """
+
+    data: DataConfig
+    symmetrize: str | None = None
+    threshold: float | None = None
+    direction_files: Mapping[str, str] = field(default_factory=dict)
+
+    def alignments(self) -> Iterator[Alignment]:
+        """Yield each pair with its words and its links."""
+        text = PairInput(self.data.pairs, markup=self.data.markup)
+        if self.data.markup and not text.can_reread:  # the tags are needed again for the results
+            text = PairInput(list(self.data.pairs), markup=True)
+        found = (alignment_of(*pair, links) for pair, links in self._links(text, False))
+        units = text.units()
+        if units is None:
+            return found
+        both = zip(found, units, strict=True)
+        return (marked(unit, "It gets no links").retagged(alignment) for alignment, unit in both)
+
+    def pharaoh_lines(self, possible: bool) -> Iterator[str]:
+        """Yield each pair's links alone, which is faster, as it needs no character offsets."""
+        text = PairInput(self.data.pairs, markup=self.data.markup)
+        for pair, links in self._links(text, prints_bare_indices=True):
+            yield alignment_of(*pair, links).to_pharaoh(possible=True) if possible else str(links)
+
+    def _links(
+        self, text: PairInput, prints_bare_indices: bool
+    ) -> Iterator[tuple[Pair, PairLinks]]:
+        choices = [self._symmetrization()]
+        choices += [Symmetrization([direction], None, 0) for direction in self.direction_files]
+        with open_sources(self.data, text=text) as sources, ExitStack() as stack:
+            if prints_bare_indices or self.direction_files:
+                sources.train.splitting.require_readable_indices(text.names)
+            writers = [stack.enter_context(line_writer(p)) for p in self.direction_files.values()]
+            results = _links_by_choice(sources, choices)
+            for pair, (links, *by_direction) in progress(results, "Labelling", sources.train.size):
+                for write, own in zip(writers, by_direction, strict=True):
+                    write(str(own))
+                yield pair, links
+
+    def _symmetrization(self) -> Symmetrization:
+        is_ours = self.data.labels in (HMM, ENCODER)
+        if not is_ours and self.symmetrize == ENSEMBLE:
+            raise UsageError(
+                f"{self.data.labels} gives no probabilities for an {ENSEMBLE}. Drop --symmetrize"
+            )
+        default = ENSEMBLE if is_ours else DEFAULT_METHOD
+        return Symmetrization.choose(DIRECTIONS, self.symmetrize, self.threshold, default)
+
+
+def _links_by_choice(
+    sources: Sources, choices: Sequence[Symmetrization]
+) -> Iterator[tuple[Pair, list[PairLinks]]]:
+    if sources.labels in (HMM, ENCODER):
+        learned = learn(sources, WarmStart(), with_hmm=sources.labels == HMM)
+        for results in zip(*map(learned.corpus_links, choices), strict=True):
+            yield results[0][0], [links for _, links in results]
+        return
+    found = external_links(str(sources.labels), sources.train)
+    for links, pair in zip(found, sources.train, strict=True):
+        yield pair, [choice.heuristic_links(links) for choice in choices]

@@ -1,0 +1,156 @@
+"""Training the components that need no networks: the HMM, the link classifier and the encoder."""
+
+import logging
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, islice
+from typing import NamedTuple
+
+from fairseq_align.aligners import ENCODER, HMM
+from fairseq_align.aligners.classifier.fitting import fit
+from fairseq_align.aligners.classifier.model import LinkClassifier
+from fairseq_align.aligners.ensemble import Ensemble
+from fairseq_align.aligners.hmm.model import Hmm
+from fairseq_align.aligners.hmm.training import Trainer
+from fairseq_align.aligners.interface import Floats, Posteriors
+from fairseq_align.aligners.symmetrization import Symmetrization
+from fairseq_align.links.link import PairLinks
+from fairseq_align.runtime.streaming import line_batches
+from fairseq_align.text.gold import GoldPair
+from fairseq_align.text.tokens import links_between_tokens, token_pair
+from fairseq_align.text.words import MAX_WORDS, NO_WORDS, Pair, word_pair
+from fairseq_align.training.sources import Sources
+
+logger = logging.getLogger(__name__)
+
+_NO_PAIR = NO_WORDS, NO_WORDS
+
+
+class WarmStart(NamedTuple):
+    """What an earlier model has learned.
+
+    Attributes:
+        has_counted: whether its HMM has counted the new corpus already, and so stays as it is.
+    """
+
+    hmm: Hmm | None = None
+    classifier: LinkClassifier | None = None
+    has_counted: bool = False
+
+
+@dataclass(frozen=True)
+class Learned:
+    """An ensemble that has learned from `sources`.
+
+    Attributes:
+        trainer: the HMM's, which can leave each pair's own counts out of that pair's posteriors.
+        gold: the gold pairs that it learned from, by their words.
+    """
+
+    ensemble: Ensemble
+    sources: Sources
+    trainer: Trainer | None
+    gold: dict[tuple[tuple[str, ...], tuple[str, ...]], GoldPair]
+
+    def corpus_links(self, options: Symmetrization) -> Iterator[tuple[Pair, PairLinks]]:
+        """Yield each pair of the corpus with its links. A gold pair has its gold links."""
+        corpus, line = self.sources.train, 0
+        hmm_posteriors, ensemble = self.hmm_posteriors(skipped=len(self.gold)), self.ensemble
+        if ensemble.hmm:  # for the pairs of one word, which need the odds of their words too
+            ensemble = ensemble.adding({HMM: ensemble.hmm.without_own_counts()})
+        for batch in line_batches(corpus):
+            found = ensemble.align(list(map(self.given, batch)), options, hmm_posteriors)
+            for pair, links in zip(batch, found, strict=True):
+                line += 1
+                if not fits(pair):
+                    logger.warning(
+                        f"{corpus}, line {line}: no links, as it has more than {MAX_WORDS} words "
+                        "on a side"
+                    )
+                gold = self.gold.get(word_pair(*pair)) if self.gold else None
+                yield pair, gold.links if gold else links
+
+    def given(self, pair: Pair) -> Pair:
+        """Return a pair of the corpus as the aligners get it."""
+        # Were a gold pair counted twice, each copy would confirm the other's links.
+        is_gold = self.gold and word_pair(*pair) in self.gold
+        return pair if all(pair) and fits(pair) and not is_gold else _NO_PAIR
+
+    def hmm_posteriors(self, skipped: int = 0) -> Iterator[Posteriors] | None:
+        """Return those of the gold pairs and then of the corpus, after `skipped` pairs."""
+        if self.trainer is None:
+            return None
+        found = islice(self.trainer.matrices(), skipped, None)
+        return (Posteriors(matrices) for matrices in found if matrices.size)
+
+
+def learn(
+    sources: Sources, start: WarmStart, with_hmm: bool = True, deadline: float | None = None
+) -> Learned:
+    """Train on the corpus and on any gold links.
+
+    Args:
+        with_hmm: False leaves out the HMM, for an encoder alone.
+        deadline: for teaching the encoder, by ``time.monotonic``.
+    """
+    gold = {pair.words: pair for pair in sources.gold.values() if fits(pair[:2])}
+    ensemble = Ensemble({}, classifier=start.classifier) if start.classifier else Ensemble({})
+    if sources.encoder:  # before the HMM's work, in case it cannot be loaded
+        ensemble = ensemble.adding_encoder(sources.encoder, sources.device)
+    learned = Learned(ensemble, sources, None, gold)
+    gold_tokens = list(map(_in_tokens, gold.values()))
+    hmm, trainer = start.hmm, None
+    if with_hmm and not start.has_counted:
+        logger.info(f"Training the HMM on {sources.train.size:,} pairs")
+        corpus = map(token_pair, map(learned.given, sources.train))
+        pairs = chain((pair[:2] for pair in gold_tokens), corpus)
+        trainer = Trainer(((source.words, target.words) for source, target in pairs), start.hmm)
+        trainer.train()
+        hmm = trainer.model
+    if with_hmm and hmm:
+        learned = replace(learned, ensemble=ensemble.adding({HMM: hmm}), trainer=trainer)
+    if gold:
+        learned = replace(learned, ensemble=_learn_gold(learned, gold_tokens, deadline))
+    return learned
+
+
+def fits(pair: Pair) -> bool:
+    """Return whether both sides are short enough for the HMM and the encoder."""
+    return len(pair[0]) <= MAX_WORDS and len(pair[1]) <= MAX_WORDS
+
+
+def _in_tokens(gold: GoldPair) -> GoldPair:
+    tokens = token_pair(gold[:2])
+    return GoldPair(*tokens, links_between_tokens(gold.links, tokens))
+
+
+def _learn_gold(learned: Learned, gold: Sequence[GoldPair], deadline: float | None) -> Ensemble:
+    """Teach the annotation style of `gold` to the link classifier, and to any encoder."""
+    ensemble, pairs = learned.ensemble, [pair[:2] for pair in gold]
+    encoder = ensemble.encoder
+    if encoder is None:
+        return _fit_classifier(ensemble, ensemble, learned, gold)
+
+    from fairseq_align.aligners.encoder import teaching  # imports torch
+
+    if not (encoder.can_join and any(map(teaching.is_teachable, pairs))):
+        ensemble = _fit_classifier(ensemble, ensemble, learned, gold)
+    elif ensemble.hmm:  # the encoder has its own classifier, so this one serves --no-encoder
+        ensemble = _fit_classifier(ensemble, ensemble.without(ENCODER), learned, gold)
+    from_hmm: list[Floats | None] = [None] * len(gold)
+    if ensemble.hmm:
+        posteriors = ensemble.without(ENCODER).mean(pairs, learned.hmm_posteriors())
+        from_hmm = [found.matrices for found in posteriors]
+    seconds = deadline and deadline - time.monotonic()
+    taught = teaching.taught_by_gold(encoder, list(zip(gold, from_hmm, strict=True)), seconds)
+    return ensemble.adding({ENCODER: taught})
+
+
+def _fit_classifier(
+    ensemble: Ensemble, inputs: Ensemble, learned: Learned, gold: Sequence[GoldPair]
+) -> Ensemble:
+    """Return `ensemble` with a classifier that was fitted to the mean of the `inputs`."""
+    logger.info(f"Learning the annotation style of {len(gold):,} pairs of gold links")
+    found = inputs.mean([pair[:2] for pair in gold], learned.hmm_posteriors())
+    return replace(ensemble, classifier=fit(ensemble.classifier, (f.matrices for f in found), gold))
