@@ -44,7 +44,7 @@ for source, target in zip(open(sys.argv[1]), open(sys.argv[2])):
 PLUGIN = "--user-dir fairseq_align"
 
 
-class Race(NamedTuple):
+class Comparison(NamedTuple):
     """Our commands by name, and the peer's. If `by_tokens`, training's own log says the speed."""
 
     ours: dict[str, str]
@@ -52,18 +52,18 @@ class Race(NamedTuple):
     by_tokens: bool = False
 
 
-class Lap(NamedTuple):
+class Timing(NamedTuple):
     speed: float
     megabytes: float
 
 
-def lap(command: str, by_tokens: bool, log: Path) -> Lap:
+def timing(command: str, by_tokens: bool, log: Path) -> Timing:
     cost = measure(command, log)
     speed = 1 / cost.seconds
     if by_tokens:
         logged = (text for text in TextFile(str(log)) if "| train_inner |" in text)
         speed = median(float(json.loads(text[text.index("{") :])["wps"]) for text in logged)
-    return Lap(speed, cost.megabytes)
+    return Timing(speed, cost.megabytes)
 
 
 def text(args: Namespace, size: str) -> list[Path]:
@@ -85,20 +85,18 @@ def data(args: Namespace, size: str) -> Path:
 
 
 def binarize(paths: list[Path], model: Path, folder: Path) -> None:
-    from fairseq_align.text.parallel import ParallelText, open_corpus
-    from fairseq_align.text.subwords import FILE_NAME, Subwords
-    from fairseq_align.training.prepare import prepare
-    from fairseq_align.training.sources import Sources
-    from fairseq_align.training.vocabulary import Vocabulary
+    from fairseq_align import prepare, read_pairs
+    from fairseq_align.text.subwords import FILE_NAME
 
-    vocabulary = Vocabulary.joint(Subwords.load(model / FILE_NAME))
-    with open_corpus(ParallelText(*(TextFile(str(path)) for path in paths))) as both:
-        prepare(Sources(both, ("en", "fr"), test=both), folder, vocabulary)
+    pairs = read_pairs(*paths)
+    prepare(pairs, folder, test=pairs, sentencepiece_model=model / FILE_NAME)
 
 
 def generate(folder: Path, checkpoint: Path, *flags: object) -> str:
     shared = "-s en -t fr --max-tokens 3000 --num-workers 0 --remove-bpe sentencepiece --path"
-    return line("fairseq-generate", folder, shared, checkpoint, *flags)
+    command = line("fairseq-generate", folder, shared, checkpoint, *flags)
+    # The start-up hook would load the plugin for a checkpoint that was trained with it.
+    return command if PLUGIN in flags else f"FAIRSEQ_ALIGN_STOCK=1 {command}"
 
 
 def with_int8(name: str, align: str) -> dict[str, str]:
@@ -108,14 +106,14 @@ def with_int8(name: str, align: str) -> dict[str, str]:
     return {name: align} | (int8 if run("python", "-c", asked) == ["True"] else {})
 
 
-def training(args: Namespace) -> Iterator[Race]:
+def training(args: Namespace) -> Iterator[Comparison]:
     for size, network in NETWORKS.items():
         flags = data(args, size), TRAINING, network, "--no-save --max-update", UPDATES[size]
         ours, stock = line("fairseq-train", *flags, PLUGIN), line("fairseq-train", *flags)
-        yield Race({f"Training, {size}: stock": ours}, stock, by_tokens=True)
+        yield Comparison({f"Training, {size}: stock": ours}, stock, by_tokens=True)
 
 
-def aligning(args: Namespace) -> Iterator[Race]:
+def aligning(args: Namespace) -> Iterator[Comparison]:
     base = args.work / "base/checkpoint_last.pt"  # untrained weights take as long as any
     if not base.exists():
         flags = shlex.split(
@@ -126,13 +124,15 @@ def aligning(args: Namespace) -> Iterator[Race]:
         folder = data(args, size)
         ours = line("fairseq-align", "align", checkpoint, *text(args, size), "--data", folder)
         stock = generate(folder, checkpoint, "--score-reference --print-alignment")
-        yield Race(with_int8(f"Forced alignment, {size}: stock", ours), stock)
+        yield Comparison(with_int8(f"Forced alignment, {size}: stock", ours), stock)
 
 
-def corpus(args: Namespace) -> Iterator[Race]:
+def corpus(args: Namespace) -> Iterator[Comparison]:
     source, target = text(args, "corpus")
     ours = line("fairseq-align", "align --network-only", args.model, source, target)
-    yield Race(with_int8("`align --network-only`: eflomal", ours), eflomal(args, source, target))
+    yield Comparison(
+        with_int8("`align --network-only`: eflomal", ours), eflomal(args, source, target)
+    )
 
 
 def eflomal(args: Namespace, source: Path, target: Path) -> str:
@@ -140,7 +140,7 @@ def eflomal(args: Namespace, source: Path, target: Path) -> str:
     return line("eflomal-align", "--overwrite -s", source, "-t", target, *links)
 
 
-def hmm(args: Namespace) -> Iterator[Race]:
+def hmm(args: Namespace) -> Iterator[Comparison]:
     both, saved = text(args, "corpus"), args.work / f"hmm-{args.scale}"
     if not saved.exists():
         run("fairseq-align", "train", *both, "--no-networks", "--out", saved)
@@ -148,36 +148,34 @@ def hmm(args: Namespace) -> Iterator[Race]:
         "`label`: eflomal": line("fairseq-align", "label", *both),
         "`align` with a saved HMM: eflomal": line("fairseq-align", "align", saved, *both),
     }
-    yield Race(ours, eflomal(args, *both))
+    yield Comparison(ours, eflomal(args, *both))
 
 
-def whole(args: Namespace) -> Iterator[Race]:
+def whole(args: Namespace) -> Iterator[Comparison]:
     both = [
         save(args.work / f"full.{end}", TextFile(str(args.data / f"full.{end}.xz")))
         for end in ("en", "fr")
     ]
     ours = line("fairseq-align", "label", *both, "--out", args.work / "full.links")
-    yield Race({"`label`, the whole corpus: eflomal": ours}, eflomal(args, *both))
+    yield Comparison({"`label`, the whole corpus: eflomal": ours}, eflomal(args, *both))
 
 
-def encoder(args: Namespace) -> Iterator[Race]:
+def encoder(args: Namespace) -> Iterator[Comparison]:
     both = text(args, "encoder")
     peer = line("python", "-c", shlex.quote(SIMALIGN), *both)
-    yield Race(
-        {"The encoder: SimAlign": line("fairseq-align", "label --aligner encoder", *both)}, peer
-    )
+    yield Comparison({"The encoder: SimAlign": line("fairseq-align", "align labse", *both)}, peer)
 
 
-def translating(args: Namespace) -> Iterator[Race]:
+def translating(args: Namespace) -> Iterator[Comparison]:
     both = data(args, "translate"), args.model / "forward.pt"
     without, ours = generate(*both, PLUGIN), {}
     for name, full in (("causal", False), ("full context", True)):
         context = f"--model-overrides \"{{'full_context_alignment': {full}}}\""
         ours[f"Translating with links, {name}: without"] = f"{without} --print-alignment {context}"
-    yield Race(ours, without)
+    yield Comparison(ours, without)
 
 
-def exported(args: Namespace) -> Iterator[Race]:
+def exported(args: Namespace) -> Iterator[Comparison]:
     ours, source = {}, text(args, "small")[0]
     for precision in ("float32", "int8"):
         folder = args.work / precision
@@ -185,31 +183,36 @@ def exported(args: Namespace) -> Iterator[Race]:
             run("fairseq-align", "export", args.model, "--precision", precision, "--out", folder)
         name = f"`translate`, exported as {precision}: stock"
         ours[name] = line("fairseq-align", "translate", folder, source)
-    yield Race(ours, generate(data(args, "small"), args.model / "forward.pt"))
+    yield Comparison(ours, generate(data(args, "small"), args.model / "forward.pt"))
 
 
-def report(race: Race, args: Namespace) -> None:
+def report(comparison: Comparison, args: Namespace) -> None:
     log = args.work / "last.log"
     turns = [
-        [lap(command, race.by_tokens, log) for command in (*race.ours.values(), race.peer)]
+        [
+            timing(command, comparison.by_tokens, log)
+            for command in (*comparison.ours.values(), comparison.peer)
+        ]
         for _ in range(args.repeats)
     ]
     *ours, peer = (
-        Lap(median(each.speed for each in laps), max(each.megabytes for each in laps))
-        for laps in zip(*turns, strict=True)
+        Timing(median(each.speed for each in timings), max(each.megabytes for each in timings))
+        for timings in zip(*turns, strict=True)
     )
 
-    def cell(result: Lap) -> str:
-        shown = f"{result.speed:,.0f} tokens/s" if race.by_tokens else f"{1 / result.speed:.2f} s"
+    def cell(result: Timing) -> str:
+        shown = (
+            f"{result.speed:,.0f} tokens/s" if comparison.by_tokens else f"{1 / result.speed:.2f} s"
+        )
         return f"{shown}, {result.megabytes:,.0f} MB"
 
-    for name, result in zip(race.ours, ours, strict=True):
+    for name, result in zip(comparison.ours, ours, strict=True):
         ratio = result.speed / peer.speed
         print(f"| {name} | {cell(result)} | {cell(peer)} | {ratio:.2f}x |", flush=True)
 
 
 if __name__ == "__main__":
-    every: list[Callable[[Namespace], Iterator[Race]]]
+    every: list[Callable[[Namespace], Iterator[Comparison]]]
     every = [training, aligning, corpus, hmm, encoder, translating, exported, whole]
     parts = {part.__name__: part for part in every}
     parser = ArgumentParser(description=__doc__)
@@ -222,5 +225,5 @@ if __name__ == "__main__":
     options.work.mkdir(parents=True, exist_ok=True)
     print("| Work: peer | Ours | The peer | Our speed |\n|---|---|---|---|")
     for part in options.only:
-        for each_race in parts[part](options):
-            report(each_race, options)
+        for comparison in parts[part](options):
+            report(comparison, options)

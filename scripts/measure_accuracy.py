@@ -13,10 +13,9 @@ from pathlib import Path
 from typing import Any
 
 from corpora import CORPORA, Corpus
-from fairseq_align.inference.engine import Engine
-from fairseq_align.inference.loading import load_folder
 from programs import run, save
 
+from fairseq_align import Model, load
 from fairseq_align.aligners import DEFAULT_ENCODER, NETWORKS
 from fairseq_align.files.reading import TextFile
 from fairseq_align.links.confidence import DEFAULT_THRESHOLD
@@ -63,9 +62,9 @@ def eflomal(args: Namespace, name: str, gold: list[GoldPair]) -> tuple[str, Scor
     return min(scores.items(), key=lambda item: item[1].aer)
 
 
-def rated(engine: Engine, gold: list[GoldPair], **how: Any) -> Rated:
-    pairs = [(pair.source, pair.target) for pair in gold]
-    found = engine.align([pairs], **(how or {"threshold": THRESHOLDS[0]}))
+def rated(model: Model, gold: list[GoldPair], **options: Any) -> Rated:
+    pairs = [(pair.source.text, pair.target.text) for pair in gold]
+    found = model.align_all(pairs, **(options or {"threshold": THRESHOLDS[0]}))
     return [dict(zip(pair.links, pair.confidences, strict=True)) for pair in found]
 
 
@@ -78,20 +77,20 @@ def cell(result: Score) -> str:
     return f"{result.precision:.1f} / {result.recall:.1f} / **{result.aer:.1f}**"
 
 
-def ensemble_row(name: str, engine: Engine, dev: list[GoldPair], gold: list[GoldPair]) -> None:
-    on_dev, found = rated(engine, dev), rated(engine, gold)
+def ensemble_row(name: str, model: Model, dev: list[GoldPair], gold: list[GoldPair]) -> None:
+    on_dev, found = rated(model, dev), rated(model, gold)
     best = min(THRESHOLDS, key=lambda threshold: scored(on_dev, dev, threshold).aer)
     usual, tuned = (cell(scored(found, gold, t)) for t in (DEFAULT_THRESHOLD, best))
     print(f"| {name} | {usual} | {best}: {tuned} | {scored(on_dev, dev, 0.9).precision:.1f} |")
 
 
-def ensembles(model: Path, encoder: str | None) -> Iterator[tuple[str, Engine]]:
-    whole = load_folder(model, "cpu")
-    yield "`--network-only`", load_folder(model, "cpu", network_only=True)
+def ensembles(model: Path, encoder: str | None) -> Iterator[tuple[str, Model]]:
+    whole = load(model, device="cpu")
+    yield "`--network-only`", load(model, device="cpu", network_only=True)
     yield "the HMM alone", replace(whole, ensemble=whole.ensemble.without(NETWORKS))
     yield "the default", whole
     if encoder:
-        yield "`--encoder`", load_folder(model, "cpu", encoder=encoder)
+        yield "`--encoder`", load(model, device="cpu", encoder=encoder)
 
 
 def head() -> None:
@@ -101,22 +100,22 @@ def head() -> None:
 
 def accuracy(name: str, args: Namespace) -> None:
     corpus = CORPORA[name]
-    model = trained(args, name, corpus)
+    folder = trained(args, name, corpus)
     dev, gold = (corpus.gold(args.data, split) for split in ("dev", args.split))
     method, peer = eflomal(args, name, gold)
-    engine = load_folder(model, "cpu")
+    model = load(folder, device="cpu")
     head()
     print(f"| eflomal, by `{method}` | {cell(peer)} | | |")
     for direction in DIRECTIONS:
-        alone = scored(rated(engine, gold, direction=direction), gold, 0)
+        alone = scored(rated(model, gold, direction=direction), gold, 0)
         print(f"| the {direction} network | {cell(alone)} | | |")
-    hard = scored(rated(engine, gold, method=DEFAULT_METHOD), gold, 0)
+    hard = scored(rated(model, gold, symmetrize=DEFAULT_METHOD), gold, 0)
     print(f"| the networks, by `{DEFAULT_METHOD}` | {cell(hard)} | | |")
-    for row, ensemble in ensembles(model, args.encoder):
+    for row, ensemble in ensembles(folder, args.encoder):
         ensemble_row(row, ensemble, dev, gold)
 
     print("\n| Confidence | Links | In the dev set's gold |\n|---|---|---|")
-    found = rated(engine, dev)
+    found = rated(model, dev)
     for low, high in pairwise(BANDS):
         above, beyond = scored(found, dev, low), scored(found, dev, high)
         count = above.links - beyond.links
@@ -132,7 +131,7 @@ def with_gold(args: Namespace) -> None:
     model = trained(args, "greek-gold", corpus, "--no-networks", "--train-gold", *given)
     head()
     golds = (corpus.gold(args.data, split) for split in ("dev", args.split))
-    ensemble_row("the HMM alone", load_folder(model, "cpu"), *golds)
+    ensemble_row("the HMM alone", load(model, device="cpu"), *golds)
 
 
 if __name__ == "__main__":

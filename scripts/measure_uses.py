@@ -1,7 +1,7 @@
-"""Measure glossaries, tag projection and word lists on the Hansards, and print the tables.
+"""Measure glossaries and tag projection on the Hansards, and print the tables.
 
 DATA holds {train,valid,dev,test}.{en,fr} and {dev,test}.gold. MODEL was trained on its train set.
-WORK keeps labels and networks between runs.
+WORK keeps eflomal's links between runs.
 """
 
 import os
@@ -11,7 +11,6 @@ import time
 from argparse import ArgumentParser, Namespace
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -25,9 +24,7 @@ from fairseq_align.links.reader import LinkFile
 from fairseq_align.links.symmetrize import METHODS
 from fairseq_align.text.gold import GoldPair, read_gold
 from fairseq_align.text.parallel import ParallelText
-from fairseq_align.training.presets import PRESETS
 
-SMALL_CORPUS, SUBWORDS, UPDATES, RARE = 10_000, 2000, 1600, 2
 EFLOMAL = "--aligner", "eflomal"
 
 
@@ -192,62 +189,8 @@ def tags(args: Namespace) -> None:
     print(f"\nOf {len(made)} translations, {whole} are well formed, and {filled} have words in <b>")
 
 
-def word_list(args: Namespace) -> None:
-    """Train one direction of the tiny preset with and without the list, for as many updates."""
-    small, rest = (
-        [
-            save(args.work / f"{name}.{end}", text_of(args, "train", end)[rows])
-            for end in ("en", "fr")
-        ]
-        for name, rows in (("small", slice(SMALL_CORPUS)), ("rest", slice(SMALL_CORPUS, None)))
-    )
-    words = args.work / "words.tsv"
-    if not words.exists():
-        links = save(args.work / "rest.links", run("fairseq-align", "label", *rest, *EFLOMAL))
-        limits = "--max-words 1 --min-count 2 --min-probability 0.3"
-        run("fairseq-align", "lexicon", *rest, links, *limits.split(), "--out", words)
-
-    def trained(name: str) -> list[str]:
-        data, folder, preset = args.work / f"data-{name}", args.work / name, PRESETS["tiny"]
-        if not data.exists():
-            valid = "--valid", args.data / "valid.en", args.data / "valid.fr"
-            extra = ["--terms", words] if name == "with" else []
-            same = "--vocab-size", SUBWORDS, "--labels", "eflomal"
-            run("fairseq-align", "prepare", *small, *valid, *same, *extra, "--out", data)
-        flags = (
-            "--user-dir fairseq_align -s en -t fr --share-all-embeddings --full-context-alignment "
-            "--load-alignments --criterion label_smoothed_cross_entropy_with_alignment "
-            "--label-smoothing 0.1 --optimizer adam --adam-betas (0.9,0.98) --num-workers 0 "
-            f"--max-update {UPDATES} --validate-interval-updates {UPDATES} --validate-interval 999 "
-            f"--save-interval-updates {UPDATES} --save-interval 999 --distributed-world-size 1"
-        )
-        last = folder / "checkpoint_last.pt"
-        if not last.exists():
-            settings = *preset.flags(0, False), *flags.split(), "--save-dir", folder
-            run("fairseq-train", data, *settings, OMP_NUM_THREADS="1")
-        return [str(last), "--data", str(data)]
-
-    names = ("without", "with")
-    with ThreadPoolExecutor() as pool:
-        models = list(pool.map(trained, names))
-    gold = gold_of(args, args.split)
-    counts = Counter(word for line in TextFile(str(small[0])) for word in line.split())
-    rare = [
-        (n, {pair.target.words[j] for j in js})
-        for n, pair in enumerate(gold)
-        for i, js in partners(flip(pair.links.sure)).items()
-        if counts[pair.source.words[i]] <= RARE
-    ]
-    print(f"{len(list(TextFile(str(words)))) - 1} entries; {len(rare)} rare words\n")
-    print("| Word list | chrF | BLEU | Rare words translated |\n|---|---|---|---|")
-    for name, (checkpoint, *flags) in zip(names, models, strict=True):
-        made = translate(checkpoint, args.data / f"{args.split}.en", *flags)
-        share = sum(bool(right & set(made[n].split())) for n, right in rare) / len(rare)
-        print(f"| {name} | {quality(made, gold)} | {share:.1%} |")
-
-
 if __name__ == "__main__":
-    parts = {"terms": terms, "tags": tags, "word-list": word_list}
+    parts = {"terms": terms, "tags": tags}
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, metavar="DATA")
     parser.add_argument("model", metavar="MODEL", help="a folder, or FORWARD.pt:REVERSE.pt")

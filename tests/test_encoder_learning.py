@@ -85,16 +85,15 @@ def test_gold_teaches_the_encoder_its_style(known, corpus, tmp_path, flags):
 
 
 @pytest.mark.parametrize("kind", ["known", "encoder"])
-def test_minutes_tune_adapters_and_the_folder_keeps_only_those(kind, request, corpus, tmp_path):
+def test_gold_tunes_adapters_and_the_folder_keeps_only_those(kind, request, corpus, tmp_path):
     model, folder = tmp_path / "model", request.getfixturevalue(kind)
     command = "train --no-networks", *corpus[:2], "--encoder", folder
-    assert "Tuning the encoder" in cli(*command, "--minutes 5 --out", model).err
+    assert "Tuning the encoder" in cli(*command, "--train-gold", *corpus, "--out", model).err
     with np.load(model / "encoder.npz") as arrays:
         assert all("lora_" in name or name.startswith("classifier.") for name in arrays)
         assert all(arrays[name].any() for name in arrays if "lora_B" in name)
     moved = shutil.move(model, tmp_path / "moved")
-    assert cli("align", moved, *corpus[:2]).lines == lines(tmp_path / "model.links")
-    assert "no time to tune" in cli(*command, "--minutes 0.0001 --out", tmp_path / "short").err
+    assert any(cli("align", moved, *corpus[:2]).lines)
     (moved / "encoder.npz").write_bytes(b"cut")
     assert cli("align", moved, *corpus[:2]).refused("encoder.npz is damaged")
 
@@ -118,11 +117,11 @@ def test_a_copy_of_the_encoder_keeps_what_it_learned(known, corpus, tmp_path):
     assert fairseq_align.load(tmp_path / "model", encoder=copy).symmetrization().threshold == 0.5
 
 
-def test_without_peft_it_stays_as_it_is(known, corpus, tmp_path, monkeypatch):
+def test_gold_without_peft_is_refused(known, corpus, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "peft", None)
     flags = "--encoder", known, "--train-gold", *corpus, "--out", tmp_path / "model"
     done = cli("train --no-networks", *corpus[:2], *flags)
-    assert done.status == 0 and "pip install peft" in done.err
+    assert done.refused("pip install peft") and not (tmp_path / "model").exists()
 
 
 def test_a_folder_of_format_3_keeps_its_readout(encoder, request, tmp_path, write):

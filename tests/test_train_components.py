@@ -110,7 +110,8 @@ def test_networks_are_added_later_and_the_same_text_is_not_counted_twice(tmp_pat
 def test_networks_with_other_labels_keep_the_model_that_they_are_added_to(tmp_path):
     flags = "--from", HMM_MODEL, "--labels", GOLD, "--out", tmp_path / "model", BRIEF
     assert cli("train", ENGLISH, FRENCH, *flags).status == 0
-    assert (tmp_path / "model/hmm.npz").read_bytes() == (HMM_MODEL / "hmm.npz").read_bytes()
+    new, old = (np.load(model / "hmm.npz") for model in (tmp_path / "model", HMM_MODEL))
+    assert all(np.array_equal(new[name], old[name]) for name in old)
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,8 @@ _BRACKETS = {")": "(", "]": "["}
 _TOKENIZED = regex.compile(r" [.,](?: |$)")
 _RAW = regex.compile(
     r"""[^\s\d][,:!?…।،؛؟](?:\s|$) | \d[,!?](?:\s|$) | (?<!&\#?\w+)(?<=\S);(?:\s|$)
-    | \S\.[)\]»”"'’]*\s*$ | \p{Ll}{4}\.\s\p{Lu} | (?:^|\s)[(\[«“„‘"¿¡]\w | \w[—…]\w""",
+    | \S\.[)\]»”"'’]*\s*$ | \p{Ll}{4}\.\s\p{Lu} | (?:^|\s)[(\[«“„‘"¿¡]\w | \w[—…]\w
+    | [\xa0\u202f][;:!?»]""",
     regex.VERBOSE,
 )
 _EDGES = regex.compile(rf"([{_OPENING}]*)(.*?)([{_CLOSING}]*)", regex.DOTALL)

@@ -9,11 +9,11 @@ import numpy as np
 import torch
 
 from fairseq_align.aligners.interface import Floats, Posteriors
-from fairseq_align.errors import UsageError
 from fairseq_align.generation.exported import ExportedSearch
 from fairseq_align.generation.extraction import PairAttention
 from fairseq_align.generation.forced import ForcedAligner
 from fairseq_align.generation.heads import has_attention, require_attention
+from fairseq_align.generation.unsplit_text import SubwordCheck
 from fairseq_align.links.choice import HeadChoice
 from fairseq_align.links.link import Link, Links, flip
 from fairseq_align.links.symmetrize import DIRECTIONS
@@ -26,7 +26,6 @@ from fairseq_align.text.words import Pair, Sentence
 
 logger = logging.getLogger(__name__)
 
-_LEAST_MARKED_SHARE = 0.05  # of a dictionary's symbols, for it to be one of subwords
 _CELLS_AT_ONCE = 10_000_000  # of attention; a batch of paragraphs would take gigabytes
 
 
@@ -116,17 +115,9 @@ class Networks:
         if self.subwords is not None:
             return
         direction, aligner = next(iter(self.directions.items()))
-        dictionary = aligner.source_dictionary
-        words = [word for pair in pairs for word in pair[direction == "reverse"].words]
-        marked_share = sum(map(_is_subword, dictionary.symbols)) / len(dictionary)
-        if marked_share < _LEAST_MARKED_SHARE or any(map(_is_subword, words)):
-            return
-        for word in words:
-            if word not in dictionary:
-                raise UsageError(
-                    f"{self.files[direction][0]} was trained on subwords, and its dictionary lacks "
-                    f"the word {word!r:.40}. Pass its --sentencepiece-model or its --bpe-codes"
-                )
+        lines = [" ".join(pair[direction == "reverse"].words) for pair in pairs]
+        remedy = "Pass its --sentencepiece-model or its --bpe-codes"
+        SubwordCheck(aligner.source_dictionary).require_split(lines, remedy)
 
     @torch.no_grad()
     def translation_loss(self, pairs: Sequence[Pair]) -> float:
@@ -152,10 +143,6 @@ class Networks:
             for model in aligner.models:
                 for part in (model.encoder, model.decoder):  # a refiner is too narrow to gain
                     round_linear_layers(part.modules(), QuickLinear)
-
-
-def _is_subword(token: str) -> bool:
-    return token.startswith("\u2581") or token.endswith("@@")
 
 
 def _in_order_of(pairs: list[tuple[Pieces, Pieces]], direction: str) -> list[tuple[Pieces, Pieces]]:
