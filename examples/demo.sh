@@ -18,5 +18,5 @@ a white horse finds them today
 END
 
 echo
-echo "Links of 200 new pairs, against the grammar's own:"
+echo "Alignment error rate (AER) on 200 new pairs, against the true links. Lower is better:"
 fairseq-align align "$work/model" "$work"/test.{en,fr} | fairseq-align score - "$work/test.gold"

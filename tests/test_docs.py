@@ -1,4 +1,4 @@
-"""The manual's links lead somewhere."""
+"""Every link in the manual leads to a file and a heading that exist."""
 
 import re
 

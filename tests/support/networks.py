@@ -19,7 +19,7 @@ def parse(*flags, data=DATA, network=TRANSFORMER):
 
 
 def build(*flags, data=DATA, network=TRANSFORMER):
-    """Give the task, the model and the criterion."""
+    """Return the task, the model and the criterion."""
     args = parse(WITH_LINKS, *flags, data=data, network=network)
     task = tasks.setup_task(args)
     torch.manual_seed(0)
