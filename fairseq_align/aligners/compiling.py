@@ -30,6 +30,7 @@ logger = logging.getLogger(__name__)
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": True, "error_model": "numpy"}
+_SETTINGS: Any = config  # numba makes its attributes at run time
 # One version of the package needs a few dozen files. Those unused for the longest are removed.
 _MAX_CACHE_FILES = 500
 
@@ -84,7 +85,7 @@ class _Cache(caching.NullCache):
             [(str(kind), getattr(kind, "fields", None)) for kind in argument_types],
             codegen.magic_tuple(),  # the CPU and its features
             (sys.implementation.cache_tag, numba.__version__, np.__version__),
-            (_OPTIONS, config.BOUNDSCHECK, config.OPT),
+            (_OPTIONS, _SETTINGS.BOUNDSCHECK, _SETTINGS.OPT),
             list(_dependencies(self._function, set())),
         )
         return f"{hashlib.sha256(repr(inputs).encode()).hexdigest()}.nbc"
@@ -92,7 +93,7 @@ class _Cache(caching.NullCache):
 
 def _cache_folders() -> list[Path]:
     """Return the folders that may hold the cache. The first that can be written gets new files."""
-    preferred = Path(config.CACHE_DIR or user_cache_dir(), "fairseq-align", "compiled")
+    preferred = Path(_SETTINGS.CACHE_DIR or user_cache_dir(), "fairseq-align", "compiled")
     return [preferred, Path(__file__).parent / "__pycache__" / "compiled"]
 
 

@@ -45,7 +45,7 @@ def _run(folder: str, *arguments: str | Path) -> None:
                 output, _ = process.communicate()
         except BaseException:
             if hasattr(os, "killpg"):  # eflomal's script starts a binary, which must stop too
-                os.killpg(process.pid, signal.SIGKILL)
+                os.killpg(process.pid, signal.SIGTERM)
             process.kill()
             raise
     if process.returncode:
