@@ -32,4 +32,6 @@ refused() { # The command must fail with no traceback, and say how to install th
     fi
 }
 refused matplotlib fairseq-align view toy/test.{en,fr} links --out figure.svg
+refused fairseq==0.12.2 fairseq-align train toy/train.{en,fr} --out networks
+refused transformers fairseq-align align labse toy/test.{en,fr}
 echo "The light distribution works with $(pip --version | cut -d' ' -f1,2)"
