@@ -11,7 +11,12 @@ from fairseq_align.text.words import Pair, split_words
 
 
 class Corpus(NamedTuple):
-    """`folder` holds {train,dev,test}.LANGUAGE, and {dev,test}.gold in 0-based Pharaoh."""
+    """A corpus with gold links.
+
+    Args:
+        folder: holds {train,dev,test}.LANGUAGE, and {dev,test}.gold in 0-based Pharaoh format.
+        minutes: how long its networks are trained for the results page.
+    """
 
     folder: str
     languages: tuple[str, str]

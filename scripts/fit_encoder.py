@@ -1,8 +1,9 @@
 """Fit the adapters and the classifier that we ship for LaBSE, and write labse.npz.
 
 The adapters learn only from the model-labelled pairs beside this file. The classifier also learns
-from the gold links in DATA whose terms allow shipping: English-Swedish, and both Greek sets. A fit
-that leaves out each of those languages goes to WORK, for measure_encoder.py.
+from the gold links in DATA whose terms allow shipping the result (CC BY 4.0): English-Swedish,
+Greek-English and Greek-Finnish. Two more classifiers go to WORK, for measure_encoder.py: one is
+fitted without Swedish, and one without Greek.
 """
 
 import random
@@ -33,21 +34,24 @@ from fairseq_align.text.words import Sentence, from_tokens, split_words, word_pa
 
 MODEL_LABELLED = Path(__file__).with_name("model_labelled")
 ADAPTER_EPOCHS, CLASSIFIER_EPOCHS = 2, 5
-GREEK_PAIRS = 150  # of each set, from its training text
-TOLD_WORDS, CIPHERS, WITHOUT_CLASSES = 0.7, 6, 0.15
-# The links that it learns from are denser than most people's. The development sets chose this.
+GREEK_PAIRS = 150  # from the training text of each Greek set
+TOLD_WORDS = 0.7  # the share of the word translations that the better HMM is given
+CIPHERS = 6  # one pair in this many is repeated with made-up words
+WITHOUT_CLASSES = 0.15  # the share of examples that hide the features that fit only LaBSE
+# The training data has more links than most annotators make, so the classifier's bias is lowered.
+# The development sets chose by how much.
 BIAS = -0.4
 
 
 class Lesson(NamedTuple):
-    """An example, and the HMMs' posteriors to draw from each time that it comes. None is no HMM."""
+    """An example, and posteriors of HMMs. Each epoch draws one of them, where None means no HMM."""
 
     example: Example
     others: list[Floats | None]
 
 
 def model_labelled(path: Path) -> Iterator[GoldPair]:
-    """Words that share a number are linked, as in ``blue|1 house|2 ||| maison|2 bleue|1``."""
+    """Read pairs whose linked words share a number, as in ``blue|1 cat|2 ||| chat|2 bleu|1``."""
     for line in TextFile(str(path)):
         sides = [[token.partition("|") for token in side.split()] for side in line.split(" ||| ")]
         ours, theirs = ([set(n.split("+")) - {""} for _, _, n in side] for side in sides)
@@ -57,14 +61,14 @@ def model_labelled(path: Path) -> Iterator[GoldPair]:
 
 
 def single_words(pair: GoldPair) -> list[tuple[str, str]]:
-    """Give those that are linked only to each other."""
+    """Return the pairs of words that are linked only to each other."""
     links = sorted(pair.links.sure)
     alone = (link for link in links if sum(a == link[0] or b == link[1] for a, b in links) == 1)
     return [(pair.source.words[i], pair.target.words[j]) for i, j in alone]
 
 
 def spoiled(gold: list[GoldPair]) -> Iterator[GoldPair]:
-    """Give wrong translations, half ones and single words, so that a link needs real evidence."""
+    """Yield wrong translations, half translations and single words, which have fewer links."""
     draw = random.Random(0)
     for (source, target, links), other in zip(gold[::12], gold[5::12], strict=False):
         marks = {Link(len(source) - 1, len(other.target) - 1)}
@@ -81,7 +85,7 @@ def spoiled(gold: list[GoldPair]) -> Iterator[GoldPair]:
 
 
 def enciphered(side: Sentence, share: float) -> Sentence:
-    """Respell a `share` of its words, as in a language that the encoder hardly knows."""
+    """Replace a `share` of the words by made-up ones, as if the encoder did not know them."""
 
     def respelled(word: str) -> str:
         if not word.isalpha() or random.Random(word.lower()).random() > share:
@@ -99,7 +103,7 @@ def trained_hmm(pairs: Iterable[WordPair]) -> Hmm:
 
 
 def lessons(gold: list[GoldPair], hmms: Sequence[Hmm], ciphers: int) -> Iterator[Lesson]:
-    """Of every `ciphers` pairs, one comes again for the encoder to be poor at, but not the HMM."""
+    """Yield the lessons for `gold`. One pair in `ciphers` is repeated with made-up words."""
     every = [*gold, *spoiled(gold)]
     found = zip(*(hmm.matrices([pair.words for pair in every]) for hmm in hmms), strict=True)
     for n, ((source, target, links), others) in enumerate(zip(every, found, strict=True)):
@@ -110,15 +114,18 @@ def lessons(gold: list[GoldPair], hmms: Sequence[Hmm], ciphers: int) -> Iterator
 
 
 def real_lessons(root: Path, corpus: Corpus, gold: list[GoldPair], ciphers: int) -> list[Lesson]:
-    """The HMM has not seen the gold pairs. It comes twice as often as it does not."""
+    """Return lessons whose HMM has not seen the gold pairs. Two draws in three have that HMM."""
     known = {pair.words for pair in gold}
     pairs = starmap(word_pair, corpus.pairs(root, "train"))
     return list(lessons(gold, [trained_hmm(p for p in pairs if p not in known)] * 2, ciphers))
 
 
 def labelled_lessons(path: Path) -> Iterator[Lesson]:
-    """These have no corpus. Each half has a poor HMM, of the other half alone, and a fair one,
-    which is also told some of their words."""
+    """Yield the lessons for a file of model-labelled pairs, which have no corpus to train on.
+
+    Each half of the file gets two HMMs that are trained on the other half. The better one is also
+    given some of the words' translations.
+    """
     gold, draw = list(model_labelled(path)), random.Random(0)
     words = sorted({entry for pair in gold for entry in single_words(pair)})
     for half in (0, 1):
@@ -129,18 +136,18 @@ def labelled_lessons(path: Path) -> Iterator[Lesson]:
 
 
 def fitted_adapters(pretrained: Pretrained) -> dict[str, torch.Tensor]:
-    """They learn through a classifier too, which is then dropped."""
+    """Return adapters that were trained together with a classifier, which is then dropped."""
     gold = [pair for path in sorted(MODEL_LABELLED.glob("*.txt")) for pair in model_labelled(path)]
     steps = batches([Example.of(pair[:2], pair.links) for pair in gold], ADAPTER_EPOCHS)
     torch.manual_seed(0)
     start = Weights({}, ConvClassifier(pretrained.config.hidden_size).state_dict())
-    return tuned(Encoder(pretrained, start, "cpu"), steps, len(steps), Rates(4e-4, 1e-2)).adapters
+    return tuned(Encoder(pretrained, start, "cpu"), steps, Rates(4e-4, 1e-2)).adapters
 
 
 def fitted_classifier(
     kept: list[Lesson], seen: dict[int, Features], dim: int
 ) -> dict[str, torch.Tensor]:
-    """`seen` has the features of each example, by its id."""
+    """Return a classifier's weights. `seen` maps the ``id`` of each example to its features."""
     torch.manual_seed(0)
     classifier, draw = ConvClassifier(dim), random.Random(0)
     learner, choices = Learner(classifier, [], Rates(0, 1e-2)), {id(e): c for e, c in kept}
@@ -160,7 +167,7 @@ def fitted_classifier(
 
 
 def without_classes(pair: Features) -> Features:
-    """As the classifier sees the words of any other encoder."""
+    """Return the features without the word states, as they are for encoders other than LaBSE."""
     kept = torch.arange(pair.source.shape[1]) < OF_A_WORD
     return pair._replace(source=pair.source * kept, target=pair.target * kept)
 

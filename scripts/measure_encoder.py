@@ -1,7 +1,8 @@
 """Print the error rates with an encoder, beside those of SimAlign and of awesome-align's method.
 
-DATA holds xl-wa and the folders that corpora.py names. WORK is that of fit_encoder.py, whose fits
-without Swedish and without Greek serve those languages. The peers need `pip install simalign`.
+DATA holds xl-wa and the folders that corpora.py names. WORK is where fit_encoder.py wrote its
+classifiers without Swedish and without Greek, which are used to score those languages. SimAlign
+needs `pip install simalign`.
 """
 
 import json
@@ -16,9 +17,8 @@ from statistics import mean
 
 import torch
 from corpora import CORPORA
-from fairseq_align.aligners.labeller import Labeller
 
-from fairseq_align.aligners import DEFAULT_ENCODER, ENCODER, HMM, EncoderSpec
+from fairseq_align.aligners import DEFAULT_ENCODER, ENCODER, EncoderSpec
 from fairseq_align.aligners.encoder.aligner import Encoder
 from fairseq_align.aligners.encoder.pretrained import Pretrained
 from fairseq_align.aligners.encoder.weights import SHIPPED, Weights
@@ -30,6 +30,8 @@ from fairseq_align.links.score import score
 from fairseq_align.text.gold import GoldPair
 from fairseq_align.text.parallel import open_corpus
 from fairseq_align.text.words import Pair, split_words, word_pair
+from fairseq_align.training.learning import WarmStart, learn
+from fairseq_align.training.sources import Sources
 
 Align = Callable[[Sequence[Pair]], Iterable[PairLinks]]
 OTHERS = (
@@ -55,7 +57,7 @@ def aer(align: Align, gold: list[GoldPair]) -> float:
 
 
 def spec(args: Namespace, language: str = "") -> EncoderSpec:
-    """LaBSE, with weights that have seen no gold links of `language`."""
+    """Return LaBSE, with weights that have seen no gold links of `language`."""
     weights = args.work / f"without-{language}.npz"
     if args.shipped or language not in ("swedish", "greek"):
         weights = SHIPPED
@@ -68,7 +70,7 @@ def ours(encoder: EncoderSpec) -> Align:
 
 
 def simalign(layer: int) -> dict[str, Align]:
-    """Two of its methods, from one pass."""
+    """Return two of SimAlign's methods, which share one pass of the encoder."""
     peer = import_module("simalign").SentenceAligner(DEFAULT_ENCODER, "bpe", 0, "ai", "cpu", layer)
     aligned = cache(lambda source, target: peer.get_word_aligns(list(source), list(target)))
 
@@ -81,7 +83,7 @@ def simalign(layer: int) -> dict[str, Align]:
 
 
 def awesome(layer: int) -> dict[str, Align]:
-    """Dou and Neubig (2021): subwords whose dot products pass a softmax in both directions."""
+    """Return the method of Dou and Neubig (2021): a threshold on both directions' softmaxes."""
     pretrained = Pretrained(EncoderSpec(DEFAULT_ENCODER, layer=layer))
     tokenizer, model = pretrained.tokenizer, pretrained.model()
 
@@ -122,7 +124,7 @@ def peers(args: Namespace) -> None:
 
 
 def other_encoders(args: Namespace) -> None:
-    """By the softmax and by the classifier, on every third pair of XL-WA."""
+    """Score other encoders with the softmax and the classifier, on every third pair of XL-WA."""
     sets = [gold[::3] for gold in xl_wa(args.data).values()]
     for name in OTHERS:
         pretrained, rates = Pretrained(EncoderSpec(name)), []
@@ -133,19 +135,22 @@ def other_encoders(args: Namespace) -> None:
 
 
 def with_corpus(args: Namespace) -> None:
-    """What `train --no-networks --encoder` learns, without then aligning the whole corpus."""
+    """Score what `train --no-networks --encoder` learns, without aligning the whole corpus."""
     for name in args.corpora:
         corpus, began = CORPORA[name], time.monotonic()
         pairs = ((source.text, target.text) for source, target in corpus.pairs(args.data, "train"))
         given = corpus.gold(args.data, "train") if args.gold else []
         gold = given[:: len(given) // args.gold][: args.gold] if given else []
         with open_corpus(pairs, name=name) as text:
-            deadline = args.minutes and began + 60 * args.minutes
-            labeller = Labeller(text, HMM, spec(args, name), "cpu", gold, deadline=deadline)
+            known = dict(enumerate(gold))
+            sources = Sources(
+                text, corpus.languages, gold=known, encoder=spec(args, name), device="cpu"
+            )
+            ensemble = learn(sources, WarmStart()).ensemble
         seconds = time.monotonic() - began
         rates = (
-            f"{s} {aer(labeller.align, corpus.gold(args.data, s)):.1f}"
-            for s in {"dev": 0, args.split: 0}
+            f"{s} {aer(ensemble.align, corpus.gold(args.data, s)):.1f}"
+            for s in dict.fromkeys(["dev", args.split])
         )
         megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
         print(
@@ -162,11 +167,10 @@ if __name__ == "__main__":
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--split", choices=["dev", "test"], default="test")
     parser.add_argument("--corpora", nargs="+", choices=CORPORA, default=list(CORPORA))
-    parser.add_argument("--shipped", action="store_true", help="leave no language out")
+    parser.add_argument("--shipped", action="store_true", help="use the weights that we ship")
     both = ["simalign", "awesome"]
     parser.add_argument("--peers", nargs="+", choices=both, default=both)
-    parser.add_argument("--layer", type=int, default=6, help="of the peers")
-    parser.add_argument("--minutes", type=float, help="tune on each corpus, as `train` would")
+    parser.add_argument("--layer", type=int, default=6, help="the layer that the peers read")
     parser.add_argument("--gold", type=int, default=0, help="learn from this many Greek pairs")
     options = parser.parse_args()
     for part in options.only:

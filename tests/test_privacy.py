@@ -119,6 +119,19 @@ def test_subwords_spell_out_no_secret_and_no_word_of_one_pair(pairs, tokenize):
     assert set(tokens) <= set(subwords.vocabulary) and subwords.join(tokens) == text
 
 
+@pytest.mark.parametrize("flags", ["", "--tokenize"])
+def test_a_trained_folder_holds_no_token_of_a_secret(write, tmp_path, flags):
+    secrets = [secret for secret in SECRETS if "张" not in secret]
+    source, target = (
+        write(name, "".join(f"{name} is {secret} is it\n" for secret in secrets))
+        for name in ("cat", "chat")
+    )
+    assert cli("train --no-networks", source, target, flags, "--out", tmp_path / "m").status == 0
+    words = {w for secret in secrets for cut in (0, 1) for w in split_words(secret, cut).words}
+    words = [word for word in words if "PIN" not in word and any(map(str.isalnum, word))]
+    assert stored(np.load(tmp_path / "m/hmm.npz")["hashes"], ["chat", *words]) == ["chat"]
+
+
 def test_a_folder_that_learned_from_gold_links_holds_no_secret(write, tmp_path):
     source, target = (write(name, f"{name} 4821 zq@xy.org\n" * 4) for name in ("cat", "chat"))
     gold = source, target, write("links", "0-0 1-1 2-2\n" * 4)

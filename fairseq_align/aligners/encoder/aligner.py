@@ -1,4 +1,4 @@
-"""An encoder as a component, which may also be what joins the others."""
+"""A pretrained encoder as a component of a model. Its classifier can also combine the others."""
 
 import gc
 import logging
@@ -25,17 +25,17 @@ from fairseq_align.text.words import Pair
 
 logger = logging.getLogger(__name__)
 
-_MOST_CELLS = 250_000  # of a pair that the classifier reads; each takes 2 kB
+_MOST_CELLS = 250_000  # source words times target words; the classifier needs 2 kB for each
 _TEMPERATURE = 0.05
 _BATCH_TOKENS, _BATCH_CELLS, _WORDS_AT_ONCE = 800, 10_000, 3000
 
 
 class Encoder:
-    """An `Aligner` by the cosines of word vectors, after SimAlign (Jalili Sabet et al., 2020)."""
+    """An `Aligner` that compares word vectors, as SimAlign does (Jalili Sabet et al., 2020)."""
 
     def __init__(self, pretrained: Pretrained, weights: Weights, device: str) -> None:
         self.pretrained, self.weights, self.device = pretrained, weights, device
-        gc.collect()  # a model that was tuned holds itself, and much memory
+        gc.collect()  # a model that was tuned is in a reference cycle, and holds much memory
         release_memory()
         tokenizer, model = pretrained.tokenizer, pretrained.model()
         try:
@@ -44,7 +44,7 @@ class Encoder:
         except (AttributeError, KeyError, RuntimeError):
             name, path = pretrained.spec.name, pretrained.spec.weights
             raise InputError(f"{path} was not made for {name}. Copy the folder again") from None
-        # Without a classifier, it is read just as the folders of format 3 have it.
+        # Only an encoder with a classifier is rounded, so that stored models keep their links.
         if self._classifier and device == "cpu" and has_quick_int8():
             round_linear_layers(
                 layers := [m for m in model.modules() if type(m) is torch.nn.Linear]
@@ -55,34 +55,38 @@ class Encoder:
 
     @classmethod
     def load(cls, spec: EncoderSpec, device: str | None) -> "Encoder":
-        """Download it, if it is not here."""
+        """Load an encoder and its adapters and classifier. Download the encoder if needed."""
         logger.info(f"Loading the encoder {spec.name}")
         device, pretrained = choose_device(device), Pretrained(spec)
         return cls(pretrained, Weights.of(pretrained), device)
 
     def with_weights(self, weights: Weights) -> "Encoder":
-        """Give it with others."""
+        """Return a copy of this encoder with other adapter and classifier weights."""
         return Encoder(self.pretrained, weights, self.device)
 
     @property
     def can_join(self) -> bool:
-        """Whether it has a classifier."""
+        """Whether the encoder has a classifier, which `join` needs."""
         return self._classifier is not None
 
     @property
     def knows_gold(self) -> bool:
-        """Whether that has learned a user's annotation style."""
+        """Whether the encoder's classifier has learned a user's annotation style."""
         return self._classifier is not None and bool(self._classifier.knows_gold)
 
     def posteriors(self, pairs: Sequence[Pair]) -> Iterator[Posteriors]:
-        """Give a softmax of the last layer's cosines in each direction."""
+        """Yield for each pair a softmax of the last layer's cosines, in each direction."""
         for run in _runs(pairs):
             yield from [Posteriors(_softmaxes(*pair)) for pair in self._sides(run)]
 
     def join(
         self, pairs: Sequence[Pair], others: Iterator[Posteriors] | None
     ) -> Iterator[Posteriors | LinkProbabilities]:
-        """Give the classifier's confidences, from its states and the `others`' posteriors."""
+        """Yield the classifier's link probabilities for each pair.
+
+        Args:
+            others: the mean posteriors of the model's other components, if it has any.
+        """
         given = repeat(None) if others is None else (found.matrices for found in others)
         for run in _runs(pairs):
             yield from self._classified(self._sides(run), list(islice(given, len(run))))
@@ -118,10 +122,10 @@ class Encoder:
 
 
 def _runs(pairs: Sequence[Pair]) -> Iterator[Sequence[Pair]]:
-    """Give as many at a time as memory holds the states of."""
+    """Yield the pairs in groups whose word vectors take a limited amount of memory."""
     sizes = [len(source) + len(target) for source, target in pairs]
     for run in runs(sizes, _WORDS_AT_ONCE):
-        if sum(sizes[run]) > _BATCH_TOKENS:  # for a few pairs it would only cost time
+        if sum(sizes[run]) > _BATCH_TOKENS:  # after only a few pairs, there is little to release
             release_memory()
         yield pairs[run]
 

@@ -11,20 +11,20 @@ from fairseq_align.aligners.encoder.aligner import Encoder
 from fairseq_align.aligners.encoder.tuning import BATCH_PAIRS, Example, Rates, batches, tuned
 from fairseq_align.aligners.interface import Floats
 from fairseq_align.errors import missing_library
-from fairseq_align.links.link import PairLinks
 from fairseq_align.text.gold import GoldPair
 from fairseq_align.text.words import Pair
 
 logger = logging.getLogger(__name__)
 
-_FROM_GOLD = Rates(4e-4, 2e-3)
-_GOLD_EPOCHS, _GOLD_STEPS = (2, 8), 100  # the fewest and the most, and what they aim at
-_FEWEST_SECONDS = 60  # gold is worth ending late for
-_LONGEST = 120  # words a side; the memory for a step grows with them
+_LEARNING_RATES = Rates(4e-4, 2e-3)
+# Tuning runs for 2 to 8 epochs, about 100 batches.
+_GOLD_EPOCHS, _GOLD_STEPS = (2, 8), 100
+_FEWEST_SECONDS = 60  # gold links help so much that tuning may overrun a time limit
+_LONGEST = 120  # words on a side; longer pairs would take too much memory
 
 
 def is_teachable(pair: Pair) -> bool:
-    """Whether a pair is short enough to learn from."""
+    """Return whether a pair is short enough to learn from."""
     return all(0 < len(side) <= _LONGEST for side in pair)
 
 
@@ -39,22 +39,20 @@ def taught_by_gold(
     """Tune the adapters and the classifier. Each gold pair comes with the HMM's posteriors."""
     if find_spec("peft") is None:
         raise missing_library("teaching gold links to an encoder", "peft")
-    examples = [
-        Example.of(pair[:2], PairLinks(pair.links.sure, pair.links.possible), others)
-        for pair, others in gold
-        if is_teachable(pair[:2])
-    ]
-    if left_out := len(gold) - len(examples):
-        logger.warning(
-            f"the encoder cannot learn from {left_out} gold pairs of over {_LONGEST} words"
-        )
+    examples = []
+    for pair, others in gold:
+        if is_teachable(pair[:2]):
+            examples.append(Example.of(pair[:2], pair.links, others))
+        elif all(pair[:2]):
+            logger.warning(
+                f"the encoder does not learn from the gold pair {pair.source.text[:40]!r}..., "
+                f"because it has more than {_LONGEST} words on a side"
+            )
     if not examples:
         return encoder
     logger.info(f"Tuning the encoder on {len(examples):,} pairs of gold links")
     steps = batches(examples, _gold_epochs(len(examples)))
-    weights = tuned(
-        encoder, steps, len(steps), _FROM_GOLD, seconds and max(seconds, _FEWEST_SECONDS)
-    )
+    weights = tuned(encoder, steps, _LEARNING_RATES, seconds and max(seconds, _FEWEST_SECONDS))
     if weights.classifier:
         weights = replace(weights, classifier=weights.classifier | {"knows_gold": torch.ones(())})
     return encoder.with_weights(weights)

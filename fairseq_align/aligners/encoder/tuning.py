@@ -1,8 +1,8 @@
-"""Training the adapters and the classifier on links, after AccAlign (Wang et al., 2022)."""
+"""Training the adapters and the classifier on gold links, as in AccAlign (Wang et al., 2022)."""
 
 import random
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from importlib import import_module
 from typing import Any, NamedTuple
 
@@ -25,11 +25,11 @@ from fairseq_align.runtime.streaming import runs
 from fairseq_align.text.words import Pair
 
 BATCH_PAIRS = 8
-_WORDS_AT_ONCE = 200  # each takes over a megabyte until its gradient is known
-_BATCH_TOKENS = 250  # so that the shorter side is not padded to the longer
+_WORDS_AT_ONCE = 200  # each word takes over a megabyte until its gradient is computed
+_BATCH_TOKENS = 250  # small, so that short sentences are not padded to the length of long ones
 _STEPS_BETWEEN_RELEASES = 4
 _WARM_UP, _SOFTMAX_WEIGHT, _DECAY = 0.1, 0.3, 0.05
-# Of the linear layers in a block, as BERT and DistilBERT name them, all but the keys.
+# Every linear layer gets an adapter, except the attention's keys, which have these names.
 _NOT_ADAPTED = "key", "k_lin", "k_proj"
 
 
@@ -37,7 +37,7 @@ class Example(NamedTuple):
     """A pair to learn from.
 
     Args:
-        answers: ``(2, source, target)``: the chance of each link, and how much it counts.
+        answers: ``(2, source, target)``: whether each link is right, and its weight in the loss.
         others: the posteriors of the other components, if the classifier is to see them.
     """
 
@@ -47,25 +47,25 @@ class Example(NamedTuple):
 
     @classmethod
     def of(cls, pair: Pair, links: PairLinks, others: Floats | None = None) -> "Example":
-        """Links count as far as their confidences say. Those without any are certain."""
+        """Return the example for a pair and its gold links. A possible link has a low weight."""
         answers = torch.zeros(2, *map(len, pair))
         answers[1] = 1
-        for link in links.all | links.doubtful:
-            answers[(0, *link)] = links.confidences.get(link, 1)
+        for link in links.all:
+            answers[(0, *link)] = 1
         for link in links.possible:
             answers[(1, *link)] = POSSIBLE_WEIGHT
         return cls(pair, answers, others)
 
 
 class Rates(NamedTuple):
-    """Peak learning rates. The classifier's `classes` learn at a tenth of its own."""
+    """Peak learning rates. The classifier's `classes` learn at a tenth of its rate."""
 
     adapters: float
     classifier: float
 
 
 def batches(examples: Sequence[Example], epochs: int = 1) -> list[list[Example]]:
-    """Group pairs of about one length, in an order that is random, but always the same."""
+    """Group pairs of similar length into batches, and shuffle the batches with a fixed seed."""
     draw, found = random.Random(0), []
     for _ in range(epochs):
         order = sorted(examples, key=lambda e: sum(map(len, e.pair)) + 6 * draw.random())
@@ -76,13 +76,15 @@ def batches(examples: Sequence[Example], epochs: int = 1) -> list[list[Example]]
 
 def tuned(
     encoder: Encoder,
-    steps: Iterable[Sequence[Example]],
-    count: int,
+    steps: Sequence[Sequence[Example]],
     rates: Rates,
     seconds: float | None = None,
 ) -> Weights:
-    """Go on from its weights for `count` steps, or for `seconds` if those end first."""
-    began = time.monotonic()
+    """Return the encoder's weights after training on the batches in `steps`.
+
+    With `seconds`, the learning rate falls faster if needed, so that training ends in time.
+    """
+    began, count = time.monotonic(), len(steps)
     with heavy_imports():
         peft, model = import_module("peft"), encoder.pretrained.model()
     with torch.random.fork_rng(devices=[]), torch.enable_grad():
@@ -112,7 +114,7 @@ def tuned(
 
 
 class Learner:
-    """AdamW, at rates that rise and then fall in straight lines."""
+    """Trains with AdamW, at learning rates that rise linearly and then fall linearly."""
 
     def __init__(
         self, classifier: ConvClassifier | None, adapters: list[Tensor], rates: Rates
@@ -133,7 +135,7 @@ class Learner:
         )
 
     def learn(self, pairs: Sequence[Features], answers: Sequence[Tensor], words: int) -> None:
-        """Add the gradient for some pairs of a batch, which has that many `words`."""
+        """Add the gradient for some pairs of a batch. `words` is the size of the whole batch."""
         seen, wanted = batched(pairs), padded(answers)
         if self._is_flipped:
             seen, wanted = seen.transposed(), wanted.mT
@@ -152,8 +154,8 @@ class Learner:
         if self._classifier:
             logits = self._classifier.one_way(seen)
             yield binary_cross_entropy_with_logits(logits, chances, weights, reduction="sum")
-        if self._has_adapters:  # each linked word's softmax should fall on its partners
-            links = chances * weights * (chances > 0.5)
+        if self._has_adapters:  # a linked word's softmax should be highest on its partners
+            links = chances * weights
             for softmax, dim in ((seen.forward, 1), (seen.reverse, 2)):
                 on_partners = (softmax[:, LAST_LAYER] * (links > 0)).sum(dim)
                 yield -_SOFTMAX_WEIGHT * ((on_partners + 1e-4).log() * links.amax(dim)).sum()
