@@ -96,7 +96,7 @@ def generate(folder: Path, checkpoint: Path, *flags: object) -> str:
     shared = "-s en -t fr --max-tokens 3000 --num-workers 0 --remove-bpe sentencepiece --path"
     command = line("fairseq-generate", folder, shared, checkpoint, *flags)
     # The start-up hook would load the plugin for a checkpoint that was trained with it.
-    return command if PLUGIN in flags else f"FAIRSEQ_ALIGN_STOCK=1 {command}"
+    return command if PLUGIN in flags else f"env FAIRSEQ_ALIGN_STOCK=1 {command}"
 
 
 def with_int8(name: str, align: str) -> dict[str, str]:
