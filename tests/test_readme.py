@@ -18,8 +18,8 @@ SKIPPED = r"make |\. \.venv/|git clone |(uv |python3? -m )?pip install "
 
 # Each pattern is replaced in every command and every block of Python, to make it quick.
 OVERRIDES = {
-    r"^fairseq-train .*": rf"\g<0> {TINY_NETWORK} --max-update 2 --num-workers 0",
-    r"^fairseq-generate .*": r"\g<0> --max-len-b 5 --num-workers 0",
+    r"^fairseq-train .*": rf"\g<0> {TINY_NETWORK} --update-freq 1 --max-update 2 --num-workers 0",
+    r"^fairseq-generate": r"\g<0> --num-workers 0",
     r"^fairseq-align train (?!.*--no-networks).*": (
         r"\g<0> -- --encoder-embed-dim 32 --lr 1e-2 --warmup-updates 10 --max-tokens 200 "
         r"--dropout 0 --max-update 60"

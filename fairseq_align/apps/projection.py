@@ -16,7 +16,7 @@ from fairseq_align.text.markup import Marked
 from fairseq_align.text.results import Alignment, between_tokens
 from fairseq_align.text.words import Sentence, Span, split_words
 
-LEAST_CONFIDENCE = 0.1  # of the links that words with no others fall back on
+LEAST_CONFIDENCE = 0.1  # a word without a sure link may use a link down to this confidence
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,11 @@ def project(alignment: Alignment) -> Projection:
 def project_tags(
     source: Marked, target: Marked, alignment: Alignment, placeholders: bool = True
 ) -> Projection:
-    """Like `project`, for an `alignment` of their plain texts. It may add `placeholders` too."""
+    """Move the tags of `source` onto `target`, by an `alignment` of their texts without tags.
+
+    Args:
+        placeholders: also add the placeholders of the source that the target lacks.
+    """
     _require_untagged(target)
     sides = (
         Sentence(source.plain, alignment.source_offsets),
@@ -98,7 +102,7 @@ def _require_untagged(target: Marked) -> None:
 
 
 def _rated(alignment: Alignment) -> PairLinks:
-    """A link under the usual threshold is only doubtful, if one of its words has a surer one."""
+    """Return the links. One under the default threshold counts only if its words have no other."""
     rated = dict(zip(alignment.links, alignment.confidences, strict=True))
     sure = frozenset(link for link, confidence in rated.items() if confidence >= DEFAULT_THRESHOLD)
     linked = [{link[side] for link in sure} for side in (0, 1)]
@@ -155,7 +159,7 @@ def _has_odd_tokens(alignment: Alignment) -> bool:
 
 
 def _entities(labels: Sequence[str], sentence: Sentence) -> list[tuple[str, Span]]:
-    """Each span's type, such as "-PER", and its characters. IOB1, BIOES and BILOU work too."""
+    """Return each span's type, such as "-PER", and its characters. BIOES and BILOU work too."""
     entities: list[tuple[str, Span]] = []
     previous = "O"
     for label, (start, end) in zip(labels, sentence.spans, strict=True):

@@ -14,7 +14,7 @@ _INPUTS = (
     *("links", "hypothesis", "gold", "compare", "forward", "reverse"),
     *("model", "data", "sentencepiece_model", "bpe_codes", "subwords", "target_subwords", "scores"),
 )
-# What a model folder or a data folder is made of. Users may keep their results beside these.
+# The files of a model folder or a data folder. Users may keep their results beside these.
 _PARTS = (
     *("manifest.json", "prepared.json", "config.json", "*vocabulary.json", "reverse/*"),
     *("*.pt", "*.npz", "*.bin", "*.idx", "*.model", "dict.*.txt", "bpecodes"),
@@ -22,13 +22,13 @@ _PARTS = (
 
 
 def require_inputs_kept(args: Namespace) -> None:
-    """Check the arguments of any command."""
+    """Raise an error if an output among the arguments of any command is also an input."""
     for name in _OUTPUTS:
         output = getattr(args, name, None)
         if output in (None, "-") or not os.path.isfile(output):
             continue
         for path in _inputs(args):
-            with suppress(OSError):  # whoever reads it will say what is wrong with it
+            with suppress(OSError):  # the reader of that file will report the cause
                 if os.path.samestat(os.stat(output), os.stat(0 if path == "-" else path)):
                     flag, read = name.replace("_", "-"), "on stdin" if path == "-" else path
                     raise UsageError(

@@ -15,7 +15,7 @@ _NARROWEST_WINDOW = 16
 
 @dataclass(frozen=True)
 class Preparation:
-    """Lengths count the subwords of a training pair's longer side."""
+    """How a data folder was made. Lengths count the subwords of a pair's longer side."""
 
     source_lang: str
     target_lang: str
@@ -23,7 +23,7 @@ class Preparation:
     pairs: int
     subwords: int
     longest: int
-    usual_length: int  # that seven in ten pairs stay within
+    usual_length: int  # 70% of the pairs are at most this long
 
     @property
     def window(self) -> int:
@@ -31,13 +31,13 @@ class Preparation:
         return max(self.usual_length, _NARROWEST_WINDOW)
 
     def save(self, folder: Path) -> None:
-        """Write it into a data folder."""
+        """Write the record into a data folder."""
         record = {"format_version": FORMAT_VERSION, **asdict(self)}
         (folder / FILE_NAME).write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
 
     @classmethod
     def load(cls, folder: Path) -> "Preparation":
-        """Read a data folder's, or refuse one that is damaged or too new."""
+        """Read a data folder's record, or refuse one that is damaged or too new."""
         path = folder / FILE_NAME
         try:
             record = json.loads(path.read_bytes())
@@ -49,12 +49,12 @@ class Preparation:
 
 
 def dictionary_path(folder: Path, language: str) -> Path:
-    """Where fairseq looks for it, in a data folder and in a model folder alike."""
+    """Return where fairseq looks for a dictionary, in a data folder or in a model folder."""
     return folder / f"dict.{language}.txt"
 
 
 def text_settings(data: Path, model: Path | None = None) -> tuple[subwords.Splitter | None, bool]:
-    """Give a data folder's subword model, unless `model` names one, and whether it tokenises."""
+    """Return a data folder's subword model, unless `model` names one, and its ``--tokenize``."""
     tokenize = (data / FILE_NAME).exists() and Preparation.load(data).tokenize
     if model or (data / subwords.FILE_NAME).exists():
         return subwords.Subwords.load(model or data / subwords.FILE_NAME), tokenize

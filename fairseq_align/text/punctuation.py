@@ -6,12 +6,12 @@ from fairseq_align.text.words import Span
 
 
 def is_punctuation(character: str) -> bool:
-    """By its Unicode category, so symbols such as ``$`` are not."""
+    """Return whether Unicode classes a character as punctuation. Symbols such as ``$`` are not."""
     return unicodedata.category(character).startswith("P")
 
 
 def edges(text: str) -> tuple[str, str]:
-    """The punctuation that `text` begins with, and that it ends with."""
+    """Return the punctuation that `text` begins with, and the punctuation that it ends with."""
     marks = "".join(filter(is_punctuation, set(text)))
     return text[: len(text) - len(text.lstrip(marks))], text[len(text.rstrip(marks)) :]
 

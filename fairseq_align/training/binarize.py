@@ -12,7 +12,7 @@ _TYPE_CODES = {"<u2": 8, "<i4": 4}
 
 
 class DatasetWriter:
-    """Writes ``PREFIX.bin`` and ``PREFIX.idx``: rows of whole numbers below `limit`."""
+    """Writes the dataset ``PREFIX.bin`` and ``PREFIX.idx``: rows of whole numbers below `limit`."""
 
     def __init__(self, prefix: Path, limit: int) -> None:
         self._prefix = prefix

@@ -17,7 +17,7 @@ from fairseq_align.errors import UsageError
 from fairseq_align.models.architectures import FAMILIES, LSTM_NAME, MODEL_NAME, TRANSFORMER_SHAPE
 from fairseq_align.training.workspace import Workspace
 
-_SHARED = (
+_COMMON_FLAGS = (
     f"--user-dir fairseq_align --criterion {CRITERION_NAME} "
     "--label-smoothing 0.1 --optimizer adam --adam-betas '(0.9, 0.98)' "
     # Validate and save by updates alone: a small corpus has an epoch every second.
@@ -31,11 +31,11 @@ _NEW_NETWORK = {
     LSTM_NAME: "--share-all-embeddings --encoder-bidirectional",
 }
 # With no labels to learn from, links are the paper's layer average.
-_PLAIN = "--no-alignment-null --alignment-readout output"
+_NO_LINK_OPTIONS = "--no-alignment-null --alignment-readout output"
 _UNSUPERVISED = {
-    MODEL_NAME: f"{_PLAIN} --alignment-heads all "
+    MODEL_NAME: f"{_NO_LINK_OPTIONS} --alignment-heads all "
     "--no-full-context-alignment --no-alignment-refiner",
-    LSTM_NAME: _PLAIN,
+    LSTM_NAME: _NO_LINK_OPTIONS,
 }
 # What a network must have in common with the one it is fine-tuned from.
 _TRANSFORMER_SHAPE = [
@@ -53,7 +53,7 @@ _LSTM_SHAPE = [
     *("encoder_bidirectional", "decoder_attention", "alignment_readout", "alignment_null"),
 ]
 _SHAPE = {MODEL_NAME: _TRANSFORMER_SHAPE, LSTM_NAME: _LSTM_SHAPE}
-_SWITCHES = ("alignment_null", "full_context_alignment", "alignment_refiner")  # with a --no- form
+_FLAGS_WITH_NO_FORM = ("alignment_null", "full_context_alignment", "alignment_refiner")
 _RESERVED = shlex.split("-s -t --source-lang --target-lang --save-dir --no-save --log-format")
 
 
@@ -63,7 +63,8 @@ class Commands:
 
     Args:
         starts: each direction's checkpoint to fine-tune, and the options of its network.
-        family: the name of the network's model.
+        family: the name of the networks' model class, which is the Transformer or the LSTM.
+        labelled: whether the data has links to learn from.
     """
 
     workspace: Workspace
@@ -78,15 +79,20 @@ class Commands:
     labelled: bool
 
     def language_pair(self, direction: str) -> tuple[str, str]:
-        """Give the source and the target of a direction."""
+        """Return the source and the target of a direction."""
         return self.languages if direction == "forward" else self.languages[::-1]
 
     def arguments(
         self, direction: str, seconds: float | None = None, reserve: int = 0
     ) -> list[str]:
-        """Of its `seconds`, it keeps back the time of `reserve` updates."""
+        """Return the arguments of ``fairseq-train`` for one direction.
+
+        Args:
+            seconds: the time limit, if there is one.
+            reserve: training ends early by the time that this many updates take.
+        """
         source, target = self.language_pair(direction)
-        flags = [self.workspace.data, "-s", source, "-t", target, *shlex.split(_SHARED)]
+        flags = [self.workspace.data, "-s", source, "-t", target, *shlex.split(_COMMON_FLAGS)]
         flags += ["--save-dir", self.workspace.checkpoints(direction), *self.preset_flags]
         flags += ["--load-alignments"] if self.labelled else ["--alignment-lambda", "0"]
         if self.starts:
@@ -94,21 +100,24 @@ class Commands:
             first_labels = self.labelled and not getattr(network, "alignment_lambda", 0)
             flags += ["--finetune-from-model", checkpoint]
             flags += _shape_flags(network, with_readout=not first_labels)
-            flags += ["--full-context-alignment"] * (first_labels and self.family == MODEL_NAME)
+            if first_labels and self.family == MODEL_NAME:
+                flags.append("--full-context-alignment")
         else:
             flags += _NEW_NETWORK[self.family].split()
-            flags += [] if self.labelled else _UNSUPERVISED[self.family].split()
+            if not self.labelled:
+                flags += _UNSUPERVISED[self.family].split()
         if self.has_gold:
             *text, links = self.workspace.gold
             flip = direction == "reverse"
             flags += ["--gold", *(reversed(text) if flip else text), links, "--gold-base", "0"]
-            flags += ["--flip-gold"] * flip
-            flags += ["--best-checkpoint-metric", "aer"] * self.choose_by_gold
+            if flip:
+                flags.append("--flip-gold")
+            if self.choose_by_gold:
+                flags += ["--best-checkpoint-metric", "aer"]
         if seconds is not None:
             flags += ["--lr-scheduler", "fitted", "--stop-time-hours", f"{seconds / 3600:.6f}"]
-            flags += ["--reserve-updates", reserve] * (
-                not _take(self.user_flags, "--lr-scheduler")[0]
-            )
+            if not _take(self.user_flags, "--lr-scheduler")[0]:
+                flags += ["--reserve-updates", reserve]
         return [*map(str, flags), *self._device_flags(direction), *self.user_flags]
 
     def _device_flags(self, direction: str) -> list[str]:
@@ -130,13 +139,13 @@ def _shape_flags(network: Namespace, with_readout: bool) -> list[str]:
             continue
         if not isinstance(value, bool):
             flags += [f"--{option}", str(value)]
-        elif value or name in _SWITCHES:
+        elif value or name in _FLAGS_WITH_NO_FORM:
             flags.append(f"--{option}" if value else f"--no-{option}")
     return flags
 
 
 def _take(flags: list[str], *names: str) -> tuple[str | None, list[str]]:
-    """Give the value of one option, and the other flags."""
+    """Return the value of one option, and the other flags."""
     parser = ArgumentParser(add_help=False, allow_abbrev=False)
     parser.add_argument(*names, nargs="?", dest="value")
     found, others = parser.parse_known_args(flags)
@@ -144,7 +153,7 @@ def _take(flags: list[str], *names: str) -> tuple[str | None, list[str]]:
 
 
 def choose_family(user_flags: list[str], inherited: str | None) -> str:
-    """Name the model of the architecture that is asked for, or `inherited` by fine-tuning."""
+    """Return the model class of the user's ``--arch``, or else of the `inherited` architecture."""
     asked, _ = _take(user_flags, "--arch", "-a")
     if asked and asked not in FAMILIES:
         raise UsageError(f"a model folder cannot hold --arch {asked}. Use {', '.join(FAMILIES)}")
@@ -154,13 +163,13 @@ def choose_family(user_flags: list[str], inherited: str | None) -> str:
 
 
 def workers_asked(user_flags: list[str]) -> int:
-    """The processes that share the training of each direction, on all machines."""
+    """Return how many processes share the training of each direction, on all machines."""
     asked, _ = _take(user_flags, "--distributed-world-size")
     return int(asked) if asked and asked.isdecimal() else 1
 
 
 def local_workers(args: Namespace, meeting_place: Path) -> list[list[str]]:
-    """More flags for each process to start. fairseq starts workers itself only on GPUs."""
+    """Return the extra flags of each process to start. fairseq does that itself only on GPUs."""
     if args.distributed_world_size == 1 or not args.cpu:
         return [[]]
     shared = ["--distributed-backend", "gloo", "--distributed-no-spawn"]
@@ -171,7 +180,7 @@ def local_workers(args: Namespace, meeting_place: Path) -> list[list[str]]:
 
 
 def teacher_flags(user_flags: list[str], family: str) -> list[str]:
-    """The user's flags for the first model of ``--labels self``, which only translates."""
+    """Return the user's flags for the first model of ``--labels self``, which only translates."""
     _, others = _take(user_flags, "--alignment-layer")
     return [*others, "--alignment-lambda", "0", *_UNSUPERVISED[family].split()]
 

@@ -5,12 +5,11 @@ import shlex
 from dataclasses import dataclass
 
 _FEWEST_UPDATES = 800
-# Dropout only slows a run that is too short to learn its text by heart.
+# Dropout only slows a run that is too short to overfit.
 _FEWEST_EPOCHS_FOR_DROPOUT = 5
 _CPU_TOKENS_A_MINUTE = 150_000  # roughly, for a small network on a laptop
 
-# What a short run needs. The paper's settings take far longer to learn links. On dev sets, soft
-# labels, a loss for agreement and sampled subwords gained nothing, and fewer subwords did harm.
+# The settings for a short run. With the paper's, a network takes far longer to learn links.
 _QUICK = (
     "--alignment-readout input --alignment-null --alignment-lambda 2 "
     "--lr-scheduler fitted --clip-norm 1"
@@ -42,16 +41,27 @@ class Preset:
         recurrent: bool = False,
         cpu_minutes: float | None = None,
     ) -> list[str]:
-        """For a corpus of so many `subwords`. Fine-tuning keeps its network, and goes gently."""
+        """Return the flags of ``fairseq-train`` for a corpus of this many `subwords`.
+
+        Args:
+            fine_tune: leave out the network's size, and lower the learning rate.
+            recurrent: train an LSTM, not a Transformer.
+            cpu_minutes: the time limit, if the training has one and runs on a CPU.
+        """
         per_epoch = max(subwords, 1) / self.batch_tokens
         updates = int(min(self.updates, max(self.most_epochs * per_epoch, _FEWEST_UPDATES)))
-        network = "" if fine_tune else self.recurrent if recurrent else self.network
-        rate = self.learning_rate / 3 if fine_tune else self.learning_rate
+        flags, rate = [self.training], self.learning_rate
+        if fine_tune:
+            rate /= 3
+        else:
+            flags.insert(0, self.recurrent if recurrent else self.network)
+        if recurrent:
+            flags.append(_RECURRENT)
         epochs = (cpu_minutes or math.inf) * _CPU_TOKENS_A_MINUTE / max(subwords, 1)
-        brief = epochs < _FEWEST_EPOCHS_FOR_DROPOUT and _QUICK in self.training
+        if epochs < _FEWEST_EPOCHS_FOR_DROPOUT and _QUICK in self.training:
+            flags.append("--dropout 0")
         return shlex.split(
-            f"{network} {self.training} {_RECURRENT * recurrent} --lr {rate:.3g} "
-            f"{'--dropout 0' * brief} --max-tokens {self.batch_tokens} --max-update {updates} "
+            f"{' '.join(flags)} --lr {rate:.3g} --max-tokens {self.batch_tokens} --max-update {updates} "
             # A save alone brings no validation when it falls on the end of an epoch.
             f"--save-interval-updates {self.validate_every} "
             f"--validate-interval-updates {self.validate_every}"
@@ -115,7 +125,7 @@ PRESETS = {
 
 
 def default_preset(pairs: int, has_gpu: bool) -> str:
-    """Name the largest that such a corpus fills, and that the hardware can train."""
+    """Return the largest preset that suits this many pairs, and that the hardware can train."""
     if pairs < 15_000:
         return "tiny"
     if not has_gpu or pairs < 100_000:
