@@ -3,6 +3,7 @@
 DATA holds xsid/dev.{en,zh,ja}.conll.
 """
 
+import re
 from argparse import ArgumentParser
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -37,6 +38,8 @@ def slot_f1(data: Path, language: str, model: fairseq_align.Model, tokenize: boo
     gold = data / f"xsid/dev.{language}.conll"
     rows = gold.read_text(encoding="utf-8").split("\n")
     raw = [row.removeprefix("# text = ") for row in rows if row.startswith("# text = ")]
+    if language == "ja":  # the data set has segmented it, so make it raw again
+        raw = [re.sub(r"(?<![ -~]) | (?![ -~])", "", line) for line in raw]
     english = sentences(data / "xsid/dev.en.conll")[: len(raw)]
     conll = ("".join(f"{row[1]}\t{row[-1]}\n" for row in sentence) for sentence in english)
     with TemporaryDirectory() as name:

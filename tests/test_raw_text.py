@@ -69,6 +69,7 @@ def test_two_commas_do_not_link_their_words():
     ("side", "expected"),
     [
         (["保存"] * 5 + ["关闭所有窗口"], True),
+        (["我 喜欢 蓝色 的 房子", "删除所有的闹钟"], True),
         (["打开 %s 文件失败", "OK"], True),
         (["ฉันชอบบ้านสีฟ้า และแมว"], True),
         (["the\xa0blue\xa0house", "a cat"], True),

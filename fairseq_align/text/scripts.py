@@ -19,6 +19,8 @@ _NO_BREAK_SPACE_BETWEEN_WORDS = regex.compile(r"[^\s\d][\xa0\u202f\u2007](?=\p{L
 # from the web have a few lines of every kind, and those must not change the other lines.
 _LEAST_UNSPACED_SHARE, _LEAST_NO_BREAK_SHARE = 0.3, 0.05
 _LEAST_LETTER_SHARE = 0.2
+# Segmenters disagree: in segmented text, up to a tenth of ICU's boundaries have no space.
+_MOST_JOINED_SHARE = 0.35
 _CHARACTERS_TO_READ = 300  # of each line
 
 
@@ -55,11 +57,11 @@ def needs_segmenting(lines: Sequence[str], expected: bool = False) -> bool:
     without_space = sum(
         len(split_words(run, tokenize=True)) - 1 for run in _UNSPACED_RUN.findall(text)
     )
-    if with_space == without_space:
+    if not (with_space or without_space):
         return expected
     if not expected and _share_of_unspaced_letters(text) < _LEAST_LETTER_SHARE:
         return False  # such as English that quotes a Chinese name
-    return without_space > with_space
+    return without_space > _MOST_JOINED_SHARE * (with_space + without_space)
 
 
 def _share_of_unspaced_letters(text: str) -> float:

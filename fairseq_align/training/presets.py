@@ -61,7 +61,8 @@ class Preset:
         if epochs < _FEWEST_EPOCHS_FOR_DROPOUT and _QUICK in self.training:
             flags.append("--dropout 0")
         return shlex.split(
-            f"{' '.join(flags)} --lr {rate:.3g} --max-tokens {self.batch_tokens} --max-update {updates} "
+            f"{' '.join(flags)} --lr {rate:.3g} "
+            f"--max-tokens {self.batch_tokens} --max-update {updates} "
             # A save alone brings no validation when it falls on the end of an epoch.
             f"--save-interval-updates {self.validate_every} "
             f"--validate-interval-updates {self.validate_every}"
