@@ -37,6 +37,13 @@ def _undo_the_logging_setup_of_commands():
 
 
 @pytest.fixture
+def untrained_models_translate(monkeypatch):
+    """Lets a test see the nonsense of a barely trained network, which a user is spared."""
+    monkeypatch.setattr("fairseq_align.aligners.nmt.checkpoints._UNLEARNED_LOSS", float("inf"))
+    monkeypatch.setattr("fairseq_align.apps.translator._is_usable", lambda tokens, source: True)
+
+
+@pytest.fixture
 def write(tmp_path):
     def write(name, content):
         path = tmp_path / name

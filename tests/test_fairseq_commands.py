@@ -250,12 +250,9 @@ def test_a_checkpoint_read_backwards_gets_a_warning():
     assert "nonsense" not in warning(FRENCH, ENGLISH)
 
 
-def test_translate_warns_if_its_network_never_learned(tmp_path):
+def test_translate_refuses_a_network_that_never_learned(tmp_path):
     fairseq("train", DATA, NETWORK, "--arch transformer_align --max-update 1 --save-dir", tmp_path)
-    assert (
-        "never learned" in cli("translate --beam 1", tmp_path / "checkpoint_last.pt", ENGLISH).err
-    )
-    assert "never learned" not in cli("translate --beam 1", MODEL, ENGLISH).err
+    assert cli("translate", tmp_path / "checkpoint_last.pt", ENGLISH).refused("never learned")
 
 
 def test_hydra_shows_the_error_that_stopped_it(capsys):

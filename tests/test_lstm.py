@@ -159,6 +159,7 @@ def test_fairseq_trains_it_and_prints_the_links_that_align_gives(tmp_path, write
     assert '"forward":{"layers":1,"heads":1,' in (tmp_path / "a.html").read_text()
 
 
+@pytest.mark.usefixtures("untrained_models_translate")
 def test_the_bottleneck_translates_and_refuses_links(tmp_path, write):
     path = train(tmp_path, "--decoder-attention none")
     assert cli("align", path, ENGLISH, FRENCH).refused("no attention", status=2)

@@ -95,6 +95,7 @@ def test_printed_links_count_the_printed_words(trained):
         assert sentence["A"][0].split() == [f"{int(i) + shift}-{int(j) + shift}" for i, j in pairs]
 
 
+@pytest.mark.usefixtures("untrained_models_translate")
 def test_translate_says_what_fairseq_generate_does(trained):
     checkpoint, task = trained
     flags = "--print-alignment --remove-bpe sentencepiece --beam 1 --max-len-b 8 --path"

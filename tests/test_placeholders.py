@@ -9,7 +9,7 @@ from support.paths import FORMAT_2_MODEL
 
 import fairseq_align
 from fairseq_align.apps.drafts import Draft
-from fairseq_align.apps.placeholders import find_placeholders, keep_placeholders
+from fairseq_align.apps.placeholders import Placeholders, find_placeholders, keep_placeholders
 from fairseq_align.links.link import Link, PairLinks
 from fairseq_align.text.words import split_words
 
@@ -89,7 +89,7 @@ def test_whatever_the_model_writes_each_comes_out_once(source, target, tokenize,
     cells = [Link(i, j) for i in range(len(sides[0])) for j in range(len(sides[1]))]
     links = dict.fromkeys(data.draw(st.sets(st.sampled_from(cells))) if cells else (), 0.9)
     draft = keep_placeholders(
-        Draft(*sides, PairLinks(frozenset(links), confidences=links)), (), tokenize
+        Draft(*sides, PairLinks(frozenset(links), confidences=links)), Placeholders(), tokenize
     )
     wanted, found = (
         [m.target for m in find_placeholders(s.text)] for s in (sides[0], draft.target)

@@ -75,6 +75,13 @@ def test_a_syntax_error_is_refused_with_its_line(write, entries):
         units(write("a.po", header() + entries))
 
 
+def test_other_line_ends_and_utf_16_are_refused(write):
+    text = f"# a comment\n{header()}"
+    for content, cause in (text.replace("\n", "\r"), "CR alone"), (text.encode("utf-16"), "UTF-16"):
+        with pytest.raises(InputError, match=cause):
+            units(write("a.po", content))
+
+
 @needs_msgfmt
 def test_msgfmt_reads_and_refuses_the_same_files(write):
     for entries in [*READ, *REFUSED]:
@@ -131,8 +138,7 @@ def test_a_fuzzy_translation_is_unreviewed(write):
         (RUSSIAN, "%d file", "SPP"),
         (RUSSIAN, "one file", "PPP"),  # the first form is also for 21
         (ARABIC, "one file", "PSPPPP"),  # the first form is for 0
-        (FRENCH, "one file", "PP"),  # the first form is also for 0
-        ("nplurals=2; plural=n != 1;", "one file", "SP"),
+        (FRENCH, "one file", "SP"),
         ("nplurals=2; plural=n != 1;", "one %s", "PP"),  # printf would take the number for %s
         ("nplurals=1; plural=0;", "%d file", "P"),
     ],

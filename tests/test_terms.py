@@ -12,9 +12,10 @@ from support.paths import MODEL
 import fairseq_align
 from fairseq_align.apps.glossary import Glossary, read_glossary
 from fairseq_align.apps.names import find_names, lacking
-from fairseq_align.apps.terms import Draft, put_terms
+from fairseq_align.apps.terms import Draft, is_whole, put_terms
 from fairseq_align.files.reading import TextFile
 from fairseq_align.links.link import Link, PairLinks
+from fairseq_align.text.invisible import visible
 from fairseq_align.text.words import split_words
 
 TERMS = [("blue house", "villa, «Azur»"), ("cat", "matou")]
@@ -105,10 +106,12 @@ def test_an_acronym_is_not_the_word_with_its_letters():
     assert "".join(match.target for match in found) == "231"
 
 
-def test_a_glossary_that_matches_nothing_gets_a_warning(write):
-    command = "translate", MODEL, write("in", "the cat"), "--terms"
-    assert "no term of" in cli(*command, write("terms.csv", "matou,cat")).err
-    assert "no term of" not in cli(*command, write("terms.csv", "cat,matou")).err
+def test_a_glossary_with_swapped_columns_is_refused(write):
+    command = "translate", MODEL, write("in", "the cat sees a house"), "--terms"
+    assert cli(*command, write("terms.csv", "matou,cat")).refused("'cat' from the second", "header")
+    assert "matou" in cli(*command, write("terms.csv", "target,source\nmatou,cat")).lines[0]
+    for unused in ("boat,navire", "source,target\nmatou,cat"):
+        assert cli(*command, write("terms.csv", unused)).lines == cli(*command[:-1]).lines
 
 
 def test_the_longest_match_stands_whatever_its_case():
@@ -125,8 +128,8 @@ def put(source, target, links, terms, doubtful="", tokenize=False):
     draft = Draft(
         *sides, PairLinks(frozenset(parsed(links)), confidences=parsed(f"{links} {doubtful}"))
     )
-    draft, missed = put_terms(draft, Glossary(terms.items()).find(source), tokenize)
-    return draft.target.text, " ".join(map(str, sorted(draft.links.sure))), len(missed)
+    draft = put_terms(draft, Glossary(terms.items()).find(source), tokenize)
+    return draft.target.text, " ".join(map(str, sorted(draft.links.sure)))
 
 
 @pytest.mark.parametrize(
@@ -151,7 +154,7 @@ def put(source, target, links, terms, doubtful="", tokenize=False):
     ],
 )
 def test_a_term_takes_the_place_of_its_rendering(source, target, links, term, text, new_links):
-    assert put(source, target, links, {"x": term}) == (text, new_links, 0)
+    assert put(source, target, links, {"x": term}) == (text, new_links)
 
 
 def test_doubtful_links_find_a_rendering_that_has_no_others():
@@ -165,13 +168,10 @@ def test_unspaced_text_gets_no_spaces():
     )
 
 
-def test_part_of_a_word_is_not_replaced():
-    assert put("can't e-mail. Net", "a b c", "", {"can": "T", "mail": "U", ".NET": "V"})[2] == 2
-    assert put("a house-boat", "un bateau", "0-0 1-1", {"house": "T"}) == (
-        "un bateau",
-        "0-0 1-1",
-        1,
-    )
+def test_a_term_must_be_a_whole_word_or_a_whole_part_of_a_compound():
+    glossary = Glossary({"can": "1", "mail": "2", ".NET": "3", "eau": "4"}.items())
+    text = "can't e-mail. Net mail.txt can's l'eau mail-boat can/eau"
+    assert "".join(m.target for m in glossary.find(text) if is_whole(m, text)) == "14214"
 
 
 @given(st.integers(1, 6), st.lists(st.sampled_from(["x", "y,", "(z)", "."]), min_size=1), st.data())
@@ -193,27 +193,27 @@ def test_every_term_comes_out_once_and_other_words_stay(count, target, data):
 
 
 def test_what_counts_as_a_name():
-    pieces = {"Paris": 1, "Kowalczyk": 5, "Hausboot": 2, "strange": 4, "Ж": None, "A320": 3}
+    pieces = {"Paris": 1, "Kowalczyk": 5, "Hausboot": 2, "strange": 4, "Ж": None, "⌘": None}
     text = (
-        "Paris, Kowalczyk: Hausboot Ж Kowalczyk strange A320 3.50 (https://x.org/a?b=1). me@x.org "
-        "{0} {{ name }} ${x} %s %1$d %(n).2f 10% sure -5 $25 1990–1995 {0}/{1} {name}.txt "
-        "http://x.org/é_(b). 3-year"
+        "Paris, Kowalczyk: Hausboot Ж Kowalczyk strange, A320 ⌘ 3.50 10% 2nd -5 $25 1990–5 3-year"
     )
-    found = [name.target for name in find_names(text, lambda word: pieces.get(word, 1))]
-    assert found == [
-        *("Kowalczyk", "Ж Kowalczyk", "A320", "3.50", "https://x.org/a?b=1", "me@x.org"),
-        *("{0}", "{{ name }}", "${x}", "%s", "%1$d", "%(n).2f", "10%", "-5", "$25", "1990–1995"),
-        *("{0}/{1}", "{name}.txt", "http://x.org/é_(b)", "3"),
-    ]
+    always = ["A320", "⌘", "3.50", "10%", "-5", "$25", "1990–5", "3"]
+    for words, expected in (False, always), (True, ["Kowalczyk", "Ж Kowalczyk", *always]):
+        found = find_names(text, lambda word: pieces.get(word, 1), words)
+        assert [name.target for name in found] == expected
 
 
-def test_names_that_the_model_wrote_itself_are_left():
-    names = find_names("3.5 250,000 12 {0} %s %s", lambda word: 1)
-    assert [name.target for name in lacking(names, "3,5 et 250 000 et 112 {0}. %s")] == [
-        "12",
-        "%s",
-        "%s",
-    ]
+@pytest.mark.parametrize(
+    ("source", "translation", "expected"),
+    [
+        ("3.5 250,000 12 A4", "3,5 et 250 000 et 112 A4", ["12"]),
+        ("at 5 pm", "à 17 h", []),
+        ("5km and 3", "5 km et trois", ["3"]),
+    ],
+)
+def test_numbers_that_the_model_wrote_itself_are_left(source, translation, expected):
+    names = find_names(source, lambda word: 1)
+    assert [name.target for name in lacking(names, source, translation)] == expected
 
 
 @pytest.fixture(scope="module")
@@ -240,17 +240,55 @@ def test_translate_uses_terms_that_the_vocabulary_lacks(model, write):
     assert "boat" in model.translate("le chat voit un navire", terms=terms, reverse=True).text
 
 
-def test_terms_that_are_not_applied_are_reported(model, caplog):
-    assert model.translate("a house-boat", terms={"house": "x"}).unapplied == ["house"]
-    assert "line 1: 'house' was not applied" in caplog.text
+def test_a_term_in_a_compound_is_applied(model):
+    result = model.translate("the cat sees a house-boat", terms={"house": "villa"})
+    assert (4, result.target_words.index("villa")) in result.links and not result.unapplied
+
+
+@pytest.mark.parametrize("invisible", ["\xad", "\u200b", "\u200c", "\u2060"])
+@pytest.mark.parametrize("tokenize", [None, True])
+def test_invisible_characters_change_no_translation(model, invisible, tokenize):
+    source = f"the cat sees a hou{invisible}se today"
+    for terms in (None, {"house": "villa"}):
+        clean, found = model.translate(
+            [source.replace(invisible, ""), source], terms=terms, tokenize=tokenize
+        )
+        assert found.text == clean.text
+        assert [source[a:b] for a, b in found.source_offsets] == found.source_words
+        assert found.links[-1] == (len(found.source_words) - 1, clean.links[-1][1])
+
+
+def test_joiners_that_a_script_needs_are_kept():
+    for text in ("می\u200cخواهم", "क्\u200dष", "👩\u200d🌾", "ไป\u200bมา"):
+        assert visible(text).text == text
+
+
+def test_each_sentence_is_translated_and_linked_by_itself(model):
+    sentences = ["The cat sees a house.", "The big girl sees the big horse!"]
+    first, second = model.translate(sentences)
+    both = model.translate(" ".join(sentences))
+    assert both.text == f"{first.text} {second.text}"
+    moved = [(i + 5, j + len(first.target_words)) for i, j in second.links]
+    assert both.links == first.links + moved
+
+
+@pytest.mark.parametrize("tokens", [[], ["▁."], ["▁chat"] * 48])
+def test_a_failed_translation_never_replaces_a_draft(monkeypatch, write, tokens):
+    monkeypatch.setattr(
+        "fairseq_align.apps.translator.best_translations",
+        lambda network, sources, beam: [[tokens] for _ in sources],
+    )
+    draft = 'msgid "the cat sees %s"\nmsgstr "mon brouillon %s"\n'
+    result = cli("translate --retranslate", MODEL, write("a.po", draft))
+    assert result.out == draft and "line 1" in result.err and "left as it was" in result.err
 
 
 @pytest.mark.parametrize(
-    "name", ["Żółw", "東京", "-$1,234", "{0}", "%s", "https://example.org/a_b?c=1"]
+    "name", ["Żółw", "東京", "-$1,234", "{0}", "%s", "👍🏽", "https://example.org/a_b?c=1"]
 )
-def test_names_are_copied(model, name):
-    source = f"the cat sees {name} today"
-    assert name not in model.translate(source).text
+def test_what_the_model_cannot_spell_is_copied(model, name):
+    source, is_word = f"the cat sees {name} today", name.isalpha()
+    assert model.translate(source).target_words.count(name) == (not is_word)
     assert model.translate(source, copy_names=True).target_words.count(name) == 1
 
 

@@ -95,6 +95,7 @@ def test_fine_tuning_on_little_text_forgets_no_links(write, tmp_path, parent, la
     assert aer(write, cli("align", tmp_path / "tuned", ENGLISH, FRENCH).lines, lines(GOLD)) < 8
 
 
+@pytest.mark.usefixtures("untrained_models_translate")
 def test_networks_are_added_later_and_the_same_text_is_not_counted_twice(tmp_path):
     first, second = tmp_path / "first", tmp_path / "second"
     assert cli("train --no-networks", ENGLISH, FRENCH, "--out", first).status == 0

@@ -59,6 +59,7 @@ def test_a_fine_tuned_model_learns_from_its_own_links(tmp_path, write):
     assert lines(tmp_path / "model.work/teacher.links") == own
 
 
+@pytest.mark.usefixtures("untrained_models_translate")
 def test_an_lstm_trains_into_a_folder_and_fine_tunes(tmp_path):
     text, first, second = (ENGLISH, FRENCH, "--labels", GOLD), tmp_path / "a", tmp_path / "b"
     network = "--arch lstm_align --decoder-attention additive --encoder-hidden-size 8"

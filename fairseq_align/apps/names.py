@@ -1,47 +1,47 @@
-"""Finding what a translation should copy from its source."""
+"""Finding the numbers, symbols and names that a translation should copy from its source."""
 
+from collections import Counter
 from collections.abc import Callable
 
 import regex
 
 from fairseq_align.apps.glossary import Match, occurrences
-from fairseq_align.apps.placeholders import PLACEHOLDER
+from fairseq_align.apps.numbers import numbers_differ
 from fairseq_align.text.scripts import UNSPACED
 
-_PART = rf"(?: (?P<placeholder>{PLACEHOLDER} | (?<!\d) % \d+) | [\w--[{UNSPACED}]]++ )"
-_IN_A_URL = rf"""[^\s<>"()\p{{Pi}}\p{{Pf}}\u3000-\u303f\uff00-\uffef{UNSPACED}]"""
+SubwordCounter = Callable[[str], int | None]  # None means that the model lacks one of the subwords
+
+_PART = rf"(?: (?<!\d) % \d+ | [\w--[{UNSPACED}]]++ )"
 _CANDIDATE = regex.compile(
-    rf"""(?P<address>
-        (?:\b[a-z]+://|\bwww\.) (?: {_IN_A_URL} | \({_IN_A_URL}*\) )+ (?<![.,;:!?'\]])
-        | \b[\w.+-]{{1,64}} @ [\w-]+ (?:\.[\w-]+)+
-    )
-    | (?: (?<![\w%}}]) [-+−] (?=\p{{Sc}}?\d) )? (?: \p{{Sc}} (?=\d) )?  # as in -$5
-      {_PART} (?: (?: [./:°–] | (?<=[\d}}]) [,-] (?=[\d{{]) )? {_PART} )*
-      (?: (?<=\d) [%‰°\p{{Sc}}] )?
-    | [\p{{So}}\p{{Sc}}] [\p{{So}}\p{{Sk}}\p{{M}}\u200d]* | (?P<unspaced>[{UNSPACED}]\p{{M}}*)""",
+    rf"""(?: (?<![\w%]) [-+−] (?=\p{{Sc}}?\d) )? (?: \p{{Sc}} (?=\d) )?  # as in -$5
+      {_PART} (?: (?: [./:°–] | (?<=\d) [,-] (?=\d) ) {_PART} )* (?: (?<=\d) [%‰°\p{{Sc}}] )?
+    | (?P<symbol> [\p{{So}}\p{{Sc}}] \p{{M}}* ) | (?P<unspaced> [{UNSPACED}] \p{{M}}* )""",
     regex.VERBOSE | regex.VERSION1,
 )
 _SIGN = r"(?:(?<![\w%])[-−]\p{Sc}?)?"
-_NUMBERS = rf"{_SIGN}\d+(?:[.,:/–-]\d+)*", rf"{_SIGN}\b\d{{1,3}}(?:\s\d{{3}})+(?:[.,]\d+)?\b"
-_QUANTITY = regex.compile(r"[^\p{L}{%]*\d[^\p{L}]*")
-# Words that the model knows are split into longer subwords than this, if at all.
+_NUMBER = regex.compile(rf"{_SIGN}\d+(?:[.,:/–-]\d+)*")
+_SPACED_NUMBER = regex.compile(rf"{_SIGN}\b\d{{1,3}}(?:\s\d{{3}})+(?:[.,]\d+)?\b")
+_DIGITS = regex.compile(r"\d+")
+# A language may write these in words, or with other letters.
+_ORDINAL = regex.compile(r"\d{1,2}(?:st|nd|rd|th|e|er|re|ème|º|ª)", regex.IGNORECASE)
+# A word that the model knows is split into longer subwords than this, if it is split at all.
 _LETTERS_IN_A_FRAGMENT = 3
 
 
-def find_names(text: str, subwords: Callable[[str], int | None]) -> list[Match]:
-    """Give URLs, addresses, placeholders, numbers, and the words that a model cannot spell.
+def find_names(text: str, count_subwords: SubwordCounter, words: bool = True) -> list[Match]:
+    """Return the numbers of `text`, and the symbols and words that a model cannot spell.
 
     Args:
-        subwords: how many a word has, or None if one of them is unknown.
+        words: if False, leave out the words that have no digit.
     """
     names: list[Match] = []
     for found in _CANDIDATE.finditer(text):
         word, (start, end) = found[0], found.span()
-        is_code = found["address"] or found["placeholder"] or _QUANTITY.fullmatch(word)
-        if is_code or _is_foreign(word, subwords(word)):
+        is_number = _DIGITS.search(word) and not _ORDINAL.fullmatch(word)
+        if is_number or ((words or found["symbol"]) and _is_foreign(word, count_subwords(word))):
             gap = text[names[-1].end : start] if names else None
-            titled = names and names[-1].target[0].isupper() and word[0].isupper()
-            if (titled and gap in (" ", "-", "'", "’")) or (found["unspaced"] and gap == ""):
+            has_capitals = names and names[-1].target[0].isupper() and word[0].isupper()
+            if (has_capitals and gap in (" ", "-", "'", "’")) or (found["unspaced"] and gap == ""):
                 start = names.pop().start  # one name in several parts
             names.append(Match(start, end, text[start:end]))
     return names
@@ -50,22 +50,31 @@ def find_names(text: str, subwords: Callable[[str], int | None]) -> list[Match]:
 def _is_foreign(word: str, subwords: int | None) -> bool:
     if subwords is None:
         return True
-    may_be_a_name = word.lower() != word or any(map(str.isdigit, word))
-    return may_be_a_name and subwords > 1 and len(word) < _LETTERS_IN_A_FRAGMENT * subwords
+    return word.lower() != word and subwords > 1 and len(word) < _LETTERS_IN_A_FRAGMENT * subwords
 
 
-def lacking(names: list[Match], translation: str) -> list[Match]:
-    """Those of `names` that `translation` has too few of. A number may be written its own way."""
-    numbers = [_digits(n) for pattern in _NUMBERS for n in regex.findall(pattern, translation)]
-    wanted = [name.target for name in names]
+def lacking(names: list[Match], source: str, translation: str) -> list[Match]:
+    """Return the `names` of `source` that its `translation` has too few times.
 
-    def count(name: str) -> int:
-        if _QUANTITY.fullmatch(name):
-            return numbers.count(_digits(name))
-        return sum(translation[m.start : m.end] == name for m in occurrences(name, translation))
+    A translation may write a number in its own way, as 250 000 for 250,000 or 17 h for 5 pm.
+    """
+    if not names:
+        return []
+    written = [*_NUMBER.findall(translation), *_SPACED_NUMBER.findall(translation)]
+    numbers = Counter(map(_digits, written))
+    has_enough = len(_NUMBER.findall(translation)) >= len(_NUMBER.findall(source))
+    are_numbers_right = has_enough and not numbers_differ(source, translation)
+    wanted = Counter(name.target for name in names)
 
-    return [name for name in names if count(name.target) < wanted.count(name.target)]
+    def is_lacking(name: str) -> bool:
+        if _DIGITS.search(name) and not name[0].isalpha():  # also "5km", which may become "5 km"
+            return not are_numbers_right and numbers[_digits(name)] < wanted[name]
+        found = occurrences(name, translation)
+        return sum(translation[start:end] == name for start, end, _ in found) < wanted[name]
+
+    return [name for name in names if is_lacking(name.target)]
 
 
-def _digits(number: str) -> tuple[bool, list[str]]:
-    return number[0] in "-−", regex.findall(r"\d+", number)
+def _digits(number: str) -> tuple[bool, tuple[str, ...]]:
+    """Return whether a number is negative, and its groups of digits."""
+    return number[0] in "-−", tuple(_DIGITS.findall(number))

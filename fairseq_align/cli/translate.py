@@ -14,8 +14,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         nargs="?",
         default="-",
         metavar="FILE",
-        help="one sentence a line, or an XLIFF, TMX or PO file, which is written back "
-        "with the translations that it lacked (default: stdin)",
+        help="lines of text, or an XLIFF, TMX or PO file, which is written back "
+        "with its missing translations filled in (default: stdin)",
     )
     parser.add_argument(
         "--reverse", action="store_true", help="translate from the model's target language"
@@ -25,7 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         type=options.positive(int),
         default=5,
         metavar="N",
-        help="the width of the search (default: 5)",
+        help="the beam size of the search (default: 5)",
     )
     parser.add_argument(
         "--retranslate", action="store_true", help="also replace the translations that a file has"
@@ -44,7 +44,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--copy-names",
         action="store_true",
-        help="carry over numbers, URLs, placeholders and names that the model cannot spell",
+        help="also copy the names that the model cannot spell. Numbers, addresses, emoji and "
+        "placeholders are always kept",
     )
     text_options.add_markup(parser)
     options.add_symmetrize(parser, otherwise="as in `align`", ensemble=True)
@@ -55,7 +56,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    """Translate each line, as a stream."""
+    """Translate a text as a stream, or fill in a bilingual file."""
     options.require_one_stdin([args.file, args.terms])
     text = text_options.text_files(args, args.file)
     model = model_options.load_model(args, reverse=args.reverse, encoder=args.encoder)

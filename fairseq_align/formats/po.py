@@ -117,6 +117,8 @@ class Po(Adapter):
         data = read_bytes(self.file.path)
         if b"\0" in data[:4]:
             raise self.file.error(1, "gettext cannot read UTF-16. Save the file as UTF-8")
+        if b"\r" in data and b"\n" not in data.rstrip():  # a comment would hide all that follows
+            raise self.file.error(1, "the lines end in CR alone. Save it with LF or CRLF line ends")
         encoding = self._encoding(data)
         text = data.decode(encoding, "surrogateescape")
         entries = list(Parser(text, encoding, self.file.error))
@@ -215,7 +217,8 @@ def _suits_singular(entry: Entry, numbers: tuple[int, ...], flags: tuple[str, ..
         ours, theirs = (syntax.arguments(text).keys() for text in (entry.singular, plural))
         # Python's % fails if a value of its tuple is left over.
         is_tuple = "python-format" in flags and any(key.isdecimal() for key, _ in theirs)
-        if ours != theirs and (is_tuple or numbers != (1,) or not ours < theirs):
+        may_lack_some = may_omit_count(numbers) and not is_tuple
+        if not (ours == theirs or (may_lack_some and ours < theirs)):
             return False
     return True
 
