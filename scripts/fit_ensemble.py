@@ -1,132 +1,94 @@
-"""Fit every number of fairseq_align/aligners/fitted.json to the development sets, and write it.
+"""Fit the link classifiers that new models get, and write fairseq_align/aligners/fitted.json.
 
-DATA and WORK are those of measure_accuracy.py, which trains the networks. The usual classifier
-depends on nothing but DATA: the HMM that it is fitted to is trained here, and has no randomness.
+They are fitted to the development sets whose terms allow shipping the result (CC BY 4.0):
+English-Swedish, Greek-English and Greek-Finnish. The Hansards are for research only, and are not
+read. DATA holds the folders that corpora.py names, and WORK keeps the trained models between runs.
 """
 
 import json
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import starmap
+from collections.abc import Iterable
 from pathlib import Path
-from statistics import mean
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from corpora import CORPORA
-from fairseq_align.inference.loading import load_folder
+from corpora import CORPORA, FINNISH
 from numpy.typing import NDArray
+from programs import run
 
+import fairseq_align
 from fairseq_align import aligners
-from fairseq_align.aligners import ENCODER, HMM, NETWORKS, EncoderSpec
+from fairseq_align.aligners import HMM_FILE
 from fairseq_align.aligners.classifier.features import BOTH_MARKS, SYMMETRIC, candidates
 from fairseq_align.aligners.classifier.fitting import answers
-from fairseq_align.aligners.classifier.model import LinkClassifier
-from fairseq_align.aligners.encoder.aligner import Encoder
-from fairseq_align.aligners.ensemble import Ensemble
-from fairseq_align.aligners.hmm.training import Trainer
-from fairseq_align.aligners.interface import Aligner, Posteriors
-from fairseq_align.files.reading import TextFile
-from fairseq_align.links.score import score
+from fairseq_align.aligners.hmm.model import Hmm
+from fairseq_align.aligners.interface import Aligner
 from fairseq_align.text.gold import GoldPair
-from fairseq_align.text.parallel import ParallelText, open_corpus
-from fairseq_align.text.words import Pair, word_pair
 
 Array = NDArray[Any]
-# The weight of an encoder counts only where it has no classifier, as this one has not.
-SOFTMAX_ENCODER = EncoderSpec("google-bert/bert-base-multilingual-cased", layer=8)
-SHARES = [step / 10 for step in range(10)]
+
+SETS = {"swedish": CORPORA["swedish"], "greek": CORPORA["greek"], "finnish": FINNISH}
+UPDATES = {"swedish": 700, "greek": 900}  # for the sets that also get networks
+# Those two sets have more links than most annotators make, so the bias of the networks' classifier
+# is lowered. The development sets chose by how much.
+NETWORKS_BIAS = -0.15
+RIDGE, NEWTON_STEPS = 3e-5, 20
 
 
-class Known(NamedTuple):
-    """An aligner for one development set, whose posteriors were worked out before."""
-
-    found: list[Posteriors]
-    can_join: bool = False
-
-    def posteriors(self, pairs: Sequence[Pair]) -> list[Posteriors]:
-        return self.found
-
-
-class DevSet(NamedTuple):
-    gold: list[GoldPair]
-    components: dict[str, Known]
-
-    def aer(self, weights: Mapping[str, float], classifier: Sequence[float]) -> float:
-        components = {name: self.components[name] for name in weights}
-        ensemble = Ensemble(components, weights, LinkClassifier.of(classifier))
-        found = ensemble.align([(pair.source, pair.target) for pair in self.gold])
-        return score(zip(found, (pair.links for pair in self.gold), strict=True)).aer
-
-    def examples(self, component: str) -> Array:
-        """``(links, features + 2)``, with each link's answer and weight. All sets weigh alike."""
-        rows = []
-        for posteriors, pair in zip(self.components[component].found, self.gold, strict=True):
-            links, features = candidates(posteriors.matrices, pair.words)
-            both = np.hstack([features[:, : len(SYMMETRIC)], answers(links, pair.links)])
-            rows.append(both[features[:, BOTH_MARKS] == 0])
-        table = np.concatenate(rows).astype(float)
-        table[:, -1] /= len(table)
-        return table
+def trained_model(args: Namespace, name: str) -> Path:
+    """Return the folder of a small model of one set, and train it if WORK does not have it."""
+    model, flags = args.work / name, "--no-networks"
+    if name in UPDATES:
+        flags = f"--preset tiny -- --max-update {UPDATES[name]} --dropout 0"
+    if not model.exists():
+        run("fairseq-align", "train", *SETS[name].text(args.data, "train"), "--out", model, flags)
+    return model
 
 
-def dev_set(args: Namespace, name: str, encoder: Encoder) -> DevSet:
-    gold = CORPORA[name].gold(args.data, "dev")
-    text = ParallelText(*(TextFile(str(path)) for path in CORPORA[name].text(args.data, "train")))
-    with open_corpus(text) as corpus:
-        trainer = Trainer(starmap(word_pair, corpus))
-    trainer.train()
-    networks = load_folder(args.work / name, "cpu", network_only=True).networks("fitting")
-    components: dict[str, Aligner] = {HMM: trainer.model, NETWORKS: networks, ENCODER: encoder}
-    pairs = [(pair.source, pair.target) for pair in gold]
-    return DevSet(
-        gold,
-        {
-            kind: Known([Posteriors(found.matrices) for found in aligner.posteriors(pairs)])
-            for kind, aligner in components.items()
-        },
-    )
+def examples(aligner: Aligner, gold: list[GoldPair]) -> Array:
+    """Return ``(links, features + 2)``: each link's features, its answer and its weight.
+
+    The weights are scaled so that every development set counts the same. Links between two
+    punctuation marks are left out, because annotators disagree about them.
+    """
+    rows = []
+    for posteriors, pair in zip(aligner.posteriors([pair[:2] for pair in gold]), gold, strict=True):
+        links, features = candidates(posteriors.matrices, pair.words)
+        both = np.hstack([features[:, : len(SYMMETRIC)], answers(links, pair.links)])
+        rows.append(both[features[:, BOTH_MARKS] == 0])
+    table = np.concatenate(rows).astype(float)
+    table[:, -1] /= len(table)
+    return table
 
 
-def fitted_classifier(sets: Iterable[DevSet], component: str) -> list[float]:
-    """Logistic regression by Newton's method."""
-    table = np.concatenate([each.examples(component) for each in sets])
+def fitted_classifier(tables: Iterable[Array], extra_bias: float = 0) -> list[float]:
+    """Return the weights of a logistic regression, found by Newton's method."""
+    table = np.concatenate(list(tables))
     features, right, weight = table[:, :-2], table[:, -2], table[:, -1]
-    weights, ridge = np.zeros(len(SYMMETRIC)), 3e-5 * np.eye(len(SYMMETRIC))
-    for _ in range(20):
+    weights, ridge = np.zeros(len(SYMMETRIC)), RIDGE * np.eye(len(SYMMETRIC))
+    for _ in range(NEWTON_STEPS):
         chance = 1 / (1 + np.exp(-features @ weights))
-        slope = features.T @ (weight * (chance - right)) + ridge @ weights
-        curve = (features.T * weight * chance * (1 - chance)) @ features + ridge
-        weights -= np.linalg.solve(curve, slope)
+        gradient = features.T @ (weight * (chance - right)) + ridge @ weights
+        hessian = (features.T * weight * chance * (1 - chance)) @ features + ridge
+        weights -= np.linalg.solve(hessian, gradient)
+    weights[SYMMETRIC.index("bias")] += extra_bias
     return weights.round(2).tolist()
 
 
-def fitted_weights(sets: Sequence[DevSet], classifier: Sequence[float]) -> dict[str, float]:
-    """Add each component in turn, with the share that gives the lowest mean AER."""
-    weights = {HMM: 1.0}
-    for name in (NETWORKS, ENCODER):
-        trials = [
-            {**{kind: round(w * (1 - share), 2) for kind, w in weights.items()}, name: share}
-            for share in SHARES
-        ]
-        weights = min(trials, key=lambda trial: mean(s.aer(trial, classifier) for s in sets))
-    return weights
-
-
-def fitted(sets: Sequence[DevSet]) -> dict[str, Any]:
-    classifier = fitted_classifier(sets, HMM)
-    return {
-        "weights": fitted_weights(sets, classifier),
-        "classifier": classifier,
-        "classifier for the networks alone": fitted_classifier(sets, NETWORKS),
+def main(args: Namespace) -> None:
+    of_hmms, of_networks = [], []
+    for name, corpus in SETS.items():
+        folder, gold = trained_model(args, name), corpus.gold(args.data, "dev")
+        of_hmms.append(examples(Hmm.load(folder / HMM_FILE), gold))
+        if name in UPDATES:
+            model = fairseq_align.load(folder, device="cpu", network_only=True)
+            of_networks.append(examples(model.networks("fitting"), gold))
+    fitted = {
+        "classifier": fitted_classifier(of_hmms),
+        "classifier for the networks alone": fitted_classifier(of_networks, NETWORKS_BIAS),
     }
-
-
-def rates(one: DevSet, numbers: dict[str, Any]) -> list[float]:
-    weights, usual, of_networks = numbers.values()
-    groups = [HMM], [HMM, NETWORKS], [HMM, NETWORKS, ENCODER]
-    joined = [one.aer({name: weights[name] for name in group}, usual) for group in groups]
-    return [one.aer({NETWORKS: 1}, of_networks), *joined]
+    lines = (f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in fitted.items())
+    args.out.write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 
 if __name__ == "__main__":
@@ -136,14 +98,5 @@ if __name__ == "__main__":
     shipped = Path(aligners.__file__).with_name("fitted.json")
     parser.add_argument("--out", type=Path, default=shipped, help="default: the package's own")
     options = parser.parse_args()
-    default_encoder = Encoder.load(SOFTMAX_ENCODER, "cpu")
-    every = {name: dev_set(options, name, default_encoder) for name in CORPORA}
-    best = fitted(list(every.values()))
-    lines = (f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in best.items())
-    options.out.write_text("{\n" + ",\n".join(lines) + "\n}\n")
-    print("Dev AER with this fit, and in brackets with one to the other two sets\n")
-    print("| Set | Networks | HMM | Both | + encoder |\n|---|---|---|---|---|")
-    for left_out, dev in every.items():
-        others = fitted([each for name, each in every.items() if name != left_out])
-        cells = zip(rates(dev, best), rates(dev, others), strict=True)
-        print(f"| {left_out} | {' | '.join(f'{own:.1f} ({new:.1f})' for own, new in cells)} |")
+    options.work.mkdir(parents=True, exist_ok=True)
+    main(options)
