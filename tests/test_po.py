@@ -191,3 +191,14 @@ def test_translate_fills_a_file_as_gettext_needs_it(write):
     assert unit.target.startswith("le chat") and unit.target.endswith("%s\n") and unit.is_unreviewed
     german = write("de.po", header("de") + entry)
     assert cli("translate", FORMAT_3_MODEL, german).refused("the model has en and fr", status=2)
+
+
+def test_a_plural_gets_the_forms_of_the_files_language(write):
+    entry = 'msgid "the cat sees {{ n }}|the dog sees {{ n }}"\nmsgstr ""\n'
+    path = write("a.po", header("ru", RUSSIAN) + entry)
+    done = write("done.po", cli("translate --languages en ru", FORMAT_3_MODEL, path).out)
+    assert [form.split()[1] for form in units(done)[0].target.split("|")] == [
+        "chat",
+        "chien",
+        "chien",
+    ]

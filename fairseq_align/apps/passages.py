@@ -217,7 +217,8 @@ class Passage:
         return " " if needs_space else gap
 
     def _with_tags(self, draft: Draft) -> Output:
-        tags, unplaced = self._tags, []
+        tags = self._tags
+        unplaced: list[str] = []
         if self._has_tags:
             draft = _with_full_stop(tags, draft, self._settings.tokenize[1])
             text, offsets, unplaced = move_tags(tags, draft, tags.spell(draft.target.text))

@@ -25,6 +25,7 @@ from fairseq_align.formats.bilingual import BilingualText, is_bilingual
 from fairseq_align.formats.text_files import TextFiles, read_pairs
 from fairseq_align.generation.search import best_translations, by_length_limit
 from fairseq_align.runtime.streaming import line_batches
+from fairseq_align.text.languages import coded_language
 from fairseq_align.text.markup import HTML, TEXT
 from fairseq_align.text.parallel import sentences as read_sentences
 from fairseq_align.text.results import Translation
@@ -88,7 +89,7 @@ class Translator:
         (file,) = sentences.files
         if is_bilingual(file.path, tables=bool(sentences.languages)):
             text = self._open(sentences)
-            return self._translate_items(text.units(), file, text.count())
+            return self._translate_items(text.units(), file, text.count(), text.languages)
         glossary = self._glossary
         lines = glossary.checked(read_sentences(file)) if glossary else read_sentences(file)
         if file.is_stream:
@@ -125,7 +126,8 @@ class Translator:
         if done:
             logger.info(f"{done:,} units keep the translations that they have. See --retranslate")
         total = sum(map(is_wanted, text.units()))
-        results = self._translate_items(filter(is_wanted, text.units()), text.source, total)
+        wanted = (unit for unit in text.units() if is_wanted(unit))
+        results = self._translate_items(wanted, text.source, total, text.languages)
         for unit in text.units():
             result = next(results) if is_wanted(unit) else None
             yield result.text if result and result.unapplied != [unit.source] else None
@@ -158,11 +160,20 @@ class Translator:
         return Glossary(dict(terms).items()) if terms else None
 
     def _translate_items(
-        self, items: Iterable[str | Unit], file: TextFile | None, total: int | None
+        self,
+        items: Iterable[str | Unit],
+        file: TextFile | None,
+        total: int | None,
+        file_languages: tuple[str, str] = ("", ""),
     ) -> Iterator[Translation]:
+        # The target language chooses the plural forms, and a model may not know its languages.
+        source, target = (
+            own if coded_language(own) else models
+            for own, models in zip(file_languages, self._languages, strict=True)
+        )
         settings = Settings(
             self._count_subwords,
-            languages=self._languages,
+            languages=(source, target),
             glossary=self._glossary,
             copy_names=self.options.copy_names,
         )

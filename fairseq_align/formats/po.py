@@ -290,7 +290,8 @@ def _header_changes(catalogue: _Catalogue, fields: dict[str, str]) -> list[_Chan
 
 def _changed(catalogue: _Catalogue, changes: list[_Change], encoding: str) -> bytes:
     """Return the bytes of the file after `changes`, which do not overlap."""
-    parts, done = [], 0
+    parts: list[str] = []
+    done = 0
     for start, end, text in sorted(changes, key=lambda change: change[:2]):
         parts += catalogue.text[done:start], text
         done = end

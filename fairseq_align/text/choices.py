@@ -112,7 +112,7 @@ def _icu_text(text: str, position: int, depth: int) -> tuple[list[Choice], int]:
     """Parse the rest of a message or branch. Return its choices and the offset of its end."""
     if depth > _DEEPEST:
         raise ValueError(f"its plurals and selects are nested more than {_DEEPEST} deep")
-    choices = []
+    choices: list[Choice] = []
     while token := _TOKEN.search(text, position):
         position = token.end()
         if token["brace"] == "}" and depth:
