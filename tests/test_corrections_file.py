@@ -49,6 +49,13 @@ def test_pairs_are_found_by_their_words_where_the_text_is_known(write, saved):
     assert fairseq_align.score([pair, pair], saved).sentences == 1
 
 
+def test_corrections_are_utf_8_even_if_the_text_is_not(write):
+    pair = PAIRS[1] | {"source": ["é"], "done": True}
+    saved = write("saved", json_lines(HEADER) + json.dumps(pair, ensure_ascii=False))
+    text = write("text", "é ||| w\n".encode("latin-1"))
+    assert cli("convert --encoding latin-1", saved, "--text", text).lines == ["0-0"]
+
+
 def test_another_text_or_another_split_is_refused(write, saved):
     result = cli("convert", saved, "--tokenize --text", write("text", TEXT))
     assert result.refused("line 2", "3 and 1 words here", "--tokenize")

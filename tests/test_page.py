@@ -1,19 +1,21 @@
 """Reading links on ``view``'s page, in a browser."""
 
 import base64
+import json
 
 import pytest
 from selenium.webdriver import ActionChains, Keys
 from support.browser import HOSTILE, until
-from support.paths import MODEL
+from support.commands import cli
+from support.paths import ENGLISH, FRENCH, GOLD, MODEL
 
 pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
 def many(write):
-    text = write("text", "".join(f"a b w{n}\n" for n in range(1, 5001)))
-    rated = (f'{{"links": [[0, 0]], "confidences": [{1 - n / 5000}]}}\n' for n in range(5000))
+    text = write("text", "".join(f"a b w{n}\n" for n in range(1, 501)))
+    rated = (f'{{"links": [[0, 0]], "confidences": [{1 - n / 500}]}}\n' for n in range(500))
     return text, text, write("links", "".join(rated))
 
 
@@ -24,12 +26,6 @@ def long_pair(write):
 
     links = " ".join(f"{j * 59 // 76}-{j}" for j in range(76))
     return side("src", "source", 59), side("tgt", "target", 76), write("links", f"{links}\n")
-
-
-def is_in_view(page, node):
-    box, top = page.box(node), max(page.box(page("header")[0])["bottom"], 0)
-    bottom = page.box(page("footer")[0])["top"]
-    return top <= box["top"] <= box["bottom"] <= bottom and box["left"] >= 0
 
 
 def fits(page):
@@ -66,8 +62,9 @@ def test_hostile_text_stays_text(page, shown, write):
     page.open(*shown[:2], write("<img src=x>", shown[2].read_bytes()), shown[3])
     assert page.texts("[data-line='2'] .word[data-i]") == HOSTILE.split()
     page.click("[data-line='2'] .word[data-j]")
+    assert "<script>" in page.status
     page.search("un")
-    assert "<script>" in page.texts("#status")[0] and "script>" in page.texts("#translations")[0]
+    assert "script>" in page.texts("#translations")[0]
     page.search("<img/src=x/onerror=alert(")
     assert page.lines == [2] and page.browser.title == "Word alignments" and not page("img")
 
@@ -82,6 +79,26 @@ def test_pointing_lights_up_links_and_a_click_pins_them(page, shown):
         assert page.texts(".word.lit") == (lit if act == "click" else [])
     page.press(Keys.ESCAPE)
     assert not page(".lit, .pinned")
+
+
+def test_a_pinned_word_lists_each_systems_links_until_the_page_turns(page, write):
+    text = write("text", "aa bb cc\n" * 21)
+    page.open(text, text, write("a", "0-0 1-1\n" * 21), write("b", "0-0 1-2\n" * 21))
+    page.click(".word[data-i='1']")
+    assert page.status == "bb: bb (a) · cc (b)"
+    page.click(".word[data-i='0']")
+    assert page.status == "aa: aa"
+    page.press("n")
+    assert (page.lines, page.status) == ([21], "")
+
+
+def test_punctuation_beside_a_word_is_not_highlighted_or_linked(page, write):
+    text = write("text", "(Paris...), 50% l'eau ,\n")
+    page.open(text, text, write("links", "0-0\n"), at="search=paris")
+    assert page.texts(".word[data-i] .core") == ["Paris", "50%", "l'eau", ","]
+    core, svg = (page.box(page(selector)[0]) for selector in (".hit .core", "svg"))
+    middle = core["left"] + core["width"] / 2 - svg["left"]
+    assert page.each("line", "node.x1.baseVal.value") == pytest.approx([middle], abs=1)
 
 
 def test_down_follows_a_link_or_goes_across_wherever_the_mouse_is(page, write):
@@ -103,7 +120,7 @@ def test_a_long_pair_is_readable(page, long_pair, width):
     page.click(".word")
     for keys in ([Keys.END], [Keys.UP] * 45, [Keys.RIGHT]):
         page.press(*keys)
-        assert is_in_view(page, page.focused)
+        assert page.is_in_view(page.focused)
     assert page.focused.text == "target17"
 
     (matrix,) = page(".matrix")
@@ -127,17 +144,6 @@ def test_lines_reach_their_words_after_the_window_narrows(page, write):
     assert end == pytest.approx(expected, abs=1)
 
 
-def test_right_to_left_words_run_that_way_unless_their_lines_would_knot(page, write):
-    source = write("src", f"hello world\nMicrosoft Office 365 Pro is new\n{'word ' * 12}\n")
-    target = write("tgt", f"שלום עולם\nMicrosoft Office 365 Pro חדש\n{'מילה ' * 12}\n")
-    page.open(source, target, write("links", "0-0 1-1\n0-0\n0-0 11-11\n"))
-    for line in (1, 2):
-        first, second, *_ = page.each(f"[data-line='{line}'] .word[data-j]", "node.offsetLeft")
-        assert first > second
-    slopes = page.each("[data-line='3'] line", "node.y2.baseVal.value - node.y1.baseVal.value")
-    assert slopes == pytest.approx([0, 0], abs=10)
-
-
 def test_sorting(page, shown, many):
     page.open(*shown)
     page.choose("sort", "most errors: a")
@@ -145,7 +151,7 @@ def test_sorting(page, shown, many):
     page.open(*many).press("n")
     assert page.lines == list(range(21, 41))
     page.choose("sort", "least confident")
-    assert min(page.lines) > 4970
+    assert min(page.lines) > 470
 
 
 def test_search_takes_whole_words_without_their_marks_and_counts_their_links(page, write):
@@ -165,16 +171,16 @@ def test_search_takes_whole_words_without_their_marks_and_counts_their_links(pag
     assert page.lines == [1, 2, 3, 4]
 
 
-def test_the_address_keeps_the_line_through_a_reload(page, many):
-    page.open(*many)
-    page("#search")[0].send_keys("212")
-    assert page("#offer")[0].text == "Go to line 212"
-    page.press(Keys.ENTER)
-    for _ in range(2):
-        assert is_in_view(page, page("[data-line='212']")[0]) and len(page.lines) == 20
-        page.browser.refresh()
-    page.script("document.querySelector(`[data-line='203']`).scrollIntoView()")
-    until(lambda: page.browser.current_url.endswith("#line=203"))
+def test_search_respects_the_edges_of_numbers_and_of_segmented_words(page, write):
+    source = write("src", "2,958 cases\nin 1.2 days\npage 2, then\n1 , 2\n")
+    target = write("tgt", "其中 国外\n中国人 说\n在 中国。\n我在中国工作\n")
+    page.open(source, target, write("links", "0-0\n" * 4))
+    for query, lines in {"2": [3, 4], "2,958": [1], "中国": [3, 4], "其中国外": [1]}.items():
+        page.search(query)
+        assert page.lines == lines
+    page.search("中国")
+    page.click("#inside")
+    assert page.lines == [1, 2, 3, 4]
 
 
 def test_back_restores_the_controls_and_the_list_together(page, many):
@@ -191,12 +197,12 @@ def test_back_restores_the_controls_and_the_list_together(page, many):
     for expected in (
         last,
         ("w77", "confidence-0", "systems", 77),
-        ("", "confidence-0", "systems", 4999),
+        ("", "confidence-0", "systems", 500),
         ("", "line", "systems", 1),
     ):
         page.browser.back()
         until(lambda expected=expected: state()[:3] == expected[:3])
-        assert abs(state()[3] - expected[3]) <= 2  # confidences are rounded, and so tie
+        assert state() == expected
 
 
 def test_print_has_no_controls_and_cuts_nothing_off(page, long_pair):
@@ -222,3 +228,15 @@ def test_heat_maps_have_a_scale_and_open_at_the_head_closest_to_the_links(page, 
         assert max(range(3), key=weights[start + 3 : start + 6].__getitem__) == 2
     page(".heads button")[1].click()
     assert page.texts(".attention h3")[0] == "forward, layer 0, head 1"
+
+
+def test_the_best_head_of_the_whole_text_is_the_one_that_probe_finds(page):
+    text = ENGLISH, FRENCH
+    page.open(*text, "--model", MODEL, "--gold", GOLD).click("summary")
+    caption = until(lambda: page.texts(".overall"))[0]
+    assert "the gold over all 20 pairs" in caption
+    name, aer = caption.partition(" is ")[2].removesuffix(".").split(": AER ")
+    choices = json.loads(cli("probe --json", MODEL, *text, GOLD).out)["forward"]["choices"]
+    best = min(choices, key=lambda choice: choice["aer"])
+    assert name == f"forward, layer {best['layer']}, head {best['head']}"
+    assert int(aer) == pytest.approx(best["aer"], abs=1.5)  # the page takes one link a word

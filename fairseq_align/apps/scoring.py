@@ -15,8 +15,8 @@ from fairseq_align.links.reader import LinkFile, pair_links
 from fairseq_align.links.score import Score
 from fairseq_align.links.symmetrize import DEFAULT_METHOD, METHODS, method_named
 from fairseq_align.text.fitting import checked_against
+from fairseq_align.text.linked import sentences_of
 from fairseq_align.text.results import Alignment
-from fairseq_align.text.words import Sentence
 
 OnePair = Alignment | str | Iterable[tuple[int, int]]
 ManyPairs = os.PathLike[str] | Iterable[OnePair]
@@ -51,11 +51,7 @@ def score(
     right, _ = _link_file(gold, "gold", gold_base)
     right = replace(right, flip=flip_gold, flip_flag="flip_gold=", gaps="close")
     if alignments:
-        text = [
-            (Sentence(a.source, a.source_offsets), Sentence(a.target, a.target_offsets))
-            for a in alignments
-        ]
-        right = checked_against(right, text, "links")
+        right = checked_against(right, list(map(sentences_of, alignments)), "links")
     empty_lines = EmptyLines(reviewed_only, ("reviewed_only=True", "reviewed_only=False"))
     return score_file(found, right, empty_lines).total
 

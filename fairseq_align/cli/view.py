@@ -8,9 +8,12 @@ from fairseq_align.cli import model_options, options, text_options
 from fairseq_align.errors import InputError, UsageError
 from fairseq_align.files.reading import TextFile, is_blank
 from fairseq_align.formats.bilingual import is_bilingual
-from fairseq_align.text.linked import alignments
+from fairseq_align.links.corrections import corrections_in
+from fairseq_align.links.link import PairLinks
+from fairseq_align.text.linked import sentences_of, with_links
+from fairseq_align.text.results import links_of
 from fairseq_align.text.splitting import SAMPLE_LINES, Splitting
-from fairseq_align.text.words import LONGEST_TEXT, is_huge
+from fairseq_align.text.words import LONGEST_TEXT, Pair, is_huge
 from fairseq_align.view.output import is_figure, narrowed, write_scene
 from fairseq_align.view.scene import Scene
 
@@ -22,10 +25,15 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "source",
         metavar="SRC",
-        help="source sentences, one a line; without TGT, a TMX, XLIFF, PO or CSV file",
+        help="source sentences, one per line; or, without TGT, a TMX, XLIFF, PO or CSV file",
     )
     parser.add_argument("target", nargs="?", metavar="TGT", help="their translations")
-    parser.add_argument("links", nargs="*", metavar="LINKS", help="files to show, and to compare")
+    parser.add_argument(
+        "links",
+        nargs="*",
+        metavar="LINKS",
+        help="files of links to show and compare, and any corrections that the page saved",
+    )
     parser.add_argument(
         "--out",
         type=Path,
@@ -34,27 +42,32 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="a page (.html), or a figure of one pair (.png, .svg, .pdf)",
     )
     parser.add_argument(
-        "--line", type=options.positive(int), metavar="N", help="only this pair (for a figure: 1)"
+        "--line",
+        type=options.positive(int),
+        metavar="N",
+        help="show only the pair on this line (default for a figure: 1)",
     )
     options.add_link_options(parser, "links")
-    parser.add_argument("--gold", metavar="FILE", help="mark links as right, wrong or missed")
+    parser.add_argument(
+        "--gold", metavar="FILE", help="gold links, for marking links as right, wrong or missed"
+    )
     options.add_link_options(parser, "gold")
     parser.add_argument(
         "--scores",
         metavar="FILE",
-        help="the JSON lines of `check`, to show and to sort by "
-        "(default: without LINKS, those of --model)",
+        help="the output of `check --format jsonl`, whose scores are shown and can be sorted by "
+        "(default: without LINKS, the scores of --model)",
     )
     text_options.add_text(parser)
     text_options.add_markup(parser)
-    meaning = f"adds its attention, and without LINKS its links: {model_options.ANY_MODEL}"
+    meaning = f"show its attention, and without LINKS also its links: {model_options.ANY_MODEL}"
     model_options.add_model(parser, "--model", meaning)
     parser.add_argument(
         "--attention-pairs",
         type=options.positive(int),
         default=500,
         metavar="N",
-        help="keep the attention of the first N pairs, since it is large (default: 500)",
+        help="show attention, which is large, for the first N pairs only (default: 500)",
     )
 
 
@@ -71,26 +84,26 @@ def run(args: Namespace) -> None:
     model = model_options.load_model(args, files) if args.model else None
     text = PairInput(files, model.languages if model else None, args.markup)
     texts = list(text.strings())
-    tokenize = (
-        True if args.tokenize is None and model and model.manifest.tokenize else args.tokenize
-    )
+    tokenize = args.tokenize
+    if tokenize is None and model and model.manifest.tokenize:
+        tokenize = True
     splitting = Splitting(tokenize).for_text(texts[:SAMPLE_LINES])
     pairs = list(map(splitting.split_pair, texts))
-    for line, sides in enumerate(texts if args.links else (), 1):  # a model warns by itself
-        if any(map(is_huge, sides)):
-            logger.warning(f"line {line} has no links: a side has over {LONGEST_TEXT:,} characters")
 
-    systems = {
-        name: alignments(pairs, options.link_file(args, path, "links"), args.source)
-        for name, path in zip(_names(args.links), args.links, strict=True)
-    }
+    saved = {path: corrections_in(TextFile(path, args.encoding)) for path in args.links}
+    systems = _read_systems(args, [path for path in args.links if not saved[path]], pairs)
     verdicts = _read_scores(TextFile(args.scores), len(texts)) if args.scores else []
+    shown = pairs
     if model and not systems:
-        systems = {"model": model.align_all(texts, markup=False, tokenize=tokenize)}
+        aligned = list(model.align_all(texts, markup=False, tokenize=tokenize))
+        shown, systems = list(map(sentences_of, aligned)), {"model": list(map(links_of, aligned))}
         checks = model.check(texts, markup=False, tokenize=tokenize)
         verdicts = verdicts or [(check.score, check.flags) for check in checks]
+    if not systems:  # there are only corrections
+        systems = {"no system": [PairLinks()] * len(pairs)}
     gold = options.link_file(args, args.gold, "gold") if args.gold else None
-    scene = narrowed(Scene.of(systems, gold), args.out, args.line)
+    scene = Scene.of(shown, systems, gold, [content for content in saved.values() if content])
+    scene = narrowed(scene, args.out, args.line)
     for pair in scene.pairs if verdicts else ():
         pair.score, pair.flags = verdicts[pair.line - 1]
     if model and model.ensemble.networks:
@@ -101,6 +114,20 @@ def run(args: Namespace) -> None:
         if len(first) < len(scene.pairs):
             logger.info(f"Only the first {len(first)} pairs have attention; see --attention-pairs")
     write_scene(scene, args.out)
+
+
+def _read_systems(
+    args: Namespace, paths: list[str], pairs: list[Pair]
+) -> dict[str, list[PairLinks]]:
+    """Return the links in each file, by the name that the page gives the file."""
+    for line, pair in enumerate(pairs if paths else (), 1):
+        if any(is_huge(side.text) for side in pair):
+            logger.warning(f"line {line} has no links: a side has over {LONGEST_TEXT:,} characters")
+    systems = {}
+    for name, path in zip(_names(paths), paths, strict=True):
+        file = options.link_file(args, path, "links")
+        systems[name] = [links for _, links in with_links(pairs, file, args.source)]
+    return systems
 
 
 def _read_scores(file: TextFile, size: int) -> list[tuple[float, list[str]]]:
@@ -120,7 +147,7 @@ def _read_scores(file: TextFile, size: int) -> list[tuple[float, list[str]]]:
 
 
 def _names(paths: list[str]) -> list[str]:
-    """As short as tells them apart, since a page that is shared should not show its folders."""
+    """Return a distinct name for each file. Folders are left out if possible, for privacy."""
     for names in ([Path(path).name for path in paths], paths):
         if len(set(names)) == len(names):
             return names

@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, timezone
+from itertools import filterfalse
 from typing import Any
 
 from fairseq_align.errors import InputError
@@ -46,6 +47,19 @@ class Correction:
     def flipped(self) -> "Correction":
         """Return the same correction with source and target swapped."""
         return replace(self, words=(self.words[1], self.words[0]), links=self.links.flipped())
+
+    def to_record(self) -> dict[str, Any]:
+        """Return the object that stands for this pair in a corrections file."""
+        return {
+            "line": self.line,
+            "done": self.done,
+            "sure": sorted(self.links.sure),
+            "possible": sorted(self.links.possible),
+            "source": self.words[0],
+            "target": self.words[1],
+            "occurrence": self.occurrence,
+            "edited": self.edited.isoformat(timespec="milliseconds").replace("+00:00", "Z"),
+        }
 
 
 @dataclass(frozen=True)
@@ -120,8 +134,17 @@ def is_header(line: str) -> bool:
     return line.lstrip().startswith("{") and f'"{FORMAT_NAME}"' in line and '"links"' not in line
 
 
+def corrections_in(file: TextFile) -> Corrections | None:
+    """Return the content of `file` if it is a corrections file. A pipe is left unread."""
+    if file.is_stream or not is_header(next(filterfalse(is_blank, file), "")):
+        return None
+    return read_corrections(file, enumerate(file, 1))
+
+
 def read_corrections(file: TextFile, lines: Iterable[tuple[int, str]]) -> Corrections:
     """Read a whole corrections file. `lines` are its lines with their numbers."""
+    if not file.is_stream:  # the page writes UTF-8, whatever the encoding of the text
+        lines = enumerate(TextFile(file.path), 1)
     size, pairs = None, {}
     for number, line in lines:
         if is_blank(line):

@@ -19,7 +19,7 @@ def _grow(forward: Links, reverse: Links, *, beside: Rule, final: Rule | None = 
 
     Args:
         beside: the rule for links next to one that is already taken.
-        final: the rule for the links left over, if they are tried at all.
+        final: the rule for the remaining links. With None, they are not added.
     """
     taken = set(forward & reverse)
     candidates = forward ^ reverse
@@ -57,12 +57,12 @@ METHODS: dict[str, Callable[[Links, Links], Links]] = {
     "grow-diagonal-final": partial(_grow, beside=all, final=all),
 }
 DEFAULT_METHOD = "grow-diagonal"
-# Not a heuristic on links: a classifier, on the mean posteriors of all of a model's components.
+# This is no heuristic on links, but a classifier on the mean posteriors of a model's components.
 ENSEMBLE = "ensemble"
 
 
 def method_named(name: str, ensemble: bool = True) -> str:
-    """Give the method's own name, or refuse it. With `ensemble`, that is one of the methods."""
+    """Return `name`, or refuse it if there is no such method. `ensemble` allows `ENSEMBLE` too."""
     names = [ENSEMBLE] * ensemble + list(METHODS)
     if name not in names:
         raise UsageError(f"there is no method {name!r}. Choose from {', '.join(names)}")
@@ -70,6 +70,8 @@ def method_named(name: str, ensemble: bool = True) -> str:
 
 
 def require_ensemble(method: str | None, direction: str | None = None) -> None:
-    """For a caller that has been given an encoder."""
+    """Refuse a method or a direction with which an encoder would have no effect."""
     if method not in (None, ENSEMBLE) or direction not in (None, "both"):
-        raise UsageError(f"an encoder counts only if both directions are symmetrized by {ENSEMBLE}")
+        raise UsageError(
+            f"an encoder is used only if both directions are symmetrized by {ENSEMBLE}"
+        )

@@ -1,4 +1,4 @@
-"""The heat map of `probe`."""
+"""Drawing the results of `probe` as heat maps."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,7 +11,7 @@ _CELL_INCHES = 0.5
 
 
 def draw_surveys(surveys: Sequence[Survey], path: Path) -> None:
-    """A row of panels for each survey, with a panel for each step."""
+    """Draw a row of panels for each survey, with a panel for each decoder step."""
     layers, heads = surveys[0].layers, surveys[0].heads
     every = [score.aer for survey in surveys for score in survey.scores.values()]
     low, high = min(every), max(every)

@@ -1,4 +1,4 @@
-"""One pair's links as a figure for a paper."""
+"""Drawing the links of one pair as a figure for a paper."""
 
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,10 @@ _MARKS: dict[str, dict[str, Any]] = {
 
 
 def draw_pair(pair: ShownPair, names: list[str], path: Path) -> None:
-    """A matrix for each system, and then one of mean attention for each layer, if there is any."""
+    """Draw a matrix for the user's links, one for each system, and one for each attention layer."""
+    systems = list(zip(names, pair.systems, strict=True))
+    if pair.correction:
+        systems = [("corrected", pair.correction.links), *(s for s in systems if s[1].all)]
     source, target = ([_short(word) for word in side] for side in (pair.source, pair.target))
     if not all(0 < len(side) <= _MOST_WORDS for side in (source, target)):
         raise InputError(
@@ -31,18 +34,18 @@ def draw_pair(pair: ShownPair, names: list[str], path: Path) -> None:
         for direction, attention in pair.attention.items()
         for number, heads in enumerate(attention)
     ]
-    count = len(names) + len(layers)
-    columns = min(count, max(len(names), 4))
+    count = len(systems) + len(layers)
+    columns = min(count, max(len(systems), 4))
     rows = -(-count // columns)
     margins = [_LETTER_INCHES * max(map(len, side)) + 0.4 for side in (source, target)]
     width = max(columns * (_CELL_INCHES * len(target) + margins[0]), 3.5)
     with figure(path, width, rows * (_CELL_INCHES * len(source) + margins[1] + 0.3) + 0.4) as drawn:
         panels = [drawn.add_subplot(rows, columns, n + 1, aspect="equal") for n in range(count)]
-        for panel, links in zip(panels, pair.systems, strict=False):
-            _draw_links(panel, links.sure, pair.gold)
-        for panel, (_, attention) in zip(panels[len(names) :], layers, strict=True):
+        for panel, (_, links) in zip(panels, systems, strict=False):
+            _draw_links(panel, links.all, pair.gold)
+        for panel, (_, attention) in zip(panels[len(systems) :], layers, strict=True):
             panel.imshow(attention, cmap="Blues", vmin=0, vmax=1)
-        for panel, title in zip(panels, [*names, *dict(layers)], strict=True):
+        for panel, (title, _) in zip(panels, [*systems, *layers], strict=True):
             panel.set(xlim=(-0.5, len(target) - 0.5), ylim=(len(source) - 0.5, -0.5))
             panel.set_title(title if count > 1 else "", fontsize="medium")
             panel.set_xticks(range(len(target)), target, rotation=90)
@@ -75,5 +78,5 @@ def _scatter(panel: Any, links: Links, label: str, **style: Any) -> None:
 
 
 def _short(word: str) -> str:
-    word = "".join(c if c >= " " else "\ufffd" for c in word)  # XML cannot hold the others
+    word = "".join(c if c >= " " else "\ufffd" for c in word)  # XML cannot hold control characters
     return word if len(word) <= _MOST_LETTERS else f"{word[: _MOST_LETTERS - 1]}…"

@@ -1,4 +1,4 @@
-"""One HTML file with its style, script and data inside. The script makes only the pairs in view."""
+"""Writing the page: one HTML file that holds its style, its script and its data."""
 
 import base64
 import hashlib
@@ -13,13 +13,14 @@ from typing import Any
 import numpy as np
 
 from fairseq_align.files.writing import write_lines
-from fairseq_align.view.scene import Scene, ShownPair
+from fairseq_align.links.link import PairLinks
+from fairseq_align.view.scene import Scene, ShownPair, short_hash
 
 _IMPORT = re.compile(r'^import .* from "\./(.*)";\n', re.MULTILINE)
 
 
 def write_page(scene: Scene, path: Path) -> None:
-    """Write the whole page, which fetches nothing."""
+    """Write the page. It needs no other file and no network."""
     page, style = (_read(f"page.{suffix}") for suffix in ("html", "css"))
     script = "".join(_modules("main.js", set()))
     data = {
@@ -27,6 +28,7 @@ def write_page(scene: Scene, path: Path) -> None:
         "size": scene.size,
         "digest": scene.digest,
         "pairs": list(map(_record, scene.pairs)),
+        "otherCorrections": [correction.to_record() for correction in scene.other_corrections],
     }
     # Without "<", no sentence can end the element that holds the data.
     text = json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
@@ -40,7 +42,7 @@ def _read(name: str) -> str:
 
 
 def _modules(name: str, seen: set[str]) -> Iterator[str]:
-    """Give a module after those that it imports. In the one file, they all share a scope."""
+    """Yield the code of a module after that of its imports. In the page, they share one scope."""
     seen.add(name)
     source = _read(f"script/{name}")
     for imported in _IMPORT.findall(source):
@@ -54,15 +56,17 @@ def _record(pair: ShownPair) -> dict[str, Any]:
         "line": pair.line,
         "source": pair.source,
         "target": pair.target,
-        "systems": [
-            [[*link, round(c, 3)] for link, c in links.confidences.items()]
-            for links in pair.systems
-        ],
+        "hash": short_hash([pair.source, pair.target]),
+        "systems": list(map(_system_links, pair.systems)),
     }
+    if pair.occurrence > 1:
+        record["occurrence"] = pair.occurrence
+    if pair.correction:
+        record["correction"] = pair.correction.to_record()
     if pair.gold is not None:
         record |= {"sure": sorted(pair.gold.sure), "possible": sorted(pair.gold.possible)}
     if pair.score is not None:
-        record |= {"score": round(pair.score, 3), "flags": pair.flags}
+        record |= {"score": round(pair.score, 4), "flags": pair.flags}
     if pair.attention:
         record["attention"] = {
             direction: {
@@ -73,6 +77,15 @@ def _record(pair: ShownPair) -> dict[str, Any]:
             for direction, weights in pair.attention.items()
         }
     return record
+
+
+def _system_links(links: PairLinks) -> list[list[float | str]]:
+    rows: list[list[float | str]] = []
+    for link in sorted(links.all):
+        rows.append([*link, round(links.confidences.get(link, 1.0), 3)])
+        if link in links.possible:
+            rows[-1].append("possible")
+    return rows
 
 
 def _base64(data: bytes) -> str:

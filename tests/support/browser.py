@@ -1,8 +1,10 @@
-"""``view``'s page in headless Chromium."""
+"""``view``'s page in headless Chromium or Firefox."""
 
 import os
 import shutil
 import time
+from itertools import count
+from urllib.parse import urlsplit
 
 import pytest
 from selenium import webdriver
@@ -11,6 +13,7 @@ from selenium.webdriver.support.select import Select
 
 from support.commands import cli
 
+_LOADS = count()
 HOSTILE = "</script><script>document.title='x'</script> <img/src=x/onerror=alert(1)> $x$ ${data}"
 TEXT = {
     "src": f"the blue house\n{HOSTILE}\nI like cats\nhello world\n\n",
@@ -22,7 +25,9 @@ TEXT = {
 
 
 def start_chromium():
-    program, driver = shutil.which("chromium"), shutil.which("chromedriver")
+    # The headless shell is the same engine without the browser's windows, and is much quicker.
+    program = shutil.which("chromium-headless-shell") or shutil.which("chromium")
+    driver = shutil.which("chromedriver")
     if not (program and driver):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not installed")
     options = webdriver.ChromeOptions()
@@ -34,6 +39,31 @@ def start_chromium():
     return webdriver.Chrome(options, webdriver.ChromeService(driver))
 
 
+def start_firefox(downloads):
+    program = shutil.which("firefox-esr") or shutil.which("firefox")
+    driver = shutil.which("geckodriver")
+    if not (program and driver):
+        pytest.skip("firefox or geckodriver is not installed")
+    options = webdriver.FirefoxOptions()
+    options.binary_location = program
+    options.add_argument("--headless")
+    preferences = {
+        "browser.download.folderList": 2,  # the folder below
+        "browser.download.dir": str(downloads),
+        "browser.download.alwaysOpenPanel": False,
+        "dom.ipc.processPrelaunch.enabled": False,  # spare processes only cost time here
+        "fission.autostart": False,
+        "security.fileuri.strict_origin_policy": True,  # as users have it; the driver turns it off
+    }
+    for name, value in preferences.items():
+        options.set_preference(name, value)
+    return webdriver.Firefox(options, webdriver.FirefoxService(driver))
+
+
+def cell(line, i, j):
+    return f"[data-line='{line}'] tbody tr:nth-child({i + 1}) td:nth-of-type({j + 1})"
+
+
 def until(condition):
     deadline = time.monotonic() + 30
     while not (result := condition()):
@@ -43,26 +73,44 @@ def until(condition):
 
 
 class Page:
-    """Calling it gives the elements that a CSS selector finds."""
+    """A page in a browser. Calling it returns the elements that a CSS selector finds."""
 
-    def __init__(self, browser, folder):
-        self.browser, self.folder = browser, folder
-        downloads = {"behavior": "allow", "downloadPath": str(folder / "saved")}
-        browser.execute_cdp_cmd("Browser.setDownloadBehavior", downloads)
+    def __init__(self, browser, folder, downloads=None):
+        self.browser, self.folder, self.downloads = browser, folder, downloads or folder / "saved"
+        self.file = folder / "page.html"
+        self.is_chromium = browser.name != "firefox"
+        if self.is_chromium:
+            behavior = {"behavior": "allow", "downloadPath": str(self.downloads)}
+            browser.execute_cdp_cmd("Browser.setDownloadBehavior", behavior)
         self.resize(1366)
 
     def open(self, *parts, at=""):
-        assert cli("view", *parts, "--out", self.folder / "page.html").status == 0
-        self.browser.get("about:blank")
-        self.browser.get(f"{(self.folder / 'page.html').as_uri()}#{at}")
+        result = cli("view", *parts, "--no-markup --out", self.file)
+        assert result.status == 0, result.err
+        return self.load(at)
+
+    def load(self, at=""):
+        if not self.is_chromium:
+            self.browser.get("about:blank")  # or the driver does not wait for the new page
+        # A new query makes Chromium load the file again without starting another process.
+        self.browser.get(f"{self.file.as_uri()}?{next(_LOADS)}#{at}")
         return self
 
+    def set_storage(self, content):
+        """Replace the storage, and keep the open page from restoring it."""
+        code = "localStorage.clear(); Object.assign(localStorage, arguments[0]);"
+        self.script(f"{code} Storage.prototype.setItem = () => {{}}", content)
+
     def close(self):
-        self.script("try { localStorage.clear() } catch {}")
-        self.browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"media": ""})
-        assert self.browser.get_log("browser") == []
+        if self.is_chromium:
+            self.set_storage({})
+            self.browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"media": ""})
+            assert self.browser.get_log("browser") == []
 
     def resize(self, width, touch=False):
+        if not self.is_chromium:
+            self.browser.set_window_size(width, 850)
+            return
         size = {"width": width, "height": 768, "deviceScaleFactor": 1, "mobile": touch}
         self.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
         self.browser.execute_cdp_cmd("Emulation.setTouchEmulationEnabled", {"enabled": touch})
@@ -113,10 +161,40 @@ class Page:
         code = "arguments[0].value = arguments[1]; arguments[0].dispatchEvent(new Event('input'))"
         self.script(code, self("#search")[0], query)
 
-    def save(self, button, name):
+    def saved(self, name):
+        """Wait for a download, and return its path."""
+        path = self.downloads / name
+        until(lambda: path.exists() and path.stat().st_size)
+        return shutil.move(path, self.folder / name)
+
+    def save(self, button="#save", name="corrections.jsonl"):
         self.click(button)
-        until((self.folder / "saved" / name).exists)
-        return (self.folder / "saved" / name).rename(self.folder / name)
+        return self.saved(name)
+
+    def open_file(self, path, answer=None):
+        """Open a file, press the button `answer` if the page asks, and return its message."""
+        self.script("document.getElementById('status').textContent = ''")
+        self("#file")[0].send_keys(str(path))
+        if answer is not None:
+            until(lambda: self(f"dialog button[value='{answer}']"))[0].click()
+        return until(lambda: self.status)
+
+    def is_in_view(self, node):
+        box, top = self.box(node), max(self.box(self("header")[0])["bottom"], 0)
+        bottom = self.box(self("footer")[0])["top"]
+        return top <= box["top"] <= box["bottom"] <= bottom and box["left"] >= 0
+
+    @property
+    def status(self):
+        return self.texts("#status")[0]
+
+    @property
+    def address(self):
+        return urlsplit(self.browser.current_url).fragment
+
+    @property
+    def done(self):
+        return self.each(".is-done", "Number(node.dataset.line)")
 
     @property
     def focused(self):
@@ -127,7 +205,7 @@ class Page:
         return self.each("article", "Number(node.dataset.line)")
 
     def links(self, line):
-        """As they are drawn, in Pharaoh format."""
+        """Return the links that are drawn in the first picture of a pair, in Pharaoh format."""
         name = "node.dataset.i + (node.matches('.possible') ? 'p' : '-') + node.dataset.j"
-        found = self.each(f"[data-line='{line}'] line", name)
+        found = self.each(f"[data-line='{line}'] section:first-child line", name)
         return " ".join(sorted(found, key=lambda link: link.replace("p", "-")))

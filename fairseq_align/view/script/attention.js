@@ -1,21 +1,12 @@
-// Heat maps of every layer and head, and which of them best matches the links.
-import { hasGold, linkName, names, sum } from "./data.js";
+// Heat maps of the attention in every layer and head.
+import { hasGold, names } from "./data.js";
 import { make } from "./dom.js";
-import { namesOf } from "./marks.js";
+import { bestOverall, errorRate, headsOf, lowestOf } from "./heads.js";
 import { makeMatrix } from "./matrix.js";
 
 const shade = (weight) => `color-mix(in srgb, var(--right) ${100 * weight}%, transparent)`;
-
-/** Link each word that the direction generates to the one it attends to most. Give 1 less the AER of that. */
-function agreement(pair, direction, weights) {
-  const sure = namesOf(hasGold(pair) ? pair.sure : pair.systems[0]), possible = namesOf(pair.possible);
-  const isForward = direction === "forward", [generated, given] = isForward ? [pair.target, pair.source] : [pair.source, pair.target];
-  const found = generated.map((_, n) => {
-    const links = given.map((_, m) => (isForward ? [m, n] : [n, m])), weight = ([i, j]) => weights[i * pair.target.length + j];
-    return linkName(...links.reduce((best, link) => (weight(link) > weight(best) ? link : best)));
-  });
-  return sum(found.map((name) => (sure.has(name) ? 2 : possible.has(name) ? 1 : 0))) / (found.length + sure.size);
-}
+const describe = ({ label, counts }) => `${label}: AER ${errorRate(counts).toFixed(0)}`;
+const referenceName = (isGold) => (isGold ? ["the gold"] : ["the links of ", make("bdi", {}, names[0])]);
 
 function thumbnail(pair, weights) {
   const width = pair.target.length, height = pair.source.length;
@@ -25,45 +16,41 @@ function thumbnail(pair, weights) {
   return canvas;
 }
 
-function heatMaps(pair, direction, { layers, heads, bytes }) {
-  const all = Uint8Array.from(atob(bytes), (character) => character.charCodeAt(0));
-  const width = pair.target.length, cells = width * pair.source.length;
-  const columns = Array.from({ length: heads }, (_, head) => `head ${head}`).concat(heads > 1 ? ["mean"] : []);
-  const picker = make("div", { class: "heads", style: `grid-template-columns: repeat(${columns.length + 1}, auto)` },
-    make("span"), ...columns.map((column) => make("span", {}, column)));
-  const large = make("div", { class: "large" }), offered = [];
+function largeMap(pair, { label, weights }) {
+  return [make("h3", {}, label), makeMatrix(pair, (i, j) => {
+    const weight = weights[i * pair.target.length + j] / 255;
+    return make("td", { title: weight.toFixed(2), style: `background: ${shade(weight)}` });
+  })];
+}
 
-  function offer(label, weights) {
-    const score = agreement(pair, direction, weights), title = `${label}: AER ${(100 * (1 - score)).toFixed(0)}`;
-    const button = make("button", { title, "aria-label": title, "aria-pressed": false }, thumbnail(pair, weights));
+function heatMaps(pair, direction) {
+  const rows = headsOf(pair, direction), best = lowestOf(rows.flat()), overall = bestOverall(direction);
+  const picker = make("div", { class: "heads", style: `grid-template-columns: repeat(${rows[0].length + 1}, auto)` },
+    make("span"), ...rows[0].map(({ column }) => make("span", {}, column)));
+  const large = make("div", { class: "large" });
+  rows.forEach((heads, layer) => picker.append(make("span", {}, `layer ${layer}`), ...heads.map((head) => {
+    const title = describe(head), button = make("button", { title, "aria-label": title, "aria-pressed": head === best }, thumbnail(pair, head.weights));
+    button.classList.toggle("best", head === best);
+    button.classList.toggle("best-overall", head.label === overall.label);
     button.onclick = () => {
       for (const other of picker.querySelectorAll("button")) other.setAttribute("aria-pressed", other === button);
-      large.replaceChildren(make("h3", {}, label), makeMatrix(pair, (i, j) => {
-        const weight = weights[i * width + j] / 255;
-        return make("td", { title: weight.toFixed(2), style: `background: ${shade(weight)}` });
-      }));
+      large.replaceChildren(...largeMap(pair, head));
     };
-    picker.append(button);
-    offered.push({ button, title, score });
-  }
-
-  for (let layer = 0; layer < layers; layer++) {
-    const own = Array.from({ length: heads }, (_, head) => all.subarray((layer * heads + head) * cells).subarray(0, cells));
-    own.push(Array.from(own[0], (_, n) => sum(own.map((weights) => weights[n])) / heads));
-    picker.append(make("span", {}, `layer ${layer}`));
-    columns.forEach((column, n) => offer(`${direction}, layer ${layer}, ${column}`, own[n]));
-  }
-  const best = offered.reduce((a, b) => (b.score > a.score ? b : a));
-  best.button.classList.add("best");
-  best.button.click();
-  const caption = make("p", { class: "closest" }, "★ Closest to ", ...(hasGold(pair) ? ["the gold"] : ["the links of ", make("bdi", {}, names[0])]), ` in this pair is ${best.title}.`);
-  return make("div", { class: "attention" }, make("div", {}, picker, caption), large);
+    return button;
+  })));
+  large.append(...largeMap(pair, best));
+  const captions = [make("p", { class: "closest" }, "★ Closest to ", ...referenceName(hasGold(pair)), ` in this pair is ${describe(best)}.`)];
+  if (overall.pairCount > 1) {
+    const text = ` over all ${overall.pairCount} pairs with attention is ${describe(overall)}.`;
+    captions.push(make("p", { class: "closest overall" }, "◆ Closest to ", ...referenceName(overall.isGold), text));
+  } else picker.querySelector(".best-overall").classList.remove("best-overall");
+  return make("div", { class: "attention" }, make("div", {}, picker, ...captions), large);
 }
 
 export function makeAttention(pair) {
   const details = make("details", {}, make("summary", {}, "Attention"));
   const scale = make("p", { class: "scale" }, "Attention from 0", make("span", { style: `background: linear-gradient(to right, ${shade(0)}, ${shade(1)})` }), "to 1");
-  const fill = () => details.append(scale, ...Object.entries(pair.attention).map((entry) => heatMaps(pair, ...entry)));
+  const fill = () => details.append(scale, ...Object.keys(pair.attention).map((direction) => heatMaps(pair, direction)));
   details.addEventListener("toggle", fill, { once: true });
   return details;
 }

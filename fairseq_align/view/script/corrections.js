@@ -1,97 +1,103 @@
-// The user's corrections, and their history. The browser keeps them for any page of the same text.
-import { byLine, digest, linkName } from "./data.js";
-import { say } from "./dom.js";
-import { fromPharaoh, toPharaoh } from "./pharaoh.js";
+// The user's corrections, with undo and redo. A correction is { links, done, time }. A pair that was
+// reset keeps one whose `links` are null, so that an older correction from a file does not come back.
+import { linkName, pairs } from "./data.js";
+import { areSame, fromRecord, systemLinks } from "./links.js";
+import { readStored, watchStorage, writeStored } from "./storage.js";
 
-// A key for each pair, so that two tabs never overwrite each other's work on different pairs.
-const PREFIX = `fairseq-align ${digest} `;
-const corrections = new Map(); // from a pair to { links, done }
-const undone = [], past = []; // of steps, each a list of [pair, correction or undefined]
+const UNCORRECTED = { links: null, done: false, time: -1 };
+const corrections = new Map(pairs.filter((pair) => pair.correction).map((pair) => [pair, fromRecord(pair.correction, pair)]));
+// A step is a list of edits. An edit is { pair, system, before, after }.
+const undoSteps = [], redoSteps = [];
 
-export const isDone = (pair) => corrections.get(pair)?.done ?? false;
-export const isCorrected = (pair) => corrections.has(pair);
-export const doneCount = () => [...corrections.keys()].filter(isDone).length;
-export const canUndo = () => past.length > 0;
-export const canRedo = () => undone.length > 0;
+export const correctionOf = (pair) => corrections.get(pair) ?? UNCORRECTED;
+export const isDone = (pair) => correctionOf(pair).done;
+export const isCorrected = (pair) => correctionOf(pair).links !== null;
+export const isUnfinished = (pair) => isCorrected(pair) && !isDone(pair);
+export const correctedPairs = () => [...corrections.keys()].filter(isCorrected).sort((a, b) => a.line - b.line);
+export const canUndo = () => undoSteps.length > 0;
+export const canRedo = () => redoSteps.length > 0;
 
-const systemLinks = (pair, n) => new Map(pair.systems[n].map(([i, j]) => [linkName(i, j), "sure"]));
+/** Return the pair's corrected links, or else the links of the system with this number. */
+export const workingLinks = (pair, system) => correctionOf(pair).links ?? systemLinks(pair, system);
 
-/** The pair's corrected links, or else those of the system `start`. */
-export function workingLinks(pair, start) {
-  return corrections.get(pair)?.links ?? systemLinks(pair, start);
+export function isSameCorrection(a, b) {
+  return a.done === b.done && (a.links && b.links ? areSame(a.links, b.links) : a.links === b.links);
 }
 
-function announce(pairs) {
-  dispatchEvent(new CustomEvent("corrected", { detail: pairs }));
+const announce = (changed) => dispatchEvent(new CustomEvent("corrected", { detail: changed }));
+
+/** Take over the pair's stored correction if it is newer, as when another tab has changed it. */
+function refresh(pair) {
+  const stored = readStored(pair);
+  if (stored && stored.time > correctionOf(pair).time) corrections.set(pair, stored);
+  return correctionOf(pair);
 }
 
-function store(pair) {
-  const correction = corrections.get(pair);
-  try {
-    if (correction) localStorage.setItem(PREFIX + pair.line, JSON.stringify([toPharaoh(correction.links), correction.done]));
-    else localStorage.removeItem(PREFIX + pair.line);
-  } catch {
-    say("This browser will not keep your corrections. Save them before you close or reload the page.");
-    onbeforeunload = (event) => event.preventDefault();
+function write(pair, { links, done }, time) {
+  corrections.set(pair, { links, done, time: Math.max(time, correctionOf(pair).time + 1) });
+  writeStored(pair, corrections.get(pair));
+}
+
+/** A pair that is not done and has just the system's links needs no correction. */
+function simplified(pair, system, links, done) {
+  return done || !areSame(links, systemLinks(pair, system)) ? { links, done } : UNCORRECTED;
+}
+
+/** Make one step that can be undone. `changes` is a list of [pair, correction]. */
+export function change(changes, system) {
+  const step = changes.map(([pair, after]) => ({ pair, system, before: refresh(pair), after }));
+  for (const { pair, after } of step) write(pair, after, after.links && "time" in after ? after.time : Date.now());
+  undoSteps.push(step);
+  redoSteps.length = 0;
+  announce(step.map(({ pair }) => pair));
+}
+
+/** Reverse only what the edit changed, so that later work from another tab stays. */
+function reverse({ pair, system, before, after }) {
+  const current = refresh(pair);
+  let result = before;
+  if (!isSameCorrection(current, after)) {
+    const [old, edited, links] = [before, after, current].map((correction) => new Map(correction.links ?? systemLinks(pair, system)));
+    for (const name of new Set([...old.keys(), ...edited.keys()])) {
+      if (links.get(name) !== edited.get(name)) continue;
+      if (old.has(name)) links.set(name, old.get(name));
+      else links.delete(name);
+    }
+    result = simplified(pair, system, links, current.done === after.done ? before.done : current.done);
   }
+  write(pair, result, Date.now());
+  return { pair, system, before: current, after: result };
 }
 
-/** Carry out a step, and give the one that reverses it. */
-function carryOut(step) {
-  const reverse = step.map(([pair]) => [pair, corrections.get(pair)]);
-  for (const [pair, correction] of step) correction ? corrections.set(pair, correction) : corrections.delete(pair);
-  const pairs = step.map(([pair]) => pair);
-  announce(pairs);
-  pairs.forEach(store);
-  return reverse;
-}
-
-export function change(step) {
-  undone.length = 0;
-  past.push([]); // so that listeners already see something to undo
-  past[past.length - 1] = carryOut(step);
-}
-
-function travel(from, to) {
+function reverseLastStep(from, to) {
   const step = from.pop();
   if (!step) return null;
-  to.push([]);
-  to[to.length - 1] = carryOut(step);
-  return step[0][0];
+  to.push(step.map(reverse));
+  announce(step.map(({ pair }) => pair));
+  return step[0].pair;
 }
 
-// Both give the pair that changed.
-export const undo = () => travel(past, undone);
-export const redo = () => travel(undone, past);
+// Both return the pair that changed, or null.
+export const undo = () => reverseLastStep(undoSteps, redoSteps);
+export const redo = () => reverseLastStep(redoSteps, undoSteps);
 
-/** Make the link one of this `kind`, or remove it if it is that already. Gives whether it is there. */
-export function toggleLink(pair, start, i, j, kind) {
-  const links = new Map(workingLinks(pair, start)), name = linkName(i, j);
+/** Make the link one of this `kind`, or remove it if it is that already. Return whether it now exists. */
+export function toggleLink(pair, system, i, j, kind) {
+  const { done } = refresh(pair), links = new Map(workingLinks(pair, system)), name = linkName(i, j);
   if (links.get(name) === kind) links.delete(name);
   else links.set(name, kind);
-  change([[pair, { links, done: isDone(pair) }]]);
+  change([[pair, simplified(pair, system, links, done)]], system);
   return links.has(name);
 }
 
-export function setDone(pair, start, done) {
-  const links = workingLinks(pair, start), isUntouched = toPharaoh(links) === toPharaoh(systemLinks(pair, start));
-  change([[pair, done || !isUntouched ? { links, done } : undefined]]);
+export function setDone(pair, system, done) {
+  refresh(pair);
+  change([[pair, simplified(pair, system, workingLinks(pair, system), done)]], system);
 }
 
-export const reset = (pair) => change([[pair, undefined]]);
+export const reset = (pair, system) => change([[pair, UNCORRECTED]], system);
 
-function recall(key) {
-  const pair = key?.startsWith(PREFIX) && byLine.get(Number(key.slice(PREFIX.length)));
-  if (!pair) return [];
-  const stored = JSON.parse(localStorage.getItem(key));
-  if (stored) corrections.set(pair, { links: fromPharaoh(stored[0], pair), done: stored[1] });
-  else corrections.delete(pair);
-  return [pair];
-}
-
-try {
-  Object.keys(localStorage).forEach(recall);
-} catch {
-  // There is no storage. `store` says so once there is something to lose.
-}
-addEventListener("storage", ({ key }) => announce(recall(key)));
+watchStorage((changed) => {
+  changed.forEach(refresh);
+  announce(changed);
+});

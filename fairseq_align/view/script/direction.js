@@ -1,4 +1,4 @@
-// Whether a sentence runs from right to left, though it may hold many Latin words.
+// Whether a sentence runs from right to left, even if it has many words in Latin letters.
 import { pairs, sideOf } from "./data.js";
 
 const RIGHT_TO_LEFT = /[\p{sc=Arabic}\p{sc=Hebrew}\p{sc=Syriac}\p{sc=Thaana}\p{sc=Nko}\p{sc=Adlam}]/u;

@@ -7,7 +7,7 @@ import { placeOf, sidesOf } from "./pointing.js";
 
 const STEPS = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
 
-/** The word's first partner, or else the word across from it. */
+/** Return the first word that this word is linked to, or else the word opposite it. */
 function across(picture, side, n) {
   const other = otherSide[side], words = wordsOf(picture, other), [x, y] = picture.ends[side][n];
   const distances = picture.ends[other].map(([a, b]) => (inColumns(picture) ? Math.abs(b - y) : Math.abs(a - x)));
@@ -27,7 +27,7 @@ function nextCell({ picture, i, j }, key) {
   return j + right >= 0 ? cellAt(picture.table, i + down, j + right) : null;
 }
 
-/** Make `node` the one stop that Tab has in its drawing, and go there. */
+/** Focus `node`, and make it the only element of its drawing that Tab stops at. */
 export function focusOn(node, reveal = true) {
   node.closest(".lines, table").querySelector("[tabindex='0']")?.setAttribute("tabindex", -1);
   node.tabIndex = 0;
@@ -35,7 +35,7 @@ export function focusOn(node, reveal = true) {
   if (reveal) node.scrollIntoView({ block: "nearest", inline: "nearest" });
 }
 
-/** Gives whether the key is one that moves from `node`. */
+/** Move the focus from `node`. Return whether `key` is one that moves it. */
 export function move(node, key) {
   const place = placeOf(node);
   if (!place || !(key in STEPS || key === "Home" || key === "End")) return false;

@@ -1,5 +1,5 @@
 // The orders to sort by. Each has a label, and a number that is lowest for the pair that comes first.
-import { hasGold, isRated, names, pairs, sum } from "./data.js";
+import { hasGold, hasConfidences, names, pairs, sum } from "./data.js";
 import { comparedMarks, errors, systemMarks } from "./marks.js";
 
 export const meanConfidence = (links) => (links.length ? sum(links.map((link) => link[2])) / links.length : 0);
@@ -10,7 +10,7 @@ names.forEach((name, n) => {
   const whose = names.length > 1 ? `: ${name}` : "";
   // A pair with an empty side has nothing to correct, so it comes last.
   const confidence = (pair) => (pair.source.length && pair.target.length ? meanConfidence(pair.systems[n]) : 2);
-  if (isRated[n]) orders.set(`confidence-${n}`, [`least confident${whose}`, confidence]);
+  if (hasConfidences[n]) orders.set(`confidence-${n}`, [`least confident${whose}`, confidence]);
   if (pairs.some(hasGold)) orders.set(`errors-${n}`, [`most errors${whose}`, (pair) => -errors(systemMarks(pair, n))]);
 });
 if (names.length > 1) {

@@ -1,14 +1,15 @@
 // Pointing at words, pinning one, and linking it to another.
 import { isEditor } from "./article.js";
 import { toggleLink } from "./corrections.js";
-import { otherSide, sideOf } from "./data.js";
+import { names, otherSide, sideOf } from "./data.js";
 import { byId, make, say } from "./dom.js";
 import { partners } from "./marks.js";
 import { cellAt } from "./matrix.js";
+import { coreOf } from "./words.js";
 
 let pinned = null;
 
-/** What a node stands for: its picture, and the word `i`, the word `j`, or for a cell both. */
+/** Return the place that a node shows: its picture, and the index `i` or `j` of a word, or both for a cell. */
 export function placeOf(node) {
   const picture = node.closest?.("section"), at = picture && node.closest(".word, th[data-i], th[data-j], td");
   if (!at) return null;
@@ -23,10 +24,13 @@ function addClass(parent, selectors, name) {
   for (const node of parent.querySelectorAll(selectors.join())) node.classList.add(name);
 }
 
-/** Light up the links and partners at a place, or else the pinned word's, in every picture of its pair. */
+/** Highlight the links at `place`, or else those of the pinned word, in every picture of the pair. */
 export function light(place) {
   for (const node of document.querySelectorAll(".lit, .pointing, .pinned")) node.classList.remove("lit", "pointing", "pinned");
-  if (!pinned?.picture.isConnected) pinned = null;
+  if (pinned && !pinned.picture.isConnected) {
+    pinned = null;
+    say();
+  }
   if (pinned) addClass(pinned.picture.parentNode, sidesOf(pinned).map((side) => wordSelector(side, pinned[side])), "pinned");
   // In an editor, the pinned word's links stay lit while the user looks for its partner.
   const isLinking = pinned && isEditor(pinned.picture) && place?.picture === pinned.picture && sidesOf(place).length === 1;
@@ -41,29 +45,37 @@ export function light(place) {
   }
 }
 
+/** Return the footer's text for a word. In a comparison, each system's links are listed separately. */
+function linksOfWord(place) {
+  const { pair, marks } = place.picture, [side] = sidesOf(place);
+  function linkedWords(some) {
+    const words = partners(some, side, place[side]).map((n) => coreOf(sideOf(pair, otherSide[side])[n]));
+    return make("bdi", {}, words.join(" ") || "no link");
+  }
+  const word = [make("bdi", {}, coreOf(sideOf(pair, side)[place[side]])), ": "];
+  if (!marks.some((mark) => mark.only && mark[side] === place[side])) return [...word, linkedWords(marks)];
+  const bySystem = names.map((name, n) => [linkedWords(marks.filter(({ only }) => only?.includes(n) ?? true)), " (", make("bdi", {}, name), ")"]);
+  return [...word, ...bySystem.flatMap((parts, n) => (n ? [" · ", ...parts] : parts))];
+}
+
 export function pin(place) {
   pinned = place;
-  if (!place) say();
-  else {
-    const { pair, marks } = place.picture, [side] = sidesOf(place);
-    const linked = partners(marks, side, place[side]).map((n) => sideOf(pair, otherSide[side])[n]);
-    const advice = isEditor(place.picture) ? ". Choose a word of the other side to add or remove its link." : "";
-    say(make("bdi", {}, sideOf(pair, side)[place[side]]), ": ", make("bdi", {}, linked.join(" ") || "no link"), advice);
-  }
+  if (place) say(...linksOfWord(place), isEditor(place.picture) ? ". Choose a word of the other side to add or remove its link." : "");
+  else say();
   light(place);
 }
 
-/** A click, a tap or Enter. `isShifted` takes the other kind of link than the chosen one. */
+/** Handle a click, a tap or Enter. Shift makes a possible link instead of a sure one, or the other way round. */
 export function choose(place, isShifted) {
   const { picture } = place, isSamePicture = pinned?.picture === picture;
   const { i, j } = isSamePicture ? { ...pinned, ...place } : place;
   if (isEditor(picture) && i !== undefined && j !== undefined) {
     const kind = byId("possible").checked !== isShifted ? "possible" : "sure";
     pin(null);
-    const words = [make("bdi", {}, picture.pair.source[i]), " – ", make("bdi", {}, picture.pair.target[j])];
+    const words = [make("bdi", {}, coreOf(picture.pair.source[i])), " – ", make("bdi", {}, coreOf(picture.pair.target[j]))];
     const outcome = make("span");
     say(...words, outcome);
-    outcome.append(toggleLink(picture.pair, picture.start, i, j, kind) ? `: a ${kind} link` : ": no link");
+    outcome.append(toggleLink(picture.pair, picture.system, i, j, kind) ? `: a ${kind} link` : ": no link");
     light(place);
   } else if (sidesOf(place).length === 1) {
     const [side] = sidesOf(place);
