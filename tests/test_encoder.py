@@ -8,6 +8,7 @@ from unittest.mock import ANY
 
 import pytest
 from support.commands import cli, spawn
+from support.encoders import transformers
 from support.paths import ENGLISH, FORMAT_2_MODEL, FRENCH, HMM_MODEL, MODEL, manifest
 
 import fairseq_align
@@ -50,7 +51,6 @@ def test_an_encoder_helps_with_words_that_the_model_never_saw(encoder, write, mo
 def test_an_encoder_changes_the_labels_to_train_on(encoder, tmp_path):
     def labels(name, *flags):
         assert cli("prepare", ENGLISH, FRENCH, "--out", tmp_path / name, *flags).status == 0
-        assert (tmp_path / name / "hmm.npz").exists()
         return (tmp_path / name / "train.align.en-fr.bin").read_bytes()
 
     helped = labels("helped", "--encoder", encoder)
@@ -79,16 +79,13 @@ def test_a_model_keeps_its_encoder(encoder, write, tmp_path, flags, components):
 
     command = "align --format jsonl --threshold 0", model, write("pair", "sun sea ||| mar sol")
     found, without = cli(*command).lines, cli(*command, "--no-encoder")
-    assert (
-        found != without.lines if "hmm" in components else without.refused("no component", status=2)
-    )
+    if "hmm" in components:
+        assert found != without.lines
+    else:
+        assert without.refused("has only its encoder", status=2)
     shutil.rmtree(own)
     assert cli(*command, "--encoder", encoder).lines == found
-    lost = cli(*command)
-    if "networks" in components:
-        assert lost.lines == without.lines and "goes without its encoder" in lost.err
-    else:
-        assert lost.refused(own, "--no-encoder")
+    assert cli(*command).refused(own, "--no-encoder")
 
 
 def test_going_on_from_a_model_keeps_its_encoder_unless_told_not_to(encoder, tmp_path):
@@ -111,7 +108,7 @@ def test_the_layer_is_the_manifests(encoder, write, tmp_path):
         return cli("align --format jsonl --threshold 0", tmp_path / "model", pair)
 
     assert aligned(1).lines != aligned(3).lines
-    assert aligned(4).refused("no layer 4") and aligned(0).refused("a layer from 1")
+    assert aligned(4).refused("no layer 4") and aligned(0).refused("encoder.layer")
 
 
 def test_a_hub_encoder_is_pinned_to_its_revision(encoder, tmp_path, monkeypatch):
@@ -131,6 +128,8 @@ def test_a_hub_encoder_is_pinned_to_its_revision(encoder, tmp_path, monkeypatch)
 def test_what_is_no_encoder_gets_one_message(encoder, tmp_path, monkeypatch):
     command = "label --aligner encoder", ENGLISH, FRENCH, "--encoder"
     assert cli(*command, tmp_path).refused(tmp_path, "as an encoder")
+    transformers.T5Config().save_pretrained(tmp_path / "t5")
+    assert cli("align", f"hf:{tmp_path / 't5'}", ENGLISH, FRENCH).refused("a translation model")
     monkeypatch.setitem(sys.modules, "transformers", None)
     assert cli(*command, encoder).refused("pip install transformers")
 

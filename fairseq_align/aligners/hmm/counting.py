@@ -16,7 +16,9 @@ _ONE_DIRECTION = 0.1  # the weight of a link that only one direction finds
 
 def expected_counts(posteriors: Floats) -> Floats:
     """Return ``(2, cells)`` counts. A link counts fully only if both directions find it."""
-    return posteriors * (posteriors[::-1] + _ONE_DIRECTION) / (1 + _ONE_DIRECTION)
+    return np.divide(
+        posteriors * (posteriors[::-1] + _ONE_DIRECTION), 1 + _ONE_DIRECTION, dtype=np.float32
+    )
 
 
 @compiled

@@ -238,7 +238,7 @@ class _WithoutOwnCounts(Hmm):
 
     def _own_counts(self, pairs: Sequence[WordPair], sides: Sequence[Words]) -> Floats:
         source, target = (np.diff(side.starts) for side in sides)
-        cells = np.arange(source @ target, dtype=np.int32)
+        cells = np.arange(int(source @ target), dtype=np.int32)
         keys = keys_at(cells, *((side.starts, side.rows[:, [FORM]].copy()) for side in sides))
         counts = self._table.get(keys.ravel())
         own = np.minimum(counts, 1)  # the most that one occurrence can have added
