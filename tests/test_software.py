@@ -207,3 +207,10 @@ def test_where_sentences_start(text):
     parts = text.replace("| ", " |").split("|")
     starts = {len("".join(parts[:n])) for n in range(1, len(parts))}
     assert sentence_breaks("".join(parts), "en") == starts
+
+
+def test_only_placeholders_that_the_model_made_up_are_removed():
+    def model(words):
+        return "%10 kedi %s <unk>", [Link(0, 0), Link(1, 1)]
+
+    assert translated("10% cat", model=model) == "%10 kedi <unk>"

@@ -146,7 +146,10 @@ def keep_placeholders(
         return draft
     if not draft.target:
         return copied(draft.source)
-    ours, spared = _counts(wanted), _counts(placeholders.find(terms))
+    # "<unk>" shows that a word is missing, and "%10" is how Turkish writes 10%.
+    ours, spared = _counts(wanted), {"<unk>", *_counts(placeholders.find(terms))}
+    if GUESSED in placeholders.syntaxes:
+        spared.update(f"%{number}" for number in regex.findall(r"\d+", draft.source.text))
 
     def counts(matches: list[Match]) -> Counter[str]:
         return _counts(
