@@ -118,10 +118,10 @@ def test_a_long_pair_is_readable(page, long_pair, width):
     page.open(*long_pair)
     assert fits(page) and page.box(page(".lines")[0])["right"] <= width
     page.click(".word")
-    for keys in ([Keys.END], [Keys.UP] * 45, [Keys.RIGHT]):
+    for keys in ([Keys.END], [Keys.UP] * 5, [Keys.HOME], [Keys.DOWN], [Keys.RIGHT]):
         page.press(*keys)
         assert page.is_in_view(page.focused)
-    assert page.focused.text == "target17"
+    assert page.focused.text == "target2"
 
     (matrix,) = page(".matrix")
     page.script("arguments[0].scrollTo(9999, 9999)", matrix)

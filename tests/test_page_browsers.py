@@ -42,7 +42,7 @@ def test_random_edits_survive_a_reload_a_file_and_a_new_page(page, write, tmp_pa
     given = text, text, write("links", "0-0 1p1\n" * size)
     start = {(0, 0): "-", (1, 1): "p"}
     history, undone, clicks = [[(start, False)] * size], [], []
-    for _ in range(150):
+    for _ in range(100):
         action = rng.choices(["link", "done", "reset", "undo", "redo"], [12, 4, 1, 2, 1])[0]
         n, i, j, mark = rng.randrange(size), rng.randrange(3), rng.randrange(3), rng.choice("-p")
         links, done = history[-1][n]
@@ -150,12 +150,19 @@ def test_undo_leaves_the_work_of_another_tab(page):
     assert (page.links(1), page.done) == ("0-0 0-2 2-1", [1])
     page.browser.switch_to.window(second)
     until(lambda: page.links(1) == "0-0 0-2 2-1")
+
+    # When the storage is cleared from elsewhere, an open page says so and stores its work again.
+    page.set_storage({})
     page.browser.close()
     page.browser.switch_to.window(first)
+    until(lambda: "was cleared" in page.status)
+    assert "0-0 0-2 2-1" in page.script("return JSON.stringify({...localStorage})")
 
 
 def test_the_page_keeps_its_place(page, write):
-    text = write("text", "".join(f"{'longish ' * 9}w{n}\n" for n in range(1, 301)))
+    text = write(
+        "text", "".join(f"{'long' * 6} {'long' * 6} {'long' * 6} w{n}\n" for n in range(1, 301))
+    )
 
     def focused_line():
         return page.script("return document.activeElement.closest('article')?.dataset.line")

@@ -5,7 +5,7 @@ import { say } from "./dom.js";
 import { fromPharaoh, toPharaoh } from "./links.js";
 
 const KEY_PREFIX = "fairseq-align 2 ";
-const CLEARING_PROBE = `${KEY_PREFIX}in use`;
+const CLEARING_PROBE = `${KEY_PREFIX}in use`; // if this key is missing, the storage was cleared
 const keyOf = (pair) => `${KEY_PREFIX}${pair.hash} ${pair.occurrence ?? 1}`;
 const pairsByKey = new Map(pairs.map((pair) => [keyOf(pair), pair]));
 
@@ -21,7 +21,7 @@ function readValue(key) {
 function writeValue(key, value) {
   storedValues.set(key, JSON.stringify(value));
   try {
-    restoreIfCleared();
+    if (!localStorage.getItem(CLEARING_PROBE)) restoreMissing();
     localStorage.setItem(key, storedValues.get(key));
   } catch {
     isUnreliable = true;
@@ -29,8 +29,8 @@ function writeValue(key, value) {
   }
 }
 
-function restoreIfCleared() {
-  if (!storedValues.size || localStorage.getItem(CLEARING_PROBE)) return;
+/** Write back whatever the storage has lost while the page was open. */
+function restoreMissing() {
   localStorage.setItem(CLEARING_PROBE, "yes");
   for (const [key, value] of storedValues) if (localStorage.getItem(key) === null) localStorage.setItem(key, value);
 }
@@ -107,13 +107,13 @@ export function watchStorage(onChange) {
     if (key === null && storedValues.size) {
       isUnreliable = true;
       say("The browser's storage was cleared. Save your corrections before you close or reload the page.");
-      restoreIfCleared();
+      restoreMissing();
     }
   });
   addEventListener("beforeunload", (event) => {
     if (isUnreliable && hasUnsavedWork) event.preventDefault();
   });
   addEventListener("pagehide", () => {
-    if (hasUnsavedWork && !isUnreliable) restoreIfCleared();
+    if (hasUnsavedWork && !isUnreliable) restoreMissing();
   });
 }
