@@ -247,8 +247,8 @@ class Model:
 
     def __reduce__(self) -> tuple[Any, ...]:
         if self.location is None:
-            return _unpack, (self.name, self._packed, self.options)
-        return _load_again, (self.location, self.options, self.digest)
+            return _unpickle, (self.name, self.options, self._packed)
+        return _unpickle, (self.location, self.options, self.digest)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Model) and self._identity == other._identity
@@ -400,6 +400,13 @@ def from_encoder(
     return Model.load(HUB_PREFIX + os.fspath(name), LoadOptions(device, tokenize=tokenize))
 
 
+def _unpickle(name: str, options: LoadOptions, content: str | bytes) -> Model:
+    """This has no cache of its own, because dill would pickle a cached function by its code."""
+    if isinstance(content, bytes):
+        return _unpack(name, options, content)
+    return _load_again(name, options, content)
+
+
 @lru_cache(1)  # a pool of workers unpickles the model again for each task
 def _load_again(location: str, options: LoadOptions, digest: str) -> Model:
     model = Model.load(location, options)
@@ -409,7 +416,7 @@ def _load_again(location: str, options: LoadOptions, digest: str) -> Model:
 
 
 @lru_cache(1)
-def _unpack(name: str, packed: bytes, options: LoadOptions) -> Model:
+def _unpack(name: str, options: LoadOptions, packed: bytes) -> Model:
     with TemporaryDirectory() as scratch, zipfile.ZipFile(io.BytesIO(packed)) as archive:
         archive.extractall(scratch)
         model = replace(Model.load(scratch, options), name=name, folder=None, location=None)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
@@ -28,7 +29,7 @@ from fairseq_align.text.tokens import (
     token_pair,
     words_of,
 )
-from fairseq_align.text.words import Pair, Sentence, split_words
+from fairseq_align.text.words import Pair, split_words
 
 if TYPE_CHECKING:
     from fairseq_align.aligners.encoder.aligner import Encoder
@@ -222,10 +223,12 @@ class Ensemble:
             yield from map(PairLinks.flipped, found)
             return
         estimates = self._estimates([pair for pair in pairs if all(pair)], options, hmm_posteriors)
-        for pair in pairs:
+        is_short = [options.method == ENSEMBLE and _has_one_word_side(pair) for pair in pairs]
+        supports = iter(self.support(list(compress(pairs, is_short))) if any(is_short) else ())
+        for pair, needs_support in zip(pairs, is_short, strict=True):
             links = options.links(next(estimates) if all(pair) else _NOTHING, pair, self.classifier)
-            if options.method == ENSEMBLE and all(pair) and any(map(_is_one_word, pair)):
-                links = self._lowered_without_support(links, pair).above(options.threshold)
+            if needs_support and (support := next(supports)) is not None:
+                links = _lowered(links, support).above(options.threshold)
             yield links
 
     def _estimates(
@@ -249,19 +252,19 @@ class Ensemble:
             )
         return self.encoder.join(pairs, means)
 
-    def _lowered_without_support(self, links: PairLinks, pair: Pair) -> PairLinks:
-        """A side of one word leaves no other partner, so its posterior is high for any word."""
-        (support,) = self.support([pair])
-        if support is None:
-            return links
-        # Two unknown words have a support of 0.5, and keep their confidence.
-        factors = np.minimum(2 * support, 1)
-        lowered = {k: round(c * float(factors[k]), 4) for k, c in links.confidences.items()}
-        return replace(links, confidences=lowered)
+
+def _has_one_word_side(pair: Pair) -> bool:
+    """Such a side leaves no other partner, so its posterior is high for any word."""
+    if not 0 < min(len(pair[0]), len(pair[1])) <= 3:  # the word may have punctuation around it
+        return False
+    return any(sum(any(map(str.isalnum, word)) for word in side.words) == 1 for side in pair)
 
 
-def _is_one_word(side: Sentence) -> bool:
-    return len(side) <= 3 and sum(any(map(str.isalnum, word)) for word in side.words) == 1
+def _lowered(links: PairLinks, support: Floats) -> PairLinks:
+    """Two unknown words have a support of 0.5, and keep their confidence."""
+    factors = np.minimum(2 * support, 1)
+    lowered = {link: round(c * float(factors[link]), 4) for link, c in links.confidences.items()}
+    return replace(links, confidences=lowered)
 
 
 def _spread_over_tokens(matrices: Floats, tokens: Pair, for_marks: Floats | float) -> Floats:
