@@ -39,7 +39,7 @@ EFLOMAL, SIL_THOT = "eflomal>=2.0", "sil-thot>=3.5"
 EXTRAS = {
     # fairseq asks for torchaudio, whose releases after 2.11.0 would replace the user's torch.
     "networks": ["fairseq==0.12.2", "sacrebleu>=2.0", TORCH, "torchaudio<=2.11.0"],
-    "encoder": ["peft>=0.14", "safetensors", TORCH, "transformers>=5"],
+    "encoder": ["huggingface_hub>=2.8", "peft>=0.14", "safetensors>=0.8", TORCH, "transformers>=5"],
     "export": ["ctranslate2>=4.5"],
     "plots": ["matplotlib>=3.6"],
     "eflomal": [EFLOMAL],

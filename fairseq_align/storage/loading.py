@@ -150,7 +150,10 @@ def _with_own_encoder(ensemble: Ensemble, folder: Folder, device: str | None) ->
     spec = folder.encoder()
     assert spec
     try:
-        return ensemble.adding_encoder(spec, device)
+        ensemble = ensemble.adding_encoder(spec, device)
+        if spec.fingerprint is not None and ensemble.encoder and ensemble.encoder.pretrained.is_new:
+            raise InputError(f"the weights of {spec.name} have changed since the model was trained")
+        return ensemble
     except InputError as error:
         raise type(error)(
             f"{folder.path} has an encoder, but {error}. Pass --encoder with a copy of it, or "

@@ -101,13 +101,15 @@ def learn(
     learned = Learned(ensemble, sources, None, gold)
     gold_tokens = list(map(_in_tokens, gold.values()))
     hmm, trainer = start.hmm, None
+    corpus = map(token_pair, map(learned.given, sources.train))
+    pairs = ((s.words, t.words) for s, t in chain((pair[:2] for pair in gold_tokens), corpus))
     if with_hmm and not start.has_counted:
         logger.info(f"Training the HMM on {sources.train.size:,} pairs")
-        corpus = map(token_pair, map(learned.given, sources.train))
-        pairs = chain((pair[:2] for pair in gold_tokens), corpus)
-        trainer = Trainer(((source.words, target.words) for source, target in pairs), start.hmm)
+        trainer = Trainer(pairs, hmm)
         trainer.train()
         hmm = trainer.model
+    elif with_hmm and hmm and not hmm.lacks_private_words:
+        hmm = Trainer(pairs, hmm).model  # the same counts, without those of private words
     if with_hmm and hmm:
         learned = replace(learned, ensemble=ensemble.adding({HMM: hmm}), trainer=trainer)
     if gold:

@@ -147,8 +147,10 @@ def _gold_words(sources: Sources) -> set[tuple[tuple[str, ...], ...]]:
 
 
 def _sentences(sources: Sources) -> Iterator[Sentence]:
-    yield from chain.from_iterable(sources.train)
-    yield from (side for pair in sources.gold.values() for side in (pair.source, pair.target))
+    """Yield a gold pair once, even if the corpus has it, or its rare words would be learned."""
+    gold = {pair.words: pair[:2] for pair in sources.gold.values()}
+    others = (pair for pair in sources.train if not (gold and word_pair(*pair) in gold))
+    return chain.from_iterable(chain(others, gold.values()))
 
 
 def _fits(pair: tuple[Pieces, Pieces], name: object, index: int) -> bool:
