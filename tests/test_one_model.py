@@ -12,6 +12,7 @@ from support.paths import (
     ENGLISH,
     FORMAT_2_MODEL,
     FORMAT_3_MODEL,
+    FORMAT_5,
     FRENCH,
     GOLD,
     HMM_MODEL,
@@ -27,6 +28,21 @@ TEXT = fairseq_align.read_pairs(ENGLISH, FRENCH)
 WITH_NETWORKS = [
     pytest.param(m, marks=pytest.mark.slow) for m in (MODEL, FORMAT_2_MODEL, FORMAT_3_MODEL)
 ]
+
+
+@pytest.mark.slow
+def test_format_5_keeps_its_links_and_its_translations():
+    pairs = fairseq_align.read_pairs(FORMAT_5 / "pairs.txt")
+    for name, network_only in (("networks", True), ("align", False)):
+        model = fairseq_align.load(FORMAT_5 / "model", network_only=network_only)
+        expected = map(json.loads, lines(FORMAT_5 / f"expected-{name}.jsonl"))
+        for new, old in zip(
+            map(json.loads, (a.to_json() for a in model.align_all(pairs))), expected, strict=True
+        ):
+            assert new.pop("confidences") == pytest.approx(old.pop("confidences"), abs=2e-3)
+            assert new == old
+    translations = model.translate([source for source, _ in pairs])
+    assert list(map(str, translations)) == lines(FORMAT_5 / "expected-translate.txt")
 
 
 def results(model):
