@@ -58,6 +58,17 @@ def test_corrections_go_into_a_figure_and_into_a_page_from_python(tmp_path):
         fairseq_align.write_view([aligned], tmp_path / "page.html", corrections=text[0])
 
 
+def test_a_model_refuses_files_that_are_named_for_other_languages(write, tmp_path):
+    text = write("text.en", "hello\n"), write("text.de", "hallo\n")
+    assert cli("view", *text, "--model", MODEL, "--out", tmp_path / "page.html").refused("en-de")
+
+
+def test_a_models_page_leaves_out_tags_with_markup(write, tmp_path):
+    text = write("src", "the <b>cat</b>\n"), write("tgt", "le <b>chat</b>\n")
+    assert cli("view", *text, "--markup --model", MODEL, "--out", tmp_path / "p.html").status == 0
+    assert '"target":["le","chat"]' in (tmp_path / "p.html").read_text()
+
+
 def test_python_writes_a_view(tmp_path):
     model = fairseq_align.load(MODEL)
     cat, dog = [model.align("the cat", "le chat")], [model.align("a dog", "un chien")]

@@ -87,15 +87,17 @@ def run(args: Namespace) -> None:
     tokenize = args.tokenize
     if tokenize is None and model and model.manifest.tokenize:
         tokenize = True
-    splitting = Splitting(tokenize).for_text(texts[:SAMPLE_LINES])
-    pairs = list(map(splitting.split_pair, texts))
+    splitting = Splitting(tokenize, model.manifest.unspaced) if model else Splitting(tokenize)
+    pairs = list(map(splitting.for_text(texts[:SAMPLE_LINES]).split_pair, texts))
 
     saved = {path: corrections_in(TextFile(path, args.encoding)) for path in args.links}
     systems = _read_systems(args, [path for path in args.links if not saved[path]], pairs)
     verdicts = _read_scores(TextFile(args.scores), len(texts)) if args.scores else []
     shown = pairs
     if model and not systems:
-        aligned = list(model.align_all(texts, markup=False, tokenize=tokenize))
+        # The model checks the languages in the files' names, but a pipe cannot be read again.
+        given, markup = (files, args.markup) if text.can_reread else (texts, False)
+        aligned = list(model.align_all(given, markup=markup, tokenize=tokenize))
         shown, systems = list(map(sentences_of, aligned)), {"model": list(map(links_of, aligned))}
         checks = model.check(texts, markup=False, tokenize=tokenize)
         verdicts = verdicts or [(check.score, check.flags) for check in checks]
