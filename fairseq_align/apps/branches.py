@@ -64,7 +64,7 @@ class Part:
             start, end = max(link.target[0], span[0]), min(link.target[1], span[1])
             source = self.origins[link.source[0]], self.origins[link.source[1] - 1] + 1
             if start < end:
-                yield link._replace(source=source, target=(start + shift, end + shift))
+                yield SpanLink(source, (start + shift, end + shift), *link[2:])
 
 
 @dataclass(frozen=True)

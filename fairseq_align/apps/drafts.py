@@ -69,11 +69,14 @@ def draft_of(source: Sentence, target: Sentence, links: Iterable[SpanLink]) -> D
     """Return a draft in which two words are linked if any of their characters are."""
     made: dict[Link, float] = {}
     doubtful: dict[Link, float] = {}
-    for link in links:
-        found = made if link.is_made else doubtful
-        for i in words_in(source, *link.source):
-            for j in words_in(target, *link.target):
-                found[Link(i, j)] = max(found.get(Link(i, j), 0), link.confidence)
+    # Most spans are whole words, which a dictionary finds faster than a search does.
+    sources, targets = ({span: [n] for n, span in enumerate(s.spans)} for s in (source, target))
+    for ours, theirs, confidence, is_made in links:
+        found = made if is_made else doubtful
+        for i in sources.get(ours) or words_in(source, *ours):
+            for j in targets.get(theirs) or words_in(target, *theirs):
+                link = Link(i, j)
+                found[link] = max(found.get(link, 0), confidence)
     return Draft(source, target, PairLinks(frozenset(made), confidences=doubtful | made))
 
 

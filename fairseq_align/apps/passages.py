@@ -139,7 +139,7 @@ class Passage:
                 text += self._gap(done, sentence.start, text, draft.target.text)
             for link in span_links(draft):
                 source = self._visible.to_original(_shifted(link.source, sentence.start))
-                links.append(link._replace(source=source, target=_shifted(link.target, len(text))))
+                links.append(SpanLink(source, _shifted(link.target, len(text)), *link[2:]))
             text += draft.target.text
             done = sentence.start + len(sentence.words.text)
         sides = split_words(self._tags.plain, source_tokenize), split_words(text, tokenize)
@@ -218,6 +218,8 @@ class Passage:
 
     def _with_tags(self, draft: Draft) -> Output:
         tags = self._tags
+        if tags.syntax == TEXT and not self._has_tags:
+            return Output(draft.target.text, list(span_links(draft)), [])
         unplaced: list[str] = []
         if self._has_tags:
             draft = _with_full_stop(tags, draft, self._settings.tokenize[1])

@@ -1,8 +1,9 @@
-"""One line or unit on its way through a translator: from its markup to its checked translation."""
+"""One line or unit to translate: parsing its markup, and checking its translation."""
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import regex
 
@@ -78,7 +79,7 @@ class Request:
                 return self._result(output, self._checked(output.text))
             except ValueError as error:
                 self.fail(f"the model's translation is unusable, as {error}")
-        return replace(self._result(Output("", [], []), Marked("")), unapplied=[unit.source])
+        return replace(self._result(Output("", [], []), ""), unapplied=[unit.source])
 
     def _split(self, is_software: bool) -> None:
         unit = self._unit
@@ -91,37 +92,44 @@ class Request:
         splitter = MessageSplitter(unit, self._tags, is_software, self._settings)
         self._message = splitter.split()
 
-    def _checked(self, text: str) -> Marked:
-        """Parse a translation, and raise a ValueError if it would break its program."""
+    def _checked(self, text: str) -> Marked | str:
+        """Parse a translation's markup, and raise a ValueError if it would break its program."""
         assert self._tags is not None
-        unit, language = self._unit, self._settings.languages[1]
-        tags = Marked(text, "its markup is broken", self._tags.syntax)
-        is_stated = MessageFormat.parse(unit.message_format).flags
-        if is_stated or has_choice(self._tags.plain):
-            # A program fills in its directives first, even those inside a tag.
-            sides = (unit.source, text) if is_stated else (self._tags.plain, tags.plain)
-            if fault := placeholder_fault(*sides, unit.message_format, language):
-                raise ValueError(fault)
-        return tags
+        unit, syntax = self._unit, self._tags.syntax
+        target = text if syntax == TEXT else Marked(text, "its markup is broken", syntax)
+        if unit.message_format:
+            sides = unit.source, text  # a program fills in even the directives inside a tag
+        elif has_choice(self._tags.plain):
+            sides = self._tags.plain, target if isinstance(target, str) else target.plain
+        else:
+            return target
+        if fault := placeholder_fault(*sides, unit.message_format, self._settings.languages[1]):
+            raise ValueError(fault)
+        return target
 
-    def _result(self, output: Output, target: Marked) -> Translation:
+    def _result(self, output: Output, target: Marked | str) -> Translation:
         for element in output.unplaced:
             logger.warning(f"{self.place}: the words in {element!r} were not found, so it is empty")
-        words, raw = [], []
-        for tags, tokenize in zip((self._tags, target), self._settings.tokenize, strict=True):
-            words.append(split_words(tags.plain, tokenize) if tags else NO_WORDS)
-            raw.append(
-                Sentence("", [tags.to_raw(span) for span in words[-1].spans] if tags else [])
-            )
-        result = replace(
-            alignment_of(words[0], words[1], draft_of(raw[0], raw[1], output.links).links),
-            source=self._unit.source,
-            target=output.text,
-            source_offsets=raw[0].spans,
-            target_offsets=raw[1].spans,
-            id=self._unit.id,
-        )
-        return Translation(**vars(result), unapplied=output.unplaced)
+        source_words, source_raw = _words(self._tags or "", self._settings.tokenize[0])
+        target_words, target_raw = _words(target, self._settings.tokenize[1])
+        links = draft_of(source_raw, target_raw, output.links).links
+        fields: dict[str, Any] = vars(alignment_of(source_words, target_words, links)) | {
+            "source": self._unit.source,
+            "target": output.text,
+            "source_offsets": source_raw.spans,
+            "target_offsets": target_raw.spans,
+            "id": self._unit.id,
+        }
+        return Translation(**fields, unapplied=output.unplaced)
+
+
+def _words(side: Marked | str, tokenize: bool | None) -> tuple[Sentence, Sentence]:
+    """Return the words of a side, first in its text without tags, and then in its markup."""
+    if isinstance(side, str):
+        words = split_words(side, tokenize)
+        return words, words
+    words = split_words(side.plain, tokenize)
+    return words, Sentence(side.raw, list(map(side.to_raw, words.spans)))
 
 
 def _markup(unit: Unit) -> str:
