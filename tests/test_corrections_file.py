@@ -83,3 +83,11 @@ def test_another_text_or_another_split_is_refused(write, saved):
 )
 def test_a_damaged_file_is_refused_with_its_line(write, content, phrases):
     assert cli("convert", write("saved", content)).refused(*phrases)
+
+
+def test_training_keeps_a_done_pair_without_links_unlinked(write, saved, tmp_path):
+    text = write("text", TEXT)
+    flags = "--no-networks --train-gold", text, saved, "--out", tmp_path / "model"
+    assert cli("train", text, *flags).status == 0
+    written = (tmp_path / "model.links").read_text().split("\n")
+    assert written[1] == "" and written[3] == "0-0 1p0"

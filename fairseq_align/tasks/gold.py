@@ -11,7 +11,7 @@ from fairseq_align.generation.unsplit_text import SubwordCheck
 from fairseq_align.links.link import PairLinks
 from fairseq_align.links.reader import LinkFile
 from fairseq_align.links.score import score
-from fairseq_align.text.gold import read_gold
+from fairseq_align.text.gold import pairs_to_score, read_gold
 from fairseq_align.text.parallel import ParallelText
 from fairseq_align.text.preparation import text_settings
 from fairseq_align.text.subwords import split_pieces
@@ -45,7 +45,7 @@ class GoldSet:
             LinkFile(links, args.gold_base, args.flip_gold, "--gold-base", "--flip-gold"),
             tokenize or None,
         )
-        gold = [pair for pair in gold if pair.source and pair.target]
+        gold = pairs_to_score(gold)
         if subwords is None:
             remedy = f"Copy that model into {data}, as sentencepiece.bpe.model or bpecodes"
             for side, dictionary in enumerate((task.source_dictionary, task.target_dictionary)):

@@ -21,7 +21,8 @@ class Sources:
     """The opened form of a `DataConfig`.
 
     Attributes:
-        gold: the pairs of ``train_gold`` that have sure links, by their place in their files.
+        gold: the pairs of ``train_gold`` that have sure links or are marked as done, by their
+            place in their files.
         markup: as in the config, for reading further texts in the same way.
     """
 
@@ -87,8 +88,8 @@ def open_sources(
             config.markup,
         )
         given = sources.read_gold(config.train_gold)
-        gold.update((index, pair) for index, pair in enumerate(given) if pair.links.sure)
-        if config.train_gold and not gold:
+        gold.update((n, p) for n, p in enumerate(given) if p.links.sure or p.links.reviewed)
+        if config.train_gold and not any(pair.links.sure for pair in given):
             raise InputError(f"{config.train_gold[1]} has no sure link to learn from, such as 1-2")
         yield sources
 
