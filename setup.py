@@ -25,7 +25,6 @@ REQUIREMENTS = [
     "msgspec>=0.18",
     "numba>=0.61,<0.69",  # up to the newest tested, because we use its internals
     "numpy",
-    "polib>=1.2",
     "regex",
     "sentencepiece>=0.2.3",
     "subword-nmt",

@@ -110,6 +110,11 @@ def test_access_keys_and_links_go_with_their_words(source, expected):
     assert translated(source) == expected
 
 
+def test_an_address_in_angle_brackets_is_no_tag():
+    source = "the <b>cat</b> sees <https://a.org/> <me@a.org>"
+    assert translated(source, syntax=STRING) == "le <b>chat</b> voit <https://a.org/> <me@a.org>"
+
+
 def test_an_access_key_follows_a_japanese_label():
     assert translated("&Save...", model=lambda words: ("保存...", [Link(0, 0)])) == "保存(&S)..."
 

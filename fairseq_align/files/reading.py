@@ -99,6 +99,15 @@ class TextFile:
         )
 
 
+def read_bytes(path: str) -> bytes:
+    """Return the content of a file, which may be compressed, as bytes."""
+    try:
+        with xopen(path, "rb", threads=0) as file:
+            return file.read()
+    except Exception as error:  # each of xopen's decompressors has its own error class
+        raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
+
+
 def without_line_end(line: str) -> str:
     """Return the line without a final LF or CRLF."""
     return line.removesuffix("\n").removesuffix("\r")

@@ -115,7 +115,7 @@ def line_writer(destination: str | Path) -> Iterator[Callable[[str], object]]:
     """
     path = Path(destination)
     if destination == "-":
-        yield _write_to_stdout
+        yield lambda line: _write_to_stdout(f"{line}\n".encode())
     elif _is_device(path):
         with path.open("a", encoding="utf-8", newline="\n", buffering=1) as stream:
             yield lambda line: stream.write(f"{line}\n")
@@ -127,8 +127,20 @@ def line_writer(destination: str | Path) -> Iterator[Callable[[str], object]]:
             yield lambda line: file.write(f"{line}\n")
 
 
-def _write_to_stdout(line: str) -> None:
-    data = f"{line}\n".encode()
+def write_bytes(data: bytes, destination: str) -> None:
+    """Replace a file atomically, or write to a device or to stdout (``-``)."""
+    path = Path(destination)
+    if destination == "-":
+        _write_to_stdout(data)
+    elif _is_device(path):
+        with path.open("ab") as stream:
+            stream.write(data)
+    else:
+        with atomically(path) as draft, xopen(draft, "wb", threads=0) as file:
+            file.write(data)
+
+
+def _write_to_stdout(data: bytes) -> None:
     # With PYTHONUNBUFFERED, a write to a full disk takes part of the data and raises no error.
     while data:
         data = data[sys.stdout.buffer.write(data) or 0 :]

@@ -13,7 +13,9 @@ from fairseq_align.text.units import Unit
 
 Languages = tuple[str, str]
 
-_TAG = regex.compile(r"</[A-Za-z][\w:.-]*+>|<[A-Za-z][^<>]*+(?<=/)>|<br>", regex.IGNORECASE)
+_TAG = regex.compile(
+    r"</[A-Za-z][\w:.-]*+>|<(?![a-z]+://)[A-Za-z][^<>]*+(?<=/)>|<br>", regex.IGNORECASE
+)
 
 
 @dataclass(frozen=True)

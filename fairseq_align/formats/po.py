@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from fairseq_align.errors import InputError, UsageError
-from fairseq_align.files.raw import read_bytes, write_bytes
+from fairseq_align.files.reading import read_bytes
+from fairseq_align.files.writing import write_bytes
 from fairseq_align.formats.interface import Adapter, Languages, is_pair_of, syntax_of
 from fairseq_align.formats.po_syntax import Entry, Parser, quoted
 from fairseq_align.text.directives import GETTEXT, MessageFormat

@@ -40,7 +40,7 @@ _TOKEN = re.compile(
     | <!\[CDATA\[(?P<literal>.*?)\]\]>
     | <(?P<code>ph|bpt|ept|it|ut|script|style){_ATTRIBUTES}(?<!/)>(?P<inside>.*?)</(?P=code)\s*>
     | <(?P<close>/)?(?P<name>[A-Za-z][\w:.-]*|\d+(?=/?>)){_ATTRIBUTES}/?>
-    | (?P<broken></?[A-Za-z]|<!--|<!\[CDATA\[)
+    | (?P<broken></?[A-Za-z](?![\w.+:-]*(?:://|@))|<!--|<!\[CDATA\[)
     | (?P<entity>{_ENTITY})""",
     re.VERBOSE | re.IGNORECASE | re.DOTALL,
 )

@@ -56,7 +56,7 @@ class Translation(Alignment):
     """A translation, aligned to its source. As a string, it is ``translation ||| links``.
 
     Attributes:
-        unapplied: the terms, names and tagged spans of the source that found no place in it.
+        unapplied: the tagged spans that found no place, or the source if it was not translated.
     """
 
     unapplied: list[str] = field(default_factory=list)
