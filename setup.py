@@ -56,7 +56,7 @@ EXTRAS["dev"] = [
     "import-linter",
     "mypy",
     "pytest",
-    "pytest-xdist",
+    "pytest-xdist>=3.8",
     "ruff",
     "sacremoses",
     "selenium",

@@ -25,6 +25,12 @@ def pytest_configure(config):
     config.add_cleanup(stack.close)
 
 
+def pytest_collection_modifyitems(items):
+    """Run the files that have slow tests first, so that parallel workers finish together."""
+    slow_files = {item.path for item in items if item.get_closest_marker("slow")}
+    items.sort(key=lambda item: item.path not in slow_files)
+
+
 def pytest_collection_finish():
     gc.freeze()
 
@@ -82,6 +88,15 @@ def encoder(tmp_path_factory):
     from support.encoders import save_encoder  # imports transformers
 
     return save_encoder(tmp_path_factory.mktemp("encoder"))
+
+
+@pytest.fixture
+def offline_hub(tmp_path, monkeypatch):
+    """An empty Hugging Face cache, and no network."""
+    constants = pytest.importorskip("huggingface_hub.constants")
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    return tmp_path / "hub"
 
 
 @pytest.fixture

@@ -1,13 +1,12 @@
 """Encoders, with a tiny one whose words have the same vectors as their translations."""
 
 import json
-import os
 import shutil
 import sys
 from unittest.mock import ANY
 
 import pytest
-from support.commands import cli, spawn
+from support.commands import cli
 from support.encoders import transformers
 from support.paths import ENGLISH, FORMAT_2_MODEL, FRENCH, HMM_MODEL, MODEL, manifest
 
@@ -111,18 +110,17 @@ def test_the_layer_is_the_manifests(encoder, write, tmp_path):
     assert aligned(4).refused("no layer 4") and aligned(0).refused("encoder.layer")
 
 
-def test_a_hub_encoder_is_pinned_to_its_revision(encoder, tmp_path, monkeypatch):
-    cached, commit = tmp_path / "hub/models--someone--tiny", "ab" * 20
+def test_a_hub_encoder_is_pinned_to_its_revision(encoder, tmp_path, offline_hub):
+    cached, commit = offline_hub / "models--someone--tiny", "ab" * 20
     shutil.copytree(encoder, cached / "snapshots" / commit)
     (cached / "refs").mkdir()
     (cached / "refs/main").write_text(commit)
-    offline = {**os.environ, "HF_HUB_CACHE": str(tmp_path / "hub"), "HF_HUB_OFFLINE": "1"}
     flags = "--encoder someone/tiny --out", tmp_path / "model"
-    done = spawn("fairseq-align", "train --no-networks", ENGLISH, FRENCH, *flags, env=offline)
+    done = cli("train --no-networks", ENGLISH, FRENCH, *flags)
     assert done.status == 0, done.err
     assert manifest(tmp_path / "model")["components"]["encoder"]["revision"] == commit
     (cached / "refs/main").write_text("cd" * 20)  # as when its makers publish another
-    assert spawn("fairseq-align", "align", tmp_path / "model", ENGLISH, FRENCH, env=offline).lines
+    assert cli("align", tmp_path / "model", ENGLISH, FRENCH).lines
 
 
 def test_what_is_no_encoder_gets_one_message(encoder, tmp_path, monkeypatch):

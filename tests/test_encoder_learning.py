@@ -1,7 +1,6 @@
 """The encoder's classifier and adapters, and what they learn from a corpus and from gold."""
 
 import json
-import os
 import random
 import shutil
 import sys
@@ -9,7 +8,7 @@ import sys
 import numpy as np
 import pytest
 import torch
-from support.commands import cli, spawn
+from support.commands import cli
 from support.encoders import TWINS, transformers
 from support.paths import FORMAT_4, HMM_MODEL, lines, manifest
 
@@ -159,9 +158,8 @@ def test_a_folder_that_is_not_whole_is_refused(encoder, tmp_path, fault):
         fairseq_align.from_encoder(folder)
 
 
-def test_offline_it_says_what_to_do(tmp_path, write):
-    offline = {**os.environ, "HF_HUB_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "1"}
-    done = spawn("fairseq-align", "label --aligner encoder", write("pair", "a ||| b"), env=offline)
+def test_offline_it_says_what_to_do(offline_hub, write):
+    done = cli("label --aligner encoder", write("pair", "a ||| b"))
     assert done.refused("LaBSE is not on this machine", "hf download")
 
 
@@ -171,13 +169,8 @@ def test_old_spellings_lose_only_their_rare_marks():
     ]
 
 
-def test_labse():
-    try:
-        model = fairseq_align.from_encoder()
-    except fairseq_align.InputError as error:
-        if "cannot be downloaded" not in str(error):
-            raise
-        pytest.skip(str(error))
+def test_labse(cached_labse):
+    model = fairseq_align.from_encoder()
     state = torch.random.get_rng_state()
     found = model.align("She has not read the blue book .", "Elle n' a pas lu le livre bleu .")
     assert str(found) == "0-0 1-2 2-1 2-3 3-4 4-5 5-7 6-6 7-8"

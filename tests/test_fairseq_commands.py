@@ -70,7 +70,9 @@ def test_a_stock_checkpoint_resumes_here_and_ours_loads_in_stock(tmp_path):
     flags += ("--eval-bleu-args", """'{"beam": 1, "max_len_b": 3}'""", "--arch transformer_align")
     stock = spawn("fairseq-train", *flags, "--max-update 2", cwd=tmp_path)
     assert logged(stock.out, "train_num_updates") == [2], stock.err
-    ours = spawn("fairseq-train", *flags, "--max-update 3 --user-dir fairseq_align", cwd=tmp_path)
+    ours = spawn(
+        "fairseq-train", *flags, "--max-update 3 --user-dir fairseq_align", cwd=tmp_path, fresh=True
+    )
     assert "Warning" not in ours.err
     assert logged(ours.out, "train_num_updates") == [3], ours.err
 
