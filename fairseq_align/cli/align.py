@@ -15,7 +15,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--network-only",
         action="store_true",
-        help="use only the networks, without the model's HMM and encoder",
+        help="use only the translation networks, without the model's statistical aligner (the "
+        "HMM) and its pretrained encoder",
     )
     text_options.add_encoder(parser, "add", can_drop=True)
     parser.add_argument(

@@ -45,9 +45,11 @@ def add_data(parser: ArgumentParser, default_vocabulary: str, trains: bool = Fal
     options.add_link_options(parser, "labels")
     purpose = "add to the model" if trains else "make the labels also with"
     text_options.add_encoder(parser, purpose, can_drop=trains)
-    add_gold(parser, "train-gold", "gold links for some pairs; the model learns their style")
+    add_gold(
+        parser, "train-gold", "correct (gold) links for some pairs, whose style the model learns"
+    )
     options.add_device(parser)
-    add_text(parser, "valid", "validation text (default: some pairs are held out)")
+    add_text(parser, "valid", "text for measuring progress (default: a part of the training text)")
     parser.add_argument(
         "--vocab-size",
         type=options.positive(int),
@@ -77,7 +79,7 @@ def add_gold(parser: ArgumentParser, name: str, meaning: str) -> None:
         const=1,
         nargs="+",
         metavar="FILE",
-        help=f"SRC TGT LINKS, or PAIRS LINKS: {meaning}",
+        help=f"{meaning}. Give SRC TGT LINKS, or one file with both languages and then LINKS",
     )
     options.add_link_options(parser, name)
 

@@ -21,14 +21,14 @@ COMMANDS = {
     "check": "score each pair, and flag omissions, additions and other bad translations",
     "prepare": "make a data folder for fairseq-train",
     "label": "align the words of a corpus by training on it, without saving a model",
-    "symmetrize": "combine the links of two directions",
-    "score": "compare links with gold links, and print the alignment error rate (AER)",
-    "probe": "score the links of every layer and head of a network",
+    "symmetrize": "combine source-to-target links with target-to-source links",
+    "score": "compare links with correct (gold) links, and print the alignment error rate (AER)",
+    "probe": "score the links of every layer and attention head of a network",
     "view": "draw word alignments, as a page to read and correct them or as a figure",
     "project": "carry tags or labels onto an existing translation",
     "lexicon": "make a bilingual dictionary from links",
     "export": "make a copy of a model that translates faster, with CTranslate2",
-    "convert": "turn links of another format, base or direction into Pharaoh",
+    "convert": "rewrite links from other formats in Pharaoh format: 0-0 1-2 2-1",
 }
 _STATUS_OF_BROKEN_PIPE = 141  # what a shell reports for SIGPIPE, which Windows lacks
 
@@ -56,8 +56,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     top = ArgumentParser(
         "fairseq-align",
         usage=f"%(prog)s COMMAND [--help] ...\n\n{listing}\n",
-        description="Word alignment: which source word each target word came from. With networks, "
-        "a model translates too.",
+        description="Find which source word each word of a translation came from. The link 1-2 "
+        "joins source word 1 to target word 2, counted from 0.",
+        epilog="To start, run `fairseq-align align labse text.en text.fr`, which needs no training "
+        "but downloads a pretrained encoder.",
     )
     asked = argv[:1] == ["--version"]
     top.add_argument("--version", action="version", version=version() if asked else "")

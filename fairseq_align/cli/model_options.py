@@ -20,6 +20,7 @@ ANY_MODEL = (
     f"a model folder; {DEFAULT_ENCODER_MODEL} or {HUB_PREFIX}NAME for a pretrained encoder, which "
     "needs no training; or fairseq checkpoints joined by ':'"
 )
+MODEL_WITH_NETWORKS = "a model folder that has networks, or fairseq checkpoints joined by ':'"
 
 
 def add_model(parser: ArgumentParser, name: str = "model", meaning: str = ANY_MODEL) -> None:
@@ -44,7 +45,10 @@ def add_model(parser: ArgumentParser, name: str = "model", meaning: str = ANY_MO
         help="their subword model (default: the one in the data folder)",
     )
     subwords.add_argument(
-        "--bpe-codes", type=Path, metavar="FILE", help="their subword-nmt or fastBPE merges"
+        "--bpe-codes",
+        type=Path,
+        metavar="FILE",
+        help="their subword model, if it is from subword-nmt or fastBPE",
     )
 
 
@@ -67,8 +71,7 @@ def _add_loading(parser: ArgumentParser) -> None:
         "--no-language-check",
         dest="check_languages",
         action="store_false",
-        help="take the text to be in the model's languages and in their order, even if it seems "
-        "not to be",
+        help="do not check that the text is in the model's two languages, and in their order",
     )
 
 
@@ -77,8 +80,8 @@ def add_directions(parser: ArgumentParser, ensemble: bool = False) -> None:
     parser.add_argument(
         "--direction",
         choices=["forward", "reverse", "both"],
-        help="the direction whose links to print; they are always in source-target order "
-        "(default: all that MODEL has)",
+        help="forward finds a source word for each target word, and reverse does the opposite. "
+        "Links are always in source-target order (default: all that MODEL has)",
     )
     default = f"the model's own method, or else {DEFAULT_METHOD}"
     options.add_symmetrize(parser, otherwise=default, ensemble=ensemble)

@@ -60,8 +60,8 @@ def add_languages(parser: ArgumentParser) -> None:
         "--languages",
         nargs=2,
         metavar=("SRC", "TGT"),
-        help="the sides to take from a TMX, XLIFF or PO file, or the columns of a CSV or TSV "
-        "(default: a model's, or the file's only two)",
+        help="the two languages to read from a TMX, XLIFF or PO file, or the two columns of a CSV "
+        "or TSV (default: the model's languages, or the file's if it has only two)",
     )
 
 
@@ -77,7 +77,9 @@ def add_out(parser: ArgumentParser) -> None:
 
 def add_device(parser: ArgumentParser) -> None:
     """Add ``--device``."""
-    parser.add_argument("--device", help="such as cpu or cuda:1 (default: a GPU if there is one)")
+    parser.add_argument(
+        "--device", help="where to run, such as cpu or cuda:1 (default: a GPU if there is one)"
+    )
 
 
 def add_symmetrize(
@@ -107,7 +109,9 @@ def add_symmetrize(
 
 def add_link_options(parser: ArgumentParser, name: str) -> None:
     """Add ``--NAME-base`` and ``--flip-NAME``."""
-    links = f"--{name}'s links" if name == "train-gold" else f"the {name}"
+    links = "the gold links" if name == "gold" else f"the {name}"
+    if name == "train-gold":
+        links = "the links of --train-gold"
     parser.add_argument(
         f"--{name}-base",
         type=int,
@@ -142,12 +146,15 @@ def require_apart(outputs: Iterable[str | None]) -> None:
 def add_text_check(parser: ArgumentParser) -> None:
     """Add ``--text`` and ``--tokenize``, for a command that reads links without their text."""
     parser.add_argument(
-        "--text", nargs="+", metavar=("SRC", "TGT"), help="refuse links outside this parallel text"
+        "--text",
+        nargs="+",
+        metavar=("SRC", "TGT"),
+        help="the sentence pairs; a link to a word that they lack is then refused",
     )
     parser.add_argument(
         "--tokenize",
         action=BooleanOptionalAction,
-        help="whether the links count the tokens of --text, or what spaces separate",
+        help="whether to split --text into tokens before its words are counted, as in `align`",
     )
     add_languages(parser)
 

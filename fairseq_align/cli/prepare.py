@@ -11,9 +11,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the folder to make")
     data_options.add_data(parser, str(DEFAULT_VOCABULARY))
     parser.add_argument(
-        "--valid-labels", metavar="FILE", help="word links for --valid, read as --labels FILE is"
+        "--valid-labels",
+        metavar="FILE",
+        help="word links for --valid, in the same form as --labels FILE",
     )
-    data_options.add_text(parser, "test", "text for fairseq-generate")
+    data_options.add_text(parser, "test", "test text, which fairseq-generate will read")
 
     group = parser.add_argument_group("for an existing translator, in place of --vocab-size")
     subwords = group.add_mutually_exclusive_group()

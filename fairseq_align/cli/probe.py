@@ -10,7 +10,7 @@ from fairseq_align.view.heat_map import draw_surveys
 
 def add_arguments(parser: ArgumentParser) -> None:
     """Add the arguments of `probe`."""
-    model_options.add_model(parser)
+    model_options.add_model(parser, meaning=model_options.MODEL_WITH_NETWORKS)
     text_options.add_pairs(parser)
     parser.add_argument("gold", metavar="GOLD", help="the gold links of these pairs")
     options.add_link_options(parser, "gold")

@@ -17,7 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--format",
         choices=["tags", "conll"],
-        help="the format of SRC and of the result (default: found from SRC)",
+        help="the format of SRC and of the result (default: detected from SRC)",
     )
     parser.add_argument(
         "--column",

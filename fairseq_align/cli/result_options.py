@@ -25,7 +25,7 @@ def add_results(parser: ArgumentParser, for_toolkits: bool = True) -> None:
     """Add ``--threshold``, and the options of an `Output`."""
     options.add_out(parser)
     formats = {
-        "pharaoh": "the links alone",
+        "pharaoh": "the links as 0-0 1-2 2-1",
         "jsonl": "the words too, with their character offsets and each link's confidence",
     }
     if for_toolkits:
@@ -41,13 +41,13 @@ def add_results(parser: ArgumentParser, for_toolkits: bool = True) -> None:
         type=options.probability,
         metavar="P",
         help="keep the links with at least this confidence: lower finds more links, and higher "
-        f"makes fewer mistakes (default: the model's own or {DEFAULT_THRESHOLD}, but 0 with a "
-        "heuristic or one direction)",
+        f"makes fewer mistakes (default: the model's own or {DEFAULT_THRESHOLD}, but 0 with one "
+        "direction or with a --symmetrize other than ensemble)",
     )
     parser.add_argument(
         "--possible",
         action="store_true",
-        help=f"print links with a confidence under {SURE} as possible ones: 1p2",
+        help=f"mark links with a confidence under {SURE} as only possible: 1p2 in place of 1-2",
     )
     if for_toolkits:
         add_subwords(parser)
@@ -61,7 +61,7 @@ def add_subwords(parser: ArgumentParser) -> None:
         "--subwords",
         type=Path,
         metavar="SPM",
-        help="count the pieces of this sentencepiece model in place of words, as Marian does",
+        help="count the subwords of this sentencepiece model in place of words, for Marian",
     )
     parser.add_argument(
         "--target-subwords",

@@ -15,8 +15,9 @@ def add_pairs(parser: ArgumentParser, optional: bool = False) -> None:
         nargs="?" if optional else None,
         default="-",
         metavar="SRC",
-        help="source sentences, one a line. Without TGT, it has both sides: a TMX, XLIFF, PO or "
-        "CSV file, or lines of `source ||| target`, or tab-separated lines. - is stdin",
+        help="a file of source sentences, one a line. Without TGT, it must have both languages: a "
+        "TMX, XLIFF, PO or CSV file, lines of `source ||| target`, or tab-separated lines. Give - "
+        "for stdin",
     )
     parser.add_argument("target", nargs="?", metavar="TGT", help="their translations, one a line")
     add_text(parser)
@@ -30,9 +31,9 @@ def add_text(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--tokenize",
         action=BooleanOptionalAction,
-        help="--tokenize splits both sides into tokens, and indices count those. --no-tokenize "
-        "takes the text as tokenized already (default: indices count what spaces separate, but "
-        "raw Chinese, Japanese or Thai is segmented)",
+        help="choose which words the links count. --tokenize splits the text into words and "
+        "punctuation marks. --no-tokenize splits only at spaces (default: at spaces, but Chinese, "
+        "Japanese or Thai without spaces is split into words)",
     )
 
 
@@ -55,6 +56,9 @@ def text_files(args: Namespace, *paths: str) -> TextFiles:
 def add_encoder(parser: ArgumentParser, purpose: str = "", can_drop: bool = False) -> None:
     """Add ``--encoder`` if it has a `purpose`, and ``--no-encoder`` if one `can_drop` it."""
     group = parser.add_mutually_exclusive_group()
+    default = DEFAULT_ENCODER
+    if can_drop:
+        default = f"the model's own, or else {DEFAULT_ENCODER}"
     if purpose:
         group.add_argument(
             "--encoder",
@@ -62,8 +66,8 @@ def add_encoder(parser: ArgumentParser, purpose: str = "", can_drop: bool = Fals
             const=True,
             type=_encoder_name,
             metavar="NAME",
-            help=f"{purpose} a pretrained multilingual encoder: a folder, or a hub name to "
-            f"download (without NAME: the model's own, or else {DEFAULT_ENCODER})",
+            help=f"{purpose} a pretrained multilingual encoder. NAME is a folder, or a name on the "
+            f"Hugging Face hub (without NAME: {default})",
         )
     if can_drop:
         group.add_argument(
@@ -71,7 +75,7 @@ def add_encoder(parser: ArgumentParser, purpose: str = "", can_drop: bool = Fals
             dest="encoder",
             action="store_const",
             const=False,
-            help="leave out the encoder that MODEL has",
+            help="do not use the pretrained encoder that the existing model has",
         )
 
 

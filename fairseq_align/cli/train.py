@@ -14,7 +14,7 @@ logger = logging.getLogger(__name__)
 def add_arguments(parser: ArgumentParser) -> None:
     """Add the arguments of `train`."""
     parser.epilog = (
-        "Flags after -- go to fairseq-train. If it is interrupted, run it again to resume."
+        "Flags after -- go to fairseq-train. To resume after an interruption, run the same command."
     )
     parser.add_argument(
         "--out",
@@ -27,15 +27,15 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--no-networks",
         dest="networks",
         action="store_false",
-        help="train only the statistical aligner (the HMM), and add any --encoder. This takes "
-        "seconds or minutes, but the model cannot translate",
+        help="train only the statistical aligner (the HMM), and no translation networks. This "
+        "takes seconds or minutes. The model aligns, but cannot translate. --encoder still works",
     )
     parser.add_argument(
         "--minutes",
         type=options.positive(float),
         metavar="N",
-        help="wall time for all steps (default: until validation loss stops falling, "
-        "or the preset's updates run out)",
+        help="fit all steps into N minutes (default: train until the networks stop improving, or "
+        "reach the preset's limit of updates)",
     )
     parser.add_argument(
         "--preset",
@@ -51,12 +51,15 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     data_options.add_data(parser, "the preset's", trains=True)
     data_options.add_gold(
-        parser, "gold", "development links, which choose the threshold and give an AER in training"
+        parser,
+        "gold",
+        "gold links that are not learned from, but used to choose the threshold and to log the "
+        "alignment error rate (AER)",
     )
     parser.add_argument(
         "--choose-by-gold",
         action="store_true",
-        help="choose checkpoints, and stop early, by that AER and not by validation loss",
+        help="choose checkpoints, and stop early, by the AER on --gold and not by validation loss",
     )
 
 

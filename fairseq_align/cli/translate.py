@@ -8,7 +8,7 @@ from fairseq_align.links.choice import add_choice_args
 
 def add_arguments(parser: ArgumentParser) -> None:
     """Add the arguments of `translate`."""
-    model_options.add_model(parser)
+    model_options.add_model(parser, meaning=model_options.MODEL_WITH_NETWORKS)
     parser.add_argument(
         "file",
         nargs="?",
@@ -18,14 +18,16 @@ def add_arguments(parser: ArgumentParser) -> None:
         "with its missing translations filled in (default: stdin)",
     )
     parser.add_argument(
-        "--reverse", action="store_true", help="translate from the model's target language"
+        "--reverse",
+        action="store_true",
+        help="translate in the opposite direction, from the model's target language",
     )
     parser.add_argument(
         "--beam",
         type=options.positive(int),
         default=5,
         metavar="N",
-        help="the beam size of the search (default: 5)",
+        help="how many unfinished translations the search keeps at each step (default: 5)",
     )
     parser.add_argument(
         "--retranslate", action="store_true", help="also replace the translations that a file has"

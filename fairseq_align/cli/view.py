@@ -67,7 +67,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         type=options.positive(int),
         default=500,
         metavar="N",
-        help="show attention, which is large, for the first N pairs only (default: 500)",
+        help="show attention for the first N pairs only, to keep the page small (default: 500)",
     )
 
 
