@@ -3,7 +3,7 @@
 import csv
 
 from support.commands import cli
-from support.paths import ENGLISH, FRENCH, MODEL
+from support.paths import ENGLISH, FRENCH, HMM_MODEL, MODEL
 
 import fairseq_align
 from fairseq_align.apps.glossary import read_glossary
@@ -70,3 +70,25 @@ def test_a_model_gives_the_links_in_python_and_on_the_command_line():
         entries = fairseq_align.lexicon(aligned)
     assert next(entry.target for entry in entries if entry.source == "cat") == "chat"
     assert len(cli("lexicon", ENGLISH, FRENCH, MODEL).lines) == len(entries) + 1
+
+
+def test_the_output_grows_in_proportion_to_a_long_pair(write):
+    def table(size):
+        words = " ".join(f"word{n}" for n in range(size))
+        links = " ".join(f"{n}-{n}" for n in range(size))
+        return cli("lexicon", write("pairs", f"{words} ||| {words}"), write("links", links)).lines
+
+    small, large = table(200), table(800)
+    assert sum(map(len, large)) < 5 * sum(map(len, small))
+    for source, *_, example in (row.split("\t") for row in large[1:]):
+        assert all(source in side for side in example.split(" ||| "))
+
+
+def test_nothing_is_learned_from_a_fuzzy_entry(write):
+    catalogue = write(
+        "fr.po",
+        'msgid ""\nmsgstr "Language: fr\\n"\n\n#, fuzzy\nmsgid "the cat"\nmsgstr "le chat"\n\n'
+        'msgid "a house"\nmsgstr "une maison"\n',
+    )
+    printed = cli("lexicon", catalogue, HMM_MODEL).out
+    assert "house\tmaison" in printed and "chat" not in printed

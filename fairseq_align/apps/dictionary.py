@@ -1,4 +1,4 @@
-"""A bilingual dictionary from links."""
+"""Making a bilingual dictionary from word links."""
 
 import re
 import unicodedata
@@ -14,20 +14,23 @@ from fairseq_align.text.words import Span
 
 _INITIALS = re.compile(r"\.[^\W\d]\.\W*$")
 _BRACKET = re.compile(r"[][(){}«»“”]")
+_LONGEST_EXAMPLE = 200  # characters of each side
 
 
 class Entry(NamedTuple):
-    """A word or phrase and one of its translations.
+    """A word or phrase, and one of its translations.
 
     Attributes:
-        p_target: the share of the linked uses of `source` that have this target: p(target|source).
+        count: how often the two were linked.
+        p_target: p(target|source), the share of the linked uses of `source` that have this target.
         p_source: p(source|target).
-        line: the first pair that has the entry, counted from 1. `example` is its text.
+        line: the first pair that has the entry, counted from 1.
+        example: the text of that pair. Of a long side, it has only the part around the entry.
     """
 
     source: str
     target: str
-    count: int  # type: ignore[assignment]  # which hides tuple.count
+    count: int  # type: ignore[assignment]  # it hides tuple.count
     p_target: float
     p_source: float
     line: int
@@ -41,21 +44,29 @@ def lexicon(
     min_count: int = 1,
     min_probability: float = 0.0,
 ) -> list[Entry]:
-    """Count the phrases that are linked only to each other, whatever their case.
+    """Count the phrases that are linked only to each other. Upper and lower case count as one.
 
-    The commonest source comes first, and each source's commonest target.
+    The commonest source comes first. The entries of one source begin with its commonest target.
 
     Args:
-        max_words: on each side of an entry.
-        min_probability: that both of an entry's probabilities must reach.
+        max_words: the most words on each side of an entry.
+        min_count: the lowest `Entry.count` of an entry that is kept.
+        min_probability: the lowest value of both of its probabilities.
     """
     spellings: Counter[tuple[str, str]] = Counter()
     first_seen: dict[tuple[str, str], tuple[int, str]] = {}
     for line, pair in enumerate(alignments, 1):
-        example = line, f"{pair.source} ||| {pair.target}"
-        for phrases in _phrases(pair, max_words):
-            spellings[phrases] += 1
-            first_seen.setdefault(phrases, example)
+        whole = f"{pair.source} ||| {pair.target}"  # the entries of a short pair share this string
+        is_short = max(len(pair.source), len(pair.target)) <= _LONGEST_EXAMPLE
+        for source_span, target_span in linked_spans(pair, max_words, max_words):
+            source = _phrase(pair.source_words, pair.source_offsets, source_span)
+            target = _phrase(pair.target_words, pair.target_offsets, target_span)
+            if not (source and target):
+                continue
+            if (source, target) not in first_seen:
+                text = whole if is_short else example(pair, source_span[0], target_span[0])
+                first_seen[source, target] = line, text
+            spellings[source, target] += 1
 
     variants = defaultdict(list)
     sources: Counter[str] = Counter()
@@ -77,31 +88,53 @@ def lexicon(
     )
 
 
-def _phrases(pair: Alignment, max_words: int) -> Iterator[tuple[str, str]]:
-    """Stretches that begin and end with linked words, and that no link leaves."""
+def example(pair: Alignment, source_word: int, target_word: int) -> str:
+    """Return the text of a pair. A long side is cut to the part around the word with that index."""
+    source = _excerpt(pair.source, pair.source_offsets[source_word][0])
+    target = _excerpt(pair.target, pair.target_offsets[target_word][0])
+    return f"{source} ||| {target}"
+
+
+def _excerpt(text: str, middle: int) -> str:
+    start = max(min(middle - _LONGEST_EXAMPLE // 2, len(text) - _LONGEST_EXAMPLE), 0)
+    end = start + _LONGEST_EXAMPLE
+    before = "…" if start else ""
+    after = "…" if end < len(text) else ""
+    return before + text[start:end] + after
+
+
+def linked_spans(
+    pair: Alignment, source_words: int, target_words: int
+) -> Iterator[tuple[range, range]]:
+    """Yield the pairs of spans that begin and end with linked words, and link to nothing else.
+
+    The two numbers are the most words that a span may have on each side.
+    """
     sources, targets = partners(pair.links), partners(flip(pair.links))
     for first in sorted(targets):
         reached: set[int] = set()
-        for last in filter(targets.__contains__, range(first, first + max_words)):
+        for last in filter(targets.__contains__, range(first, first + source_words)):
             reached |= targets[last]
             span = range(min(reached), max(reached) + 1)
-            if len(span) > max_words:
+            if len(span) > target_words:
                 break
             if all(first <= i <= last for j in span for i in sources.get(j, ())):
-                source = _text(pair.source_words, pair.source_offsets, range(first, last + 1))
-                target = _text(pair.target_words, pair.target_offsets, span)
-                if source and target:
-                    yield source, target
+                yield range(first, last + 1), span
 
 
-def _text(words: list[str], offsets: list[Span], span: range) -> str:
-    """A phrase without the punctuation around it; none if a word at its edge is only that."""
+def _phrase(words: list[str], offsets: list[Span], span: range) -> str:
+    """Return the text of a span without the punctuation around it.
+
+    The result is empty if the first or the last word is only punctuation.
+    """
     if not all(any(map(str.isalnum, words[n])) for n in (span[0], span[-1])):
         return ""
     text = words[span[0]]
     for n in span[1:]:
-        text += " " * (offsets[n - 1][1] < offsets[n][0]) + words[n]
+        if offsets[n - 1][1] < offsets[n][0]:
+            text += " "
+        text += words[n]
     # Marks that belong to words stay, as in ".NET", "C#", "50%" and "U.S."
-    closing = "'’#%" + "." * bool(_INITIALS.search(text))
+    closing = "'’#%." if _INITIALS.search(text) else "'’#%"
     text = text[slice(*without_edges(text, (0, len(text)), (".-#@", closing)))]
     return "" if len(span) > 1 and _BRACKET.search(text) else unicodedata.normalize("NFC", text)
