@@ -3,7 +3,6 @@
 DATA holds markup-tags, europarl-ner, refresd, multi30k-ende and the folders that corpora.py names.
 """
 
-import json
 import re
 from argparse import ArgumentParser, Namespace
 from collections import Counter
@@ -15,6 +14,7 @@ import numpy as np
 from corpora import CORPORA
 from programs import run, save
 
+import fairseq_align
 from fairseq_align.files.reading import TextFile
 from fairseq_align.formats.conll import Conll
 from fairseq_align.text.markup import Marked
@@ -27,23 +27,22 @@ def lines(path: Path) -> list[str]:
     return list(TextFile(str(path)))
 
 
-def files(args: Namespace, name: str, pairs: Pairs) -> list[Path]:
-    return [
-        save(args.work / f"{name}.{n}", side) for n, side in enumerate(zip(*pairs, strict=True))
-    ]
+def files(work: Path, name: str, pairs: Pairs) -> list[Path]:
+    return [save(work / f"{name}.{n}", side) for n, side in enumerate(zip(*pairs, strict=True))]
 
 
-def model(args: Namespace, name: str, pairs: Iterable[tuple[str, str]], *flags: str) -> Path:
-    if not (folder := args.work / name).exists():
-        text = files(args, name, list(pairs))
-        run("fairseq-align", "train", *text, "--no-networks", "--out", folder, *flags)
+def model(work: Path, name: str, pairs: Iterable[tuple[str, str]]) -> Path:
+    """Return the folder of an HMM of these pairs, after training it if it is not there."""
+    if not (folder := work / name).exists():
+        text = files(work, name, list(pairs))
+        run("fairseq-align", "train", *text, "--no-networks", "--out", folder)
     return folder
 
 
 def captions(args: Namespace) -> Path:
-    """A model of 10,000 pairs from another domain."""
+    """Return a model of 10,000 image captions, which are far from the text that it is used on."""
     sides = (lines(args.data / f"multi30k-ende/train.{end}") for end in ("en", "de"))
-    return model(args, "captions", islice(zip(*sides, strict=True), 10_000))
+    return model(args.work, "captions", islice(zip(*sides, strict=True), 10_000))
 
 
 def has_tag_inside(line: str) -> bool:
@@ -53,6 +52,7 @@ def has_tag_inside(line: str) -> bool:
 
 
 def tags(args: Namespace) -> None:
+    """Print how often `project` puts tags where a translator did."""
     sides = {
         end: [*chain(*(lines(p) for p in sorted(args.data.glob(f"markup-tags/dev-*.{end}"))))]
         for end in ("en", "de", "hu")
@@ -60,7 +60,7 @@ def tags(args: Namespace) -> None:
     for end, flags in (("de", ()), ("hu", ()), ("de", ("--encoder",)), ("hu", ("--encoder",))):
         pairs = list(zip(sides["en"], sides[end], strict=True))
         pairs = [pair for pair in pairs if has_tag_inside(pair[0])] if flags else pairs
-        text = files(args, "tags", [(source, TAG.sub("", target)) for source, target in pairs])
+        text = files(args.work, "tags", [(source, TAG.sub("", target)) for source, target in pairs])
         found = run("fairseq-align", "project", *text, captions(args), *flags)
         save(args.work / f"projected{''.join(flags)}.{end}", found)
         rows = [(*pair, made) for pair, made in zip(pairs, found, strict=True)]
@@ -74,6 +74,8 @@ def tags(args: Namespace) -> None:
 
 
 def entities(args: Namespace) -> None:
+    """Print the F1 of named entities that `project` carries from English to German."""
+
     def read(path: Path) -> list[tuple[str, list[str]]]:
         layout = Conll(TextFile(str(path)), 0, -1, is_bio=True, is_conllu=False)
         return [sentence[:2] for sentence in layout.read(layout.file)]
@@ -97,64 +99,80 @@ def entities(args: Namespace) -> None:
 
 
 def auc(good: Sequence[float], bad: Sequence[float]) -> float:
+    """Return the chance that a good pair scores above a bad one. A tie counts as half."""
     leads = np.subtract.outer(good, bad)
     return float(((leads > 0) + (leads >= 0) * 1.0).mean() / 2)
 
 
-def checked(
-    args: Namespace, folder: Path, pairs: Pairs, *flags: str
-) -> list[tuple[float, list[str]]]:
-    printed = run("fairseq-align", "check", folder, *files(args, "check", pairs), *flags)
-    return [(record["score"], record["flags"]) for record in map(json.loads, printed)]
-
-
-def corpus_model(args: Namespace, name: str) -> Path:
-    return model(args, name, ((s.text, t.text) for s, t in CORPORA[name].pairs(args.data, "train")))
+def corpus_model(data: Path, work: Path, name: str) -> Path:
+    """Return the folder of an HMM of one of `CORPORA`."""
+    return model(work, name, ((s.text, t.text) for s, t in CORPORA[name].pairs(data, "train")))
 
 
 def spoiled(args: Namespace) -> None:
-    """A shifted pair has the next line's target, and a truncated one the first half of its own."""
+    """Print how well an HMM finds spoiled pairs.
+
+    A shifted pair has the next line's target, and a truncated one the first half of its own.
+    """
     for name, corpus in CORPORA.items():
         good = [(source.text, target.text) for source, target in corpus.pairs(args.data, "dev")]
         shifted = [(s, t) for (s, _), (_, t) in zip(good, good[1:] + good[:1], strict=True)]
         halves = [(s, " ".join(t.split()[: len(t.split()) // 2 or 1])) for s, t in good]
-        found = checked(args, corpus_model(args, name), good + shifted + halves)
-        parts = [found[n * len(good) : (n + 1) * len(good)] for n in range(3)]
-        scores = [[score for score, _ in part] for part in parts]
+        hmm = fairseq_align.load(corpus_model(args.data, args.work, name), check_languages=False)
+        parts = [list(hmm.check(pairs)) for pairs in (good, shifted, halves)]
+        scores = [[check.score for check in part] for part in parts]
         flagged = (
-            np.mean([bool(flags) and kind in ["", *flags] for _, flags in part])
-            for part, kind in zip(parts, ("", "shifted", "omission"), strict=True)
+            np.mean([bool(check.flags) for check in parts[0]]),
+            np.mean(["shifted" in check.flags for check in parts[1]]),
+            np.mean(["omission" in check.flags for check in parts[2]]),
         )
         cells = [f"{auc(scores[0], bad):.3f}" for bad in scores[1:]] + [f"{f:.0%}" for f in flagged]
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
-def refresd(args: Namespace) -> None:
+def refresd_pairs(args: Namespace) -> tuple[list[tuple[str, str]], list[str]]:
+    """Return REFreSD's pairs, and the label of each."""
     rows = [line.split("\t") for line in lines(args.data / "refresd/REFreSD_rationale")[1:]]
-    pairs = [(row[2], row[3]) for row in rows]
+    return [(row[2], row[3]) for row in rows], [row[1] for row in rows]
+
+
+def print_refresd_row(name: str, scores: Iterable[float], labels: list[str]) -> None:
+    """Print the AUC of the equivalent pairs against all others, and against the unrelated ones."""
+    values, kinds = np.fromiter(scores, float), np.array(labels)
+    is_good = kinds == "no_meaning_difference"
+    cells = (auc(values[is_good], values[bad]) for bad in (~is_good, kinds == "unrelated"))
+    print(f"| {name} | {' | '.join(f'{cell:.3f}' for cell in cells)} |", flush=True)
+
+
+def refresd(args: Namespace) -> None:
+    """Print how well `check` ranks pairs that people have labelled."""
+    pairs, labels = refresd_pairs(args)
+    hmm = corpus_model(args.data, args.work, "hansards")
+    for name, model_name, encoder in (
+        ("`check`", hmm, None),
+        ("`check labse`", "labse", None),
+        ("`check --encoder`", hmm, True),
+    ):
+        checks = fairseq_align.load(model_name, encoder=encoder).check(pairs)
+        print_refresd_row(name, (check.score for check in checks), labels)
+
+
+def eflomal(args: Namespace) -> None:
+    """Print the same for eflomal's sentence scores, on the Hansards with REFreSD appended."""
+    pairs, labels = refresd_pairs(args)
     corpus = [(s.text, t.text) for s, t in CORPORA["hansards"].pairs(args.data, "train")]
-    text = files(args, "eflomal", [(s.lower(), t.lower()) for s, t in corpus + pairs])
-    outs = [args.work / f"eflomal.{end}" for end in "frFR"]
+    text = files(args.work, "eflomal", [(s.lower(), t.lower()) for s, t in corpus + pairs])
+    outs = [args.work / f"eflomal.{end}" for end in ("f", "r", "f-scores", "r-scores")]
     if not outs[-1].exists():
         flags = zip(("-s", "-t", "-f", "-r", "-F", "-R"), text + outs, strict=True)
         run("eflomal-align", "--overwrite", *chain(*flags))
     costs = np.array([lines(path)[-len(pairs) :] for path in outs[2:]], float).clip(max=1e9)
-    folder = corpus_model(args, "hansards")
-    systems = {
-        "eflomal, the mean of both directions": -costs.mean(0),
-        "eflomal, the worse direction": -costs.max(0),
-        "`check`": np.array([score for score, _ in checked(args, folder, pairs)]),
-        "`check --encoder`": np.array([s for s, _ in checked(args, folder, pairs, "--encoder")]),
-    }
-    kinds = np.array([row[1] for row in rows])
-    for name, scores in systems.items():
-        good, others = scores[kinds == "no_meaning_difference"], kinds != "no_meaning_difference"
-        cells = (auc(good, scores[bad]) for bad in (others, kinds == "unrelated"))
-        print(f"| {name} | {' | '.join(f'{cell:.3f}' for cell in cells)} |", flush=True)
+    print_refresd_row("eflomal, the mean of both directions", -costs.mean(0), labels)
+    print_refresd_row("eflomal, the worse direction", -costs.max(0), labels)
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (tags, entities, spoiled, refresd)}
+    parts = {part.__name__: part for part in (tags, entities, spoiled, refresd, eflomal)}
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, metavar="DATA")
     parser.add_argument("work", type=Path, metavar="WORK")

@@ -8,6 +8,7 @@ import pytest
 from support.commands import cli
 from support.paths import ENGLISH, FORMAT_2_MODEL, FRENCH, HMM_MODEL, MODEL, lines
 
+import fairseq_align
 from fairseq_align.runtime import streaming
 
 PAIRS = list(zip(lines(ENGLISH), lines(FRENCH), strict=True))
@@ -42,9 +43,44 @@ def test_omissions_and_additions_have_their_spans(check):
     assert empty["score"] == 0
 
 
-def test_a_wrong_word_scores_low_though_it_has_no_rival(check):
-    right, wrong = (check([("cat", word)])[0]["score"] for word in ("chat", "maison"))
-    assert right > 0.8 and wrong < 0.5
+def test_a_wrong_one_word_pair_scores_low(check):
+    right, wrong = check([("cat", "chat"), ("cat", "maison")])
+    assert right["score"] > 0.6 and not right["flags"]
+    assert wrong["score"] < 0.5 and wrong["flags"] == ["mismatch"]
+
+
+def test_a_bad_pair_of_the_training_text_does_not_confirm_itself():
+    pairs = [*PAIRS * 3, ("the cat sees a house", "marins lavent ponts sales hier")]
+    *good, bad = fairseq_align.train(pairs, networks=False).check(pairs)
+    assert bad.flags == ["mismatch"] and not any(check.flags for check in good)
+
+
+def test_unknown_words_are_a_fault_unless_the_language_check_is_off(check):
+    pair = "the cat sees a house", "кошка видит старый дом"
+    assert check([pair])[0]["score"] < 0.5
+    (found,) = check([pair], "--no-language-check")
+    assert (found["score"], found["flags"]) == (0.5, [])
+
+
+def test_a_score_does_not_depend_on_the_other_lines(check):
+    pairs = [("the cat sees a house", "le chat"), ("the cat 猫", "le chat 猫が好き"), PAIRS[0]]
+    flag = "--no-language-check"
+    alone = [check([pair], flag)[0]["score"] for pair in pairs]
+    among_others = check(pairs + [("the cat", "猫が家を見ています")] * 9, flag)
+    assert [record["score"] for record in among_others[:3]] == alone
+
+
+def test_a_japanese_ending_is_no_unaligned_span(check):
+    (found,) = check([("Tom", "Tom しました")], "--no-language-check")
+    assert found["target_unaligned"] == [] and found["flags"] == []
+
+
+def test_the_result_in_python():
+    model = fairseq_align.load(HMM_MODEL)
+    (found,) = model.check([("the cat <b>sees a house</b>", "le chat <b></b>")], markup=True)
+    assert isinstance(found, fairseq_align.Check) and found.flags == ["omission"]
+    assert found.omitted == ["sees a house"] and "“sees a house”" in found.reason
+    assert found.source_unaligned == [(11, 23)] and (1, 1) in found.alignment.links
 
 
 @pytest.mark.parametrize(
@@ -119,6 +155,72 @@ def test_placeholders_and_tags_are_compared(check, ours, theirs, flag):
 def test_a_like_neighbour_hides_no_lost_placeholder(check):
     _, lost = check([("the cat sees", "le chat voit"), ("the cat sees %s", "le chat voit")])
     assert lost["flags"] == ["placeholder"]
+
+
+def test_a_similar_neighbour_is_no_shift(check):
+    whole = "the cat sees a house", "le chat voit une maison"
+    found = check([whole, (whole[0], "le chat"), ("the cat", "le chat")])
+    assert [record["flags"] for record in found] == [[], ["omission"], []]
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "key"),
+    [
+        (
+            "{n, plural, one {the cat} other {the cat sees a house}}",
+            "{n, plural, one {le chat} other {%s}}",
+            "other",
+        ),
+        ("%count% the cat sees a house|%count% the cat", "%%count%% %s|%%count%% le chat", "0"),
+    ],
+)
+def test_each_branch_of_a_plural_is_checked(check, source, target, key):
+    good, bad = check([(source, target % text) for text in ("le chat voit une maison", "le chat")])
+    assert good["flags"] == [] and bad["flags"] == ["omission"]
+    assert bad["reason"].startswith(f'Branch "{key}"')
+    assert [source[a:b] for a, b in bad["source_unaligned"]] == ["sees a house"]
+
+
+CATALOGUE = """msgid ""
+msgstr "Language: fr\\nPlural-Forms: nplurals=2; plural=(n%10!=1);\\n"
+
+#, fuzzy
+msgid "the cat"
+msgstr "le chat"
+
+#, python-format
+msgid "the cat sees %(name)r"
+msgstr "le chat voit"
+
+#, python-format
+msgid "a house"
+msgid_plural "%(n)d house"
+msgstr[0] "maison"
+msgstr[1] "%(n)d maison"
+"""
+
+
+def test_a_catalogue_is_checked_by_its_formats_plural_rule_and_states(write):
+    printed = cli("check", HMM_MODEL, write("fr.po", CATALOGUE)).lines
+    fuzzy, lost, for_1_and_21, for_others = map(json.loads, printed)
+    assert (fuzzy["flags"], fuzzy["state"]) == (["unreviewed"], "fuzzy") and fuzzy["score"] > 0.5
+    assert lost["flags"] == ["placeholder"] and "%(name)r" in lost["reason"]
+    assert for_1_and_21["flags"] == ["placeholder"] and for_others["flags"] == []
+
+
+def test_csv_shows_tags_as_marks_with_the_state_and_the_reason(write):
+    code = '<ph id="7">&lt;img src="cat.png"/&gt;</ph>'
+    job = write(
+        "job.xlf",
+        '<xliff version="1.2"><file source-language="en" target-language="fr"><body>'
+        f'<trans-unit id="a"><source><g id="3">the cat</g> sees &amp; {code}</source>'
+        f'<target state="final">{code} le chat voit &amp;</target>'
+        "</trans-unit></body></file></xliff>",
+    )
+    (row,) = csv.DictReader(io.StringIO(cli("check --format csv", HMM_MODEL, job).out))
+    assert (row["source"], row["target"]) == ("<1>the cat</1> sees & <2/>", "<2/> le chat voit &")
+    assert (row["state"], row["flags"]) == ("final", "markup")
+    assert row["reason"] == 'The target lacks the source\'s <g id="3">.'
 
 
 def test_unspaced_copies_and_pairs_past_the_limit(check, write):

@@ -23,7 +23,13 @@ _HOUR = regex.compile(
 
 
 class _Number(NamedTuple):
-    """Its possible `values`: "1,500" may be 1500 or 1.5. `in_full` has what it may be short for."""
+    """A number in a text.
+
+    Attributes:
+        values: what it may mean. "1,500" is 1500 in English, and 1.5 in German.
+        groups: its runs of digits.
+        in_full: what it may be short for, as "90" is for 1990.
+    """
 
     values: frozenset[Decimal]
     groups: list[int]
@@ -31,7 +37,7 @@ class _Number(NamedTuple):
 
 
 def numbers_differ(source: str, target: str) -> bool:
-    """Order does not count, and a small number may be written in words on one side."""
+    """Return whether the numbers differ, in any order. A small one may be a word on one side."""
     lone, theirs = _numbers(source), _numbers(target)
     for are_same in _are_equal, _are_short_and_full:
         for number in list(lone):
@@ -44,6 +50,11 @@ def numbers_differ(source: str, target: str) -> bool:
     is_regrouped = groups[0] == groups[1] and len(lone) != len(theirs)  # 14:30 and 14.30
     is_afternoon = len(groups[0]) == len(groups[1]) == 1 and _is_same_hour(*groups[0], *groups[1])
     return not (is_regrouped or (is_afternoon and _HOUR.search(f"{source} {target}")))
+
+
+def written_numbers(text: str) -> list[str]:
+    """Return the numbers of a text, as it writes them."""
+    return [match[0] for match in _NUMBER.finditer(text)]
 
 
 def _are_equal(first: _Number, second: _Number) -> bool:
@@ -61,8 +72,10 @@ def _is_same_hour(first: int, second: int) -> bool:
 def _numbers(text: str) -> list[_Number]:
     found = []
     for match in _NUMBER.finditer(text):
-        parts = _SEPARATOR.split("0" * (match["digits"][0] == ".") + match["digits"])
-        groups, marks, sign = parts[::2], parts[1::2], "-" * bool(match["minus"])
+        digits = match["digits"]
+        parts = _SEPARATOR.split(f"0{digits}" if digits.startswith(".") else digits)
+        groups, marks = parts[::2], parts[1::2]
+        sign = "-" if match["minus"] else ""
         values = set()
         if not marks or (len(groups[-1]) == 3 and _are_thousands(groups, marks)):
             values.add(Decimal(sign + "".join(groups)))
@@ -77,7 +90,7 @@ def _numbers(text: str) -> list[_Number]:
 
 
 def _number(values: set[Decimal], groups: list[str], has_word: bool) -> _Number:
-    """A word after it may be any language's "million", and two digits may be a year's."""
+    """A word after the number may mean "million", and two digits may be the end of a year."""
     in_full = {value * scale for value in values for scale in _WORD_SCALES if has_word}
     if len(groups) == 1 and len(groups[0]) == 2:
         in_full |= {value + century for value in values for century in _CENTURIES}
@@ -85,6 +98,6 @@ def _number(values: set[Decimal], groups: list[str], has_word: bool) -> _Number:
 
 
 def _are_thousands(groups: list[str], marks: list[str]) -> bool:
-    """In India, all groups but the last have two digits."""
+    """Return whether the marks separate thousands. In India, most groups have two digits."""
     is_grouped = len(set(marks)) == 1 and all(len(group) in (2, 3) for group in groups[1:])
     return is_grouped and int(groups[0]) > 0

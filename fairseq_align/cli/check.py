@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-_HEADER = "line", "id", "score", "flags", "source", "target", "omitted", "added"
+_HEADER = "line", "id", "score", "flags", "source", "target", "omitted", "added", "state", "reason"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -32,7 +32,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    """Write a verdict on each pair, and say how many were flagged."""
+    """Write the score and the flags of each pair, and say how many were flagged."""
     text = text_options.text_files(args)
     model = model_options.load_model(args, text, encoder=args.encoder)
     numbered = _counted(model.check(text, markup=args.markup, tokenize=args.tokenize))
@@ -44,6 +44,7 @@ def run(args: Namespace) -> None:
 
 
 def _counted(checks: Iterable["Check"]) -> Iterator[tuple[int, "Check"]]:
+    """Number the results, and log how many had each flag after the last one."""
     flags: Counter[str] = Counter()
     line = flagged = 0
     for line, check in enumerate(checks, 1):
@@ -51,14 +52,20 @@ def _counted(checks: Iterable["Check"]) -> Iterator[tuple[int, "Check"]]:
         flagged += bool(check.flags)
         yield line, check
     kinds = ", ".join(f"{flag} {count:,}" for flag, count in flags.most_common())
-    logger.info(f"Flagged {flagged:,} of {line:,} pairs{f': {kinds}' if kinds else ''}")
+    summary = f"Flagged {flagged:,} of {line:,} pairs"
+    logger.info(f"{summary}: {kinds}" if kinds else summary)
 
 
-def _row(line: int, check: "Check") -> tuple[int, str, float, str, str, str, str, str]:
-    pair = check.alignment
-    omitted, added = (
-        " … ".join(text[start:end] for start, end in check.spans(side))
-        for side, text in enumerate((pair.source, pair.target))
+def _row(line: int, check: "Check") -> tuple[int, str, float, str, str, str, str, str, str, str]:
+    return (
+        line,
+        check.alignment.id or "",
+        check.score,
+        " ".join(check.flags),
+        check.short_source,
+        check.short_target,
+        " … ".join(check.omitted),
+        " … ".join(check.added),
+        check.state,
+        check.reason,
     )
-    verdict = round(check.score, 4), " ".join(check.flags)
-    return line, pair.id or "", *verdict, pair.source, pair.target, omitted, added

@@ -1,0 +1,50 @@
+"""A small neural network that tells good translations from partial and from unrelated ones."""
+
+import json
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from fairseq_align.aligners.interface import Floats
+from fairseq_align.apps.checking import ADDITION, MISMATCH, OMISSION
+
+FITTED = Path(__file__).with_name("match_models.json")  # scripts/fit_check.py writes it
+FAULTS = OMISSION, ADDITION, MISMATCH
+LENGTHS = np.log1p([8, 17, 34, 70])  # of the source, in letters
+_TEMPERATURE = 2  # spreads the scores, which would otherwise nearly all be close to 0 or 1
+
+
+class MatchModel(NamedTuple):
+    """A network with one hidden layer. It gives the log odds of each fault against a good pair.
+
+    Attributes:
+        hidden: ``(features + 1, units)``. The last row is the bias.
+        output: ``(units + 1, faults)``, likewise.
+        limits: for each of `LENGTHS`, the log odds of a fault at which a pair is flagged. Short
+            strings are often translated freely, so their limit is higher.
+    """
+
+    hidden: Floats
+    output: Floats
+    limits: Floats
+
+    def logits(self, features: Floats) -> Floats:
+        """Map ``(..., features)`` to ``(..., faults)``."""
+        units = np.tanh(features @ self.hidden[:-1] + self.hidden[-1])
+        logits: Floats = units @ self.output[:-1] + self.output[-1]
+        return logits
+
+    def judge(self, features: Floats) -> tuple[float, str]:
+        """Return a pair's score from 0 to 1, and its likeliest fault."""
+        logits = self.logits(features)
+        excess = np.logaddexp.reduce(logits) - np.interp(features[0], LENGTHS, self.limits)
+        return float(1 / (1 + np.exp(excess / _TEMPERATURE))), FAULTS[logits.argmax()]
+
+
+@cache
+def match_model(has_encoder: bool) -> MatchModel:
+    """Return the network for an encoder's confidences, or the one for all other aligners."""
+    arrays = json.loads(FITTED.read_text())["encoder" if has_encoder else "hmm"]
+    return MatchModel(*(np.array(array, np.float32) for array in arrays))
