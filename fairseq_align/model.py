@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from hashlib import sha256
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, overload
@@ -18,7 +19,7 @@ from fairseq_align.apps.aligning import AlignmentJob, AlignOptions, Direction
 from fairseq_align.apps.batches import TextExaminer
 from fairseq_align.apps.inputs import PairInput, Pairs, link_file
 from fairseq_align.apps.translating import TranslateOptions
-from fairseq_align.errors import InputError
+from fairseq_align.errors import InputError, UsageError
 from fairseq_align.files.writing import atomically, require_vacant
 from fairseq_align.formats.text_files import TextFiles
 from fairseq_align.links.choice import HeadChoice
@@ -31,7 +32,7 @@ from fairseq_align.storage.manifest import Manifest
 from fairseq_align.storage.options import LoadOptions
 from fairseq_align.text.results import Alignment, Translation
 from fairseq_align.text.segments import Segment
-from fairseq_align.text.splitting import Splitting
+from fairseq_align.text.splitting import SAMPLE_LINES, Splitting
 from fairseq_align.text.words import Pair
 
 if TYPE_CHECKING:
@@ -233,7 +234,16 @@ class Model:
         self.networks("showing attention")
         from fairseq_align.apps.inspection import word_attention  # imports torch
 
-        return word_attention(self.ensemble, pairs)
+        examiner = self._examiner(tokenize=False)
+        reading = examiner.examine(list(pairs[:SAMPLE_LINES]), ("the source", "the target"))
+        return word_attention(examiner.ensemble_for(reading), pairs)
+
+    def languages_of(self, pairs: Pairs) -> tuple[str, str]:
+        """Return the model's languages, in the order in which `pairs` have them."""
+        text = PairInput(pairs, self.languages, markup=False)
+        sample = list(islice(text.plain(), SAMPLE_LINES))
+        is_swapped = self._examiner(None).examine(sample, text.names, text.languages).is_swapped
+        return self.languages[::-1] if is_swapped else self.languages
 
     def networks(self, feature: str) -> "Networks":
         """Return the networks, or raise an error that says that `feature` needs them."""
@@ -315,6 +325,8 @@ class Model:
         return chosen
 
     def _write(self, out: Path, export_precision: str | None) -> "Model":
+        if flags := self.options.heads.flags():
+            raise UsageError(f"a model folder cannot keep {flags}. Load the model without that")
         require_vacant(out)
         networks = self.networks("`export`") if export_precision else self.ensemble.networks
         entry = None
@@ -327,14 +339,18 @@ class Model:
                     networks, self.folder, self.languages, draft, export_precision
                 )
             written = write_folder(draft, self.manifest, self.ensemble, entry)
-        folder = Folder(out, written.manifest)
+        folder = Folder(out.absolute(), written.manifest)
         return Model(
             str(out),
             folder.manifest,
             self.ensemble,
-            LoadOptions(self.options.device, check_languages=self.options.check_languages),
+            LoadOptions(
+                self.options.device,
+                precision=self.options.precision,
+                check_languages=self.options.check_languages,
+            ),
             folder,
-            os.path.abspath(out),
+            str(folder.path),
             folder.digest(self.ensemble),
         )
 

@@ -9,11 +9,13 @@ from toy_corpus import write_corpus
 
 from fairseq_align import InputError
 from fairseq_align.aligners.hmm import training
-from fairseq_align.aligners.hmm.lattice import JUMPS, KIND_OF_JUMP, KINDS, REACH, posteriors
+from fairseq_align.aligners.hmm.lattice import JUMPS, KINDS, REACH, posteriors
 from fairseq_align.aligners.hmm.model import Hmm
 from fairseq_align.aligners.hmm.pair_table import PairTable
 from fairseq_align.aligners.hmm.spelling import spell
 from fairseq_align.aligners.hmm.training import Trainer
+
+KIND_OF_JUMP = np.clip(np.arange(-REACH, REACH + 1), -2, 2) + 2
 
 
 @pytest.fixture(scope="module")

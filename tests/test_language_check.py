@@ -5,9 +5,10 @@ import string
 
 import pytest
 from support.commands import cli
-from support.paths import ENGLISH, FORMAT_3_MODEL, FRENCH, HMM_MODEL, MODEL, lines
+from support.paths import ENGLISH, FORMAT_3_MODEL, FRENCH, GOLD, HMM_MODEL, MODEL, lines
 
 import fairseq_align
+from fairseq_align.text.words import split_words
 
 
 def flipped(rows):
@@ -51,6 +52,34 @@ def test_files_named_as_other_languages_are_refused(write):
         assert cli("align", HMM_MODEL, *text, "--no-language-check").status == 0
 
 
+def test_a_related_language_is_refused_by_the_names_of_its_files(write):
+    files = (
+        write("t.en", "the cat sees the house\n" * 3),
+        write("t.es", "el gato ve la casa de un amigo\n" * 3),
+    )
+    assert cli("align", HMM_MODEL, *files).refused("en-es")
+
+
+def test_training_refuses_text_and_gold_in_the_other_order(tmp_path):
+    pairs = list(zip(lines(ENGLISH), lines(FRENCH), strict=True))
+    with pytest.raises(fairseq_align.UsageError, match="target language first"):
+        fairseq_align.train([p[::-1] for p in pairs], networks=False, start_from=HMM_MODEL)
+    for flag in ("gold", "train-gold"):
+        flags = f"--flip-{flag} --{flag}", FRENCH, ENGLISH, GOLD, "--out", tmp_path / "model"
+        assert cli("train --no-networks", ENGLISH, FRENCH, *flags).refused("same order", status=2)
+
+
+@pytest.mark.slow
+def test_the_attention_of_swapped_text_is_that_of_the_same_words():
+    model, pair = (
+        fairseq_align.load(FORMAT_3_MODEL),
+        tuple(split_words(lines(f)[0]) for f in (ENGLISH, FRENCH)),
+    )
+    (right,), (swapped,) = model.attention([pair]), model.attention([pair[::-1]])
+    assert swapped["reverse"].swapaxes(2, 3) == pytest.approx(right["forward"])
+    assert model.translate("le chat").text  # too short to be refused as French
+
+
 def test_words_of_another_language_are_refused():
     draw = random.Random(0)
 
@@ -61,6 +90,8 @@ def test_words_of_another_language_are_refused():
     source, target, other = sentences(500), sentences(500), sentences(10)
     model = fairseq_align.train(zip(source, target, strict=True), networks=False)
     assert len(list(model.align_all(zip(source[:10], target, strict=False)))) == 10
+    terms = [(a, b) for a, b in zip(" ".join(other).split(), target, strict=False)]
+    assert len(list(model.align_all(terms))) == len(terms)  # a glossary may have only new words
     with pytest.raises(
         fairseq_align.InputError, match="the target seems to be in another language"
     ):

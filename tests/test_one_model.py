@@ -85,6 +85,16 @@ def test_a_pickle_is_refused_if_its_folder_has_changed(tmp_path):
         pickle.loads(saved)
 
 
+@pytest.mark.slow
+def test_saving_works_from_another_directory_and_refuses_a_choice_of_heads(tmp_path, monkeypatch):
+    monkeypatch.chdir(MODEL.parent)
+    model, chosen = fairseq_align.load(MODEL.name), fairseq_align.load(MODEL.name, read_layer=0)
+    monkeypatch.chdir(tmp_path)
+    assert results(model.save("copy")) == results(model)
+    with pytest.raises(fairseq_align.UsageError, match="--read-layer 0"):
+        chosen.save("other")
+
+
 def test_a_model_that_was_never_saved_pickles_and_saves(tmp_path):
     model = fairseq_align.train(TEXT, networks=False)
     copy = pickle.loads(pickle.dumps(model))
@@ -134,6 +144,8 @@ def test_an_encoder_is_a_model_in_every_command(encoder, write, tmp_path, monkey
     assert cli("project", write("s", "<b>sun</b> sea\n"), write("t", "mar sol\n"), "labse").lines
     assert cli("view", pair, "--model labse --out page.html").status == 0
     assert cli("translate labse", pair).refused("needs networks", status=2)
+    assert cli("train --no-networks --from labse --out both", pair).status == 0
+    assert fairseq_align.load("both").ensemble.components.keys() == {"hmm", "encoder"}
     model = fairseq_align.load("labse")
     for same in (
         pickle.loads(pickle.dumps(model)),

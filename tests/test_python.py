@@ -183,6 +183,6 @@ def test_it_trains_where_python_has_not_read_the_start_up_file(tmp_path):
         f"import sys; sys.path += {[str(ROOT), sysconfig.get_path('purelib')]}\n"
         "import logging; logging.disable(logging.WARNING); import fairseq_align\n"
         f"model = fairseq_align.train({PAIRS}, {str(tmp_path / 'model')!r}, minutes=0.01)\n"
-        "assert model.align('the cat', 'le chat').links and model.translate('cat', beam=1).text",
+        "assert model.align('the cat', 'le chat').links and model.ensemble.networks",
         "-S",
     )

@@ -182,3 +182,22 @@ def test_one_word_pairs_are_sure_only_if_the_words_translate_each_other():
     assert model.align("house", "maison").confidences[0] > 0.8
     for wrong in ("chat", "chat."):
         assert max(model.align("house", wrong, threshold=0).confidences, default=0) < 0.3
+
+
+def test_training_keeps_lists_of_tokens_and_the_model_keeps_their_words():
+    pairs = [(["Kyoto", "library,"], ["京都大学附属図書館"]), (["pause"], ["句切れ"])] * 2
+    assert next(fairseq_align.label(iter(pairs))).target_words == pairs[0][1]
+    model = fairseq_align.train(pairs, networks=False)
+    assert model.align("pause", "句切れ").target_words == ["句切れ"]
+    assert model.align("cats", "我喜欢猫").target_words == ["我", "喜欢", "猫"]
+
+
+def test_a_model_remembers_no_tokenize():
+    pairs = [(f"{s}.", f"{t}.") for s, t in zip(lines(ENGLISH), lines(FRENCH), strict=True)]
+    model = fairseq_align.train(pairs, networks=False, tokenize=False)
+    assert list(model.align_all(pairs)) == list(model.align_all(pairs, tokenize=False))
+
+
+def test_every_shard_is_judged_by_the_start_of_the_whole_text(write):
+    text = write("pairs", "<b>the</b> cat ||| le chat\n" + "the cat ||| le chat\n" * 99)
+    assert len(cli("align", HMM_MODEL, text, "--shard 1/10").lines) == 10

@@ -17,9 +17,12 @@ _LETTERS = re.compile(r"[^\W\d_]")
 _PAIRS_TO_READ, _WORDS_TO_READ = 200, 100
 # In nats: how much likelier one language must make the average word, and all words together.
 _LEAST_MEAN_LEAD, _LEAST_TOTAL_LEAD = 1.0, 5.0
-# Of a text's different words, our trial models knew 22% or more if it had their language, and at
-# most 13% if it did not. A model of a few hundred words cannot tell.
-_LEAST_KNOWN_SHARE, _FEWEST_DIFFERENT_WORDS, _FEWEST_HASHES = 0.16, 30, 5000
+_FEWEST_WORDS_OF_A_LONE_SIDE = 6  # "Tour de France" is English too
+# Our trial models knew over half of the words of a text in their language. In other languages they
+# knew under 45% of the words, and at most a tenth of the different long words.
+_LEAST_KNOWN_SHARE, _LEAST_KNOWN_LONG_SHARE, _LONG_WORD_BYTES = 0.5, 0.14, 4
+# A small model cannot tell, and a list of terms lacks the common words of its language.
+_FEWEST_HASHES, _FEWEST_LONG_WORDS, _FEWEST_WORDS_A_LINE = 5000, 30, 4
 _FEWEST_PAIRS_FOR_LOSS, _MOST_PAIRS_FOR_LOSS, _LARGEST_LOSS_RATIO = 3, 8, 0.7
 
 
@@ -28,11 +31,13 @@ class _SideFit(NamedTuple):
 
     Attributes:
         language: 0 or 1 if it is clearly in the model's source or target language.
-        is_unknown: whether it is clearly in neither.
+        is_known: whether the HMM knows most of its different words.
+        is_unknown: whether it is clearly in neither language.
     """
 
-    language: int | None
-    is_unknown: bool
+    language: int | None = None
+    is_known: bool = False
+    is_unknown: bool = False
 
 
 def is_swapped(
@@ -44,7 +49,7 @@ def is_swapped(
 ) -> bool:
     """Return whether the text has the model's target language first.
 
-    The words decide if they can, and otherwise the names of the files do.
+    The words decide if they can, then the names of the files, and then the networks' loss.
 
     Args:
         languages: the model's.
@@ -61,44 +66,71 @@ def is_swapped(
         f"but the model is for {languages[0]} and {languages[1]}. Use a model of its languages, "
         "or `labse`, which has over 100. To go on anyway, pass --no-language-check"
     )
-    if ensemble.hmm:
-        source, target = (_fit(ensemble.hmm, pairs, side) for side in (0, 1))
-        for name, fit in zip(names, (source, target), strict=False):
-            if fit.is_unknown and not ensemble.encoder:
-                raise InputError(f"{name} seems to be in another language, {remedy}")
-        # A side in the other side's language votes for a swap. An empty side has no vote.
-        votes = {
-            None if fit.language is None else fit.language != side
-            for side, fit in enumerate((source, target))
-            if any(pair[side] for pair in pairs)
-        }
-        if votes in ({True}, {False}):
-            return True in votes
+    fits = [_fit(ensemble.hmm, pairs, side) if ensemble.hmm else _SideFit() for side in (0, 1)]
     ours, theirs = (list(map(coded_language, both or ())) for both in (languages, named_languages))
-    if named_languages and all(ours + theirs):
-        if set(ours) == set(theirs):
-            return ours != theirs
-        if not ensemble.encoder:
-            raise InputError(f"by its name, {names[0]} is {'-'.join(named_languages)}, {remedy}")
+    are_named = named_languages is not None and all(ours + theirs)
+    if not ensemble.encoder:
+        for name, fit in zip(names, fits, strict=False):
+            if fit.is_unknown:
+                raise InputError(f"{name} seems to be in another language, {remedy}")
+        if are_named and set(ours) != set(theirs) and not all(fit.is_known for fit in fits):
+            named = "-".join(named_languages or ())
+            raise InputError(f"by its name, {names[0]} is {named}, {remedy}")
+    if (by_words := _is_swapped_by_words(fits, pairs)) is not None:
+        return by_words
+    if are_named and set(ours) == set(theirs):
+        return ours != theirs
     return not ensemble.hmm and _translates_better_swapped(ensemble, pairs)
 
 
+def has_swapped_words(hmm: Hmm, pairs: Sequence[Pair]) -> bool:
+    """Return whether the words alone show that the text has the HMM's target language first."""
+    return bool(_is_swapped_by_words([_fit(hmm, pairs, side) for side in (0, 1)], pairs))
+
+
+def knows_words(hmm: Hmm, words: Sequence[str]) -> bool:
+    """Return whether the HMM's training text had every one of these words."""
+    return bool((find_rows(hmm.hashes, spell(words)[:, FORM]) < len(hmm.hashes)).all())
+
+
+def _is_swapped_by_words(fits: Sequence[_SideFit], pairs: Sequence[Pair]) -> bool | None:
+    """Return None unless every side that has words is clearly in one of the two languages."""
+    sizes = [sum(len(pair[side]) for pair in pairs) for side in (0, 1)]
+    if not all(sizes) and sum(sizes) < _FEWEST_WORDS_OF_A_LONE_SIDE:
+        return None
+    languages = {side: fits[side].language for side in (0, 1) if sizes[side]}
+    if all(language == side for side, language in languages.items()):
+        return False
+    return True if all(language == 1 - side for side, language in languages.items()) else None
+
+
 def _fit(hmm: Hmm, pairs: Sequence[Pair], side: int) -> _SideFit:
-    every = (word for pair in pairs[:_PAIRS_TO_READ] for word in pair[side].words[:_WORDS_TO_READ])
-    words = list(filter(_LETTERS.search, every))
+    lines = [pair[side].words[:_WORDS_TO_READ] for pair in pairs[:_PAIRS_TO_READ] if pair[side]]
+    words = [word for line in lines for word in line if _LETTERS.search(word)]
     if not words:
-        return _SideFit(None, False)
+        return _SideFit()
     forms = spell(words)[:, FORM]
-    counts = hmm.frequencies[:, find_rows(hmm.hashes, forms)]  # (languages, words)
+    rows = find_rows(hmm.hashes, forms)
+    counts = hmm.frequencies[:, rows] * (rows < len(hmm.hashes))  # (languages, words)
     sizes = hmm.frequencies.sum(1, keepdims=True) / len(WORD_FEATURES)
     log_probs = np.log(counts / sizes.clip(min=1) + 0.5 / max(sizes.mean(), 1))
     leads = log_probs[1] - log_probs[0]
     is_clear = abs(leads.mean()) > _LEAST_MEAN_LEAD and abs(leads.sum()) > _LEAST_TOTAL_LEAD
-    _, first_uses = np.unique(forms, return_index=True)
-    can_tell = len(first_uses) >= _FEWEST_DIFFERENT_WORDS and len(hmm.hashes) >= _FEWEST_HASHES
-    known_share = (counts[:, first_uses] > 0).mean(1).max()
-    language = int(leads.mean() > 0) if is_clear else None
-    return _SideFit(language, can_tell and known_share < _LEAST_KNOWN_SHARE)
+
+    def known_share(indices: Sequence[int]) -> float:
+        return float((counts[:, indices] > 0).mean(1).max())
+
+    different = np.unique(forms, return_index=True)[1].tolist()
+    long = [n for n in different if len(words[n].encode(errors="replace")) >= _LONG_WORD_BYTES]
+    is_unknown = (
+        len(hmm.hashes) >= _FEWEST_HASHES
+        and len(long) >= _FEWEST_LONG_WORDS
+        and len(words) >= _FEWEST_WORDS_A_LINE * len(lines)
+        and known_share(range(len(words))) < _LEAST_KNOWN_SHARE
+        and known_share(long) < _LEAST_KNOWN_LONG_SHARE
+    )
+    is_known = known_share(long or different) > _LEAST_KNOWN_SHARE
+    return _SideFit(int(leads.mean() > 0) if is_clear else None, is_known, is_unknown)
 
 
 def _translates_better_swapped(ensemble: Ensemble, pairs: Sequence[Pair]) -> bool:

@@ -8,7 +8,7 @@ from itertools import chain, islice
 from typing import NamedTuple, TypeVar
 
 from fairseq_align.aligners.ensemble import Ensemble
-from fairseq_align.aligners.language_check import is_swapped
+from fairseq_align.aligners.language_check import is_swapped, knows_words
 from fairseq_align.aligners.symmetrization import Symmetrization
 from fairseq_align.apps.inputs import PairInput
 from fairseq_align.runtime.forking import in_forks
@@ -22,6 +22,7 @@ logger = logging.getLogger(__name__)
 B = TypeVar("B")
 R = TypeVar("R")
 
+_FEW_LINES = 10
 ENOUGH_LINES = 200  # from a pipe, to stop deciding again how its text is read
 
 
@@ -67,7 +68,7 @@ class TextExaminer:
         named_languages: tuple[str, str] | None = None,
     ) -> Reading:
         """Return how to read the text that begins with `sample`, or refuse it."""
-        splitting = self.splitting.for_text(sample)
+        splitting = self._splitting_for(sample)
         pairs = list(map(splitting.split_pair, sample[:ENOUGH_LINES]))
         swapped = self.languages is not None and is_swapped(
             self.ensemble, self.languages, pairs, names, named_languages
@@ -76,16 +77,33 @@ class TextExaminer:
             networks.require_subwords([pair[::-1] for pair in pairs] if swapped else pairs)
         return Reading(splitting, swapped)
 
+    def _splitting_for(self, sample: list[TextPair]) -> Splitting:
+        """One word of segmented Japanese can look like raw text, but then the HMM knows it."""
+        splitting, hmm = self.splitting.for_text(sample), self.ensemble.hmm
+        if hmm is None or len(sample) >= _FEW_LINES:
+            return splitting
+        unspaced = list(splitting.unspaced)
+        for side, was_trained_unspaced in enumerate(self.splitting.unspaced):
+            if unspaced[side] and not was_trained_unspaced:
+                words = [
+                    word
+                    for pair in sample
+                    for word in Splitting(False).split(pair[side], side).words
+                ]
+                unspaced[side] = not knows_words(hmm, words)
+        return splitting._replace(unspaced=(unspaced[0], unspaced[1]))
+
     def batches(
         self, text: PairInput, pairs: Iterable[TextPair], lines: range | None = None
     ) -> Iterator[Batch]:
         """Yield `pairs`, which are the `lines` of `text`, in batches that say how to read them."""
         line, sample, reading = 1, [], None
-        if lines is not None and lines.start:  # all shards of a text must be read in the same way
+        if lines is not None:  # all shards of a text must be read in the same way
             line, sample = lines.start + 1, list(islice(text.plain(), SAMPLE_LINES))
         for batch in line_batches(pairs, text.is_stream):
-            if reading is None or len(sample) < ENOUGH_LINES:
-                sample += batch[: SAMPLE_LINES - len(sample)] if line == len(sample) + 1 else []
+            if reading is None or (lines is None and len(sample) < ENOUGH_LINES):
+                if lines is None:
+                    sample += batch
                 text.require_no_tags(sample)
                 before, reading = reading, self.examine(sample, text.names, text.languages)
                 if reading.is_swapped and not (before and before.is_swapped):

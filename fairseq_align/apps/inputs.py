@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
+from typing import Any
 
 from fairseq_align.errors import UsageError
 from fairseq_align.files.reading import TextFile
@@ -41,7 +42,7 @@ class PairInput:
     ) -> None:
         if isinstance(pairs, TextFiles):
             pairs = (pairs.reviewed() if reviewed_only else pairs).open(likely, markup)
-        self._pairs = pairs
+        self._pairs: Iterable[Any] = pairs
         self._markup = markup
         self.text = self._pairs if isinstance(self._pairs, ParallelText) else None
         self.names = self.text.names if self.text else ("the source", "the target")
@@ -56,6 +57,17 @@ class PairInput:
     def can_reread(self) -> bool:
         """Whether the pairs come from ordinary files."""
         return self.text is not None and not self.text.is_stream
+
+    def has_token_lists(self) -> bool:
+        """Return whether a program gives both sides of the first pair as lists of tokens."""
+        if self.text:
+            return False
+        remaining = iter(self._pairs)
+        first = list(islice(remaining, 1))
+        if remaining is self._pairs:  # it can be read only once
+            self._pairs = chain(first, remaining)
+        is_pair = bool(first) and isinstance(first[0], tuple | list)
+        return is_pair and not any(isinstance(side, str) for side in first[0])
 
     def count(self) -> int | None:
         """Count the pairs of ordinary files. This also finds their faults before any work."""

@@ -1,6 +1,7 @@
 """The attention of every layer and head between the words of a pair, for `view`."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from fairseq_align.aligners.ensemble import Ensemble
 from fairseq_align.apps.batches import within_limit
 from fairseq_align.generation.heads import shape
 from fairseq_align.links.choice import HeadChoice
+from fairseq_align.links.symmetrize import DIRECTIONS
 from fairseq_align.text.words import Pair
 from fairseq_align.view.scene import Attention
 
@@ -18,6 +20,11 @@ def word_attention(ensemble: Ensemble, pairs: Sequence[Pair]) -> Iterator[Attent
     """Yield each pair's attention. A pair with an empty side, or a very long one, gets none."""
     networks = ensemble.networks
     assert networks
+    if ensemble.is_flipped:
+        opposite = dict(zip(DIRECTIONS, DIRECTIONS[::-1], strict=True))
+        for found in word_attention(replace(ensemble, is_flipped=False), [p[::-1] for p in pairs]):
+            yield {opposite[name]: weights.swapaxes(2, 3) for name, weights in found.items()}
+        return
     for source, target in pairs:
         pair = within_limit(ensemble, source), within_limit(ensemble, target)
         if not 0 < len(pair[0]) * len(pair[1]) <= _MOST_CELLS:

@@ -86,7 +86,9 @@ class Translator:
         """Translate a program's sentences, a file's lines, or a bilingual file's units."""
         if not isinstance(sentences, TextFiles):
             return self._translate_items(map(without_line_end, sentences), None, None)
-        (file,) = sentences.files
+        file, *others = sentences.files
+        if others:
+            raise UsageError(f"translating takes one file, so leave out {others[0]}")
         if is_bilingual(file.path, tables=bool(sentences.languages)):
             text = self._open(sentences)
             return self._translate_items(text.units(), file, text.count(), text.languages)

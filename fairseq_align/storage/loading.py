@@ -2,6 +2,7 @@
 
 import os
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -48,10 +49,10 @@ def load_parts(name: str, options: LoadOptions) -> Loaded:
     if options.precision not in ("float32", "int8"):
         raise UsageError(f"the precision must be float32 or int8, not {options.precision!r}")
     is_folder = os.path.isdir(name)
-    is_encoder = name.startswith(HUB_PREFIX) or name == DEFAULT_ENCODER_MODEL
+    is_encoder = names_an_encoder(name)
     if is_folder or is_encoder:
         _require_no_checkpoint_options(name, options)
-    if is_encoder and not os.path.isfile(os.path.join(name, MANIFEST)):
+    if is_encoder:
         loaded = _load_encoder(name, options)
     elif is_folder:
         loaded = _load_folder(Folder.open(Path(name)), options)
@@ -62,6 +63,12 @@ def load_parts(name: str, options: LoadOptions) -> Loaded:
             raise lacks_networks(name, "--precision int8")
         loaded.ensemble.networks.use_int8()
     return loaded
+
+
+def names_an_encoder(name: str) -> bool:
+    """Return whether a MODEL is ``labse`` or ``hf:NAME``, and not a model folder of that name."""
+    has_the_form = name.startswith(HUB_PREFIX) or name == DEFAULT_ENCODER_MODEL
+    return has_the_form and not os.path.isfile(os.path.join(name, MANIFEST))
 
 
 def lacks_networks(name: object, feature: str) -> UsageError:
@@ -123,7 +130,8 @@ def _load_folder(folder: Folder, options: LoadOptions) -> Loaded:
     has_other_encoder = ensemble.encoder is not None and ensemble.encoder.pretrained.is_new
     if chosen != set(stored) or has_other_encoder:  # the threshold suits only the stored ones
         manifest = msgspec.structs.replace(manifest, threshold=None)
-    return Loaded(manifest, ensemble, os.path.abspath(folder.path), folder.digest(ensemble), folder)
+    folder = replace(folder, path=folder.path.absolute())
+    return Loaded(manifest, ensemble, str(folder.path), folder.digest(ensemble), folder)
 
 
 def load_components(folder: Folder, names: set[str], options: LoadOptions) -> Ensemble:

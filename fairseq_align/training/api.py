@@ -9,6 +9,7 @@ from fairseq_align.apps.inputs import Pairs, link_file
 from fairseq_align.errors import UsageError
 from fairseq_align.links.reader import LinkFile
 from fairseq_align.model import Model, PathName
+from fairseq_align.storage.loading import names_an_encoder
 from fairseq_align.text.results import Alignment
 from fairseq_align.training.config import NO_LABELS, OWN_LABELS, DataConfig, Gold, TrainingConfig
 from fairseq_align.training.labelling import LabellingJob
@@ -49,7 +50,7 @@ def train(
         networks: False trains only the HMM, which is quick, but the model cannot translate.
         minutes: the wall time. By default, networks train until they stop improving.
         encoder: the hub name or the folder of a pretrained encoder to add, or True for LaBSE.
-        start_from: a model folder to continue from.
+        start_from: a model folder to continue from. A pretrained encoder here is like `encoder`.
         train_gold: pairs and a file of their gold links. The model learns their annotation style.
         gold: development pairs and a file of their links. They choose the model's threshold.
         languages: their names, such as ``("en", "fr")``.
@@ -62,6 +63,12 @@ def train(
     Raises:
         InputError: if `out` is taken, or the pairs cannot be trained on.
     """
+    if start_from is not None and names_an_encoder(os.fspath(start_from)):
+        if encoder is not None:
+            raise UsageError(
+                f"{start_from} is an encoder itself, so drop --encoder or --no-encoder"
+            )
+        encoder, start_from = start_from, None
     data = DataConfig(
         pairs,
         languages or (None, None),

@@ -14,7 +14,9 @@ from fairseq_align.aligners.ensemble import Ensemble
 from fairseq_align.aligners.hmm.model import Hmm
 from fairseq_align.aligners.hmm.training import Trainer
 from fairseq_align.aligners.interface import Floats, Posteriors
+from fairseq_align.aligners.language_check import has_swapped_words
 from fairseq_align.aligners.symmetrization import Symmetrization
+from fairseq_align.errors import UsageError
 from fairseq_align.links.link import PairLinks
 from fairseq_align.runtime.streaming import line_batches
 from fairseq_align.text.gold import GoldPair
@@ -95,7 +97,9 @@ def learn(
         deadline: for teaching the encoder, by ``time.monotonic``.
     """
     gold = {pair.words: pair for pair in sources.gold.values() if fits(pair[:2])}
-    ensemble = Ensemble({}, classifier=start.classifier) if start.classifier else Ensemble({})
+    ensemble = Ensemble({}, splits_punctuation=sources.train.splitting.tokenize is not False)
+    if start.classifier:
+        ensemble = replace(ensemble, classifier=start.classifier)
     if sources.encoder:  # before the HMM's work, in case it cannot be loaded
         ensemble = ensemble.adding_encoder(sources.encoder, sources.device)
     learned = Learned(ensemble, sources, None, gold)
@@ -113,8 +117,16 @@ def learn(
     if with_hmm and hmm:
         learned = replace(learned, ensemble=ensemble.adding({HMM: hmm}), trainer=trainer)
     if gold:
+        if hmm:
+            require_same_order(hmm, [pair[:2] for pair in gold_tokens], "the text of --train-gold")
         learned = replace(learned, ensemble=_learn_gold(learned, gold_tokens, deadline))
     return learned
+
+
+def require_same_order(hmm: Hmm, pairs: Sequence[Pair], name: str) -> None:
+    """Refuse pairs whose languages are in the opposite order to the HMM's."""
+    if has_swapped_words(hmm, pairs):
+        raise UsageError(f"{name} has the model's target language first. Swap its two sides")
 
 
 def fits(pair: Pair) -> bool:

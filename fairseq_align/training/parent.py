@@ -2,14 +2,16 @@
 
 import hashlib
 import json
+from itertools import islice
 from typing import Any
 
 from fairseq_align.files.reading import TextFile
 from fairseq_align.storage.folder import Folder
 from fairseq_align.storage.manifest import HmmEntry
 from fairseq_align.text.preparation import dictionary_path
+from fairseq_align.text.splitting import SAMPLE_LINES
 from fairseq_align.text.subwords import FILE_NAME, Subwords
-from fairseq_align.training.learning import WarmStart
+from fairseq_align.training.learning import WarmStart, require_same_order
 from fairseq_align.training.sources import Sources
 from fairseq_align.training.vocabulary import Symbols, Vocabulary
 
@@ -35,7 +37,9 @@ def warm_start(parent: Folder | None, sources: Sources) -> WarmStart:
     # Learning it all again loses nothing, and labels each pair without its own counts.
     if entry is None or _has_nothing_else(entry.corpora, sources):
         return WarmStart(None, classifier)
-    return WarmStart(parent.hmm(), classifier, has_counted=_digests(sources)[0] in entry.corpora)
+    hmm = parent.hmm()
+    require_same_order(hmm, list(islice(sources.train, SAMPLE_LINES)), str(sources.train))
+    return WarmStart(hmm, classifier, has_counted=_digests(sources)[0] in entry.corpora)
 
 
 def hmm_entry(parent: Folder | None, sources: Sources) -> HmmEntry:

@@ -45,6 +45,11 @@ class Sources:
             PairInput(gold[0], self.languages, self.markup),
             self.train.splitting.tokenize,
         )
+        if text.languages == self.languages[::-1]:
+            raise UsageError(
+                f"{text.names[0]} is {'-'.join(self.languages[::-1])}, but the training text is "
+                f"{'-'.join(self.languages)}. Give both in the same order"
+            )
         return read_gold(text.strings(tokenize), gold[1], tokenize, text.names[0])
 
 
@@ -64,6 +69,8 @@ def open_sources(
     named = (config.languages[0] or "", config.languages[1] or "")
     likely = named if all(named) else parent.manifest.languages if parent else None
     text = text or PairInput(config.pairs, likely, config.markup, reviewed_only=True)
+    if tokenize is None and text.has_token_lists():
+        tokenize = False
     languages = _name_languages(config, text, parent)
     with ExitStack() as stack:
 

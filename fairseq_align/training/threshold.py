@@ -7,6 +7,7 @@ from dataclasses import replace
 import msgspec
 import numpy as np
 
+from fairseq_align.aligners.language_check import has_swapped_words
 from fairseq_align.aligners.symmetrization import Symmetrization
 from fairseq_align.apps.batches import within_limit
 from fairseq_align.links.confidence import DEFAULT_THRESHOLD
@@ -28,6 +29,8 @@ def with_threshold(model: Model, plan: Plan) -> Model:
     threshold, ensemble = None, model.ensemble
     if plan.gold:
         pairs = [(within_limit(ensemble, s), within_limit(ensemble, t)) for s, t, _ in plan.gold]
+        if ensemble.hmm and has_swapped_words(ensemble.hmm, pairs):
+            ensemble = replace(ensemble, is_flipped=True)
         found = list(ensemble.align(pairs, Symmetrization(threshold=_THRESHOLDS[0])))
         gold = [pair.links for pair in plan.gold]
         threshold = best_threshold(found, gold)

@@ -13,7 +13,6 @@ REACH = 10  # all jumps of this length or more share one probability
 JUMPS = 2 * REACH + 1
 # Words change the probabilities of five kinds of jump: by -2 or less, -1, 0, +1, and +2 or more.
 KINDS = 5
-KIND_OF_JUMP = np.clip(np.arange(-REACH, REACH + 1), -2, 2) + 2
 _NULL = np.float32(0.01)  # the odds that a word has no partner, and the state stays as it was
 _USUAL_LENGTH = 40
 _FIRST_OF_KIND = (1, REACH - 1, REACH, REACH + 1, REACH + 2, JUMPS - 1)  # without the longest
