@@ -5,6 +5,7 @@ set -euo pipefail
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
+trap 'echo "$0: line $LINENO failed" >&2' ERR
 cd "$work"
 unset PYTHONPATH
 
