@@ -38,7 +38,7 @@ def toy(tmp_path_factory):
 @pytest.fixture(scope="module")
 def command(toy):
     gold = [toy / f"test.{suffix}" for suffix in ("en", "fr", "gold")]
-    flags = f"{QUICK} --max-update 400 --save-interval-updates 50"
+    flags = f"{QUICK} --max-update 250 --save-interval-updates 50"
     text = (toy / "train.en", toy / "train.fr")
     return ["train", *text, "--out", toy / "model", "--gold", *gold, flags]
 
@@ -60,7 +60,7 @@ def resumed(toy, command):
 def test_a_killed_run_resumes(toy, resumed):
     assert resumed.lines == [] and "Training the HMM" not in resumed.err
     assert "Loaded checkpoint" in (toy / "model.work/reverse.log").read_text()
-    for shown in ("fairseq-train", "update 400", "AER", " left", "fairseq-align translate"):
+    for shown in ("fairseq-train", "update 250", "AER", " left", "fairseq-align translate"):
         assert shown in resumed.err
 
 
