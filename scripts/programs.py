@@ -39,7 +39,7 @@ def measure(command: str, log: Path) -> Cost:
 
 
 def run(program: str, *parts: object, **environment: str) -> list[str]:
-    """Give the lines that it prints. If it fails, so does the script."""
+    """Return the lines that the program prints. If it fails, so does the script."""
     command = [_installed(program), *map(str, parts)]
     done = subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
     if done.returncode:

@@ -115,3 +115,20 @@ def test_published_error_rates(tmp_path, system, published):
         cli("symmetrize", *directions, "--method", method, "--out", joined)
         result = cli("score --json", joined, CORPORA / "hansards-enfr/test.gold")
         assert json.loads(result.out)["aer"] == pytest.approx(aer, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("command", "files", "name"),
+    [("symmetrize", 2, "out.jsonl"), ("convert", 1, "out.tsv.gz"), ("score", 2, "out.csv")],
+)
+def test_an_output_that_is_named_as_another_format_is_refused(write, command, files, name):
+    links = write("links", "0-0\n")
+    result = cli(command, *[links] * files, "--out", links.with_name(name))
+    assert result.status == 2 and "named as a format" in result.err
+    assert not links.with_name(name).exists()
+
+
+def test_a_score_in_a_json_file_is_json(write):
+    links, out = write("links", "0-0\n"), write("score.json", "")
+    assert cli("score", links, links, "--out", out).status == 0
+    assert json.loads(out.read_text())["aer"] == 0

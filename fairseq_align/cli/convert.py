@@ -36,6 +36,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     """Write the links in Pharaoh format."""
+    options.refuse_format_suffix(args.out, "The result is Pharaoh, so end the name in .links")
     file = TextFile(args.file, args.encoding)
     links = LinkFile(file, args.base, args.flip, "--base", "--flip", gaps=args.gaps)
     write_lines(map(str, matched_by_words(options.checked(args, links))), args.out)

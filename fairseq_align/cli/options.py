@@ -16,6 +16,12 @@ from fairseq_align.links.symmetrize import DEFAULT_METHOD, ENSEMBLE, METHODS, me
 
 Number = TypeVar("Number", int, float)
 
+# Programs open such files by their suffix, so the content must be in that format.
+_FORMAT_SUFFIXES = (
+    *(".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".xlsx", ".xml", ".html"),
+    *(".tmx", ".tbx", ".xlf", ".xliff", ".po", ".conll"),
+)
+
 
 def positive(kind: type[Number]) -> Callable[[str], Number]:
     """Make an argparse type for finite numbers above 0."""
@@ -68,6 +74,12 @@ def add_languages(parser: ArgumentParser) -> None:
 def has_suffix(path: str, *suffixes: str) -> bool:
     """Return whether a file has one of these suffixes, before any suffix of compression."""
     return re.sub(r"\.(gz|xz|bz2|zst)$", "", path.lower()).endswith(suffixes)
+
+
+def refuse_format_suffix(path: str, remedy: str) -> None:
+    """Refuse an output whose suffix names a file format. Call it for formats that it cannot be."""
+    if has_suffix(path, *_FORMAT_SUFFIXES):
+        raise UsageError(f"{path} is named as a format that this command does not write. {remedy}")
 
 
 def add_out(parser: ArgumentParser) -> None:

@@ -17,8 +17,6 @@ from fairseq_align.text.subwords import Subwords
 logger = logging.getLogger(__name__)
 
 _FORMAT_OF_SUFFIX = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".tsv": "tsv"}
-# A program that opens such a file by its suffix could read none of our formats.
-_OTHER_SUFFIXES = ".csv", ".xlsx", ".xml", ".html", ".tmx", ".xlf", ".xliff", ".po", ".conll"
 
 
 def add_results(parser: ArgumentParser, for_toolkits: bool = True) -> None:
@@ -96,15 +94,14 @@ class Output:
         """Read the options that `add_results` added."""
         chosen = args.format
         if chosen is None:
-            if options.has_suffix(args.out, *_OTHER_SUFFIXES):
-                raise UsageError(
-                    f"{args.out} is named as a format that this command does not write. End the "
-                    "name in .links or .jsonl, or pass --format"
-                )
             named = (
                 f for suffix, f in _FORMAT_OF_SUFFIX.items() if options.has_suffix(args.out, suffix)
             )
             chosen = next(named, "pharaoh")
+            if chosen == "pharaoh":
+                options.refuse_format_suffix(
+                    args.out, "End it in .links or .jsonl, or pass --format"
+                )
         if args.possible and chosen != "pharaoh":
             logger.warning(f"--possible changes nothing in {chosen}")
         return cls(args.out, chosen, args.possible, subword_models(args))

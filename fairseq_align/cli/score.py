@@ -84,6 +84,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     """Write the error rates, and any further results that the options ask for."""
     options.require_one_stdin([args.hypothesis, args.gold, args.compare])
+    as_json = args.json or options.has_suffix(args.out, ".json", ".jsonl", ".ndjson")
+    if not as_json:
+        options.refuse_format_suffix(args.out, "End the name in .txt or .json")
     if args.seed < 0:
         raise UsageError(f"--seed must be 0 or more, not {args.seed}")
     if args.by_length and not args.text:
@@ -103,11 +106,11 @@ def run(args: Namespace) -> None:
         text=gold.text if args.by_length else None,
         resamples=args.resamples,
         seed=args.seed,
-        signed=detailed or args.json,
+        signed=detailed or as_json,
     )
     empty_lines = EmptyLines(args.reviewed_only, ("--reviewed-only", "--all-pairs"))
     record = report(system(args.hypothesis), gold, empty_lines, extras)
-    if args.json:
+    if as_json:
         lines = [json.dumps(record)]
     elif detailed:
         lines = [headline(record), *details(record)]

@@ -31,6 +31,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     """Combine the links of the two directions, and write them."""
+    options.refuse_format_suffix(args.out, "The result is Pharaoh, so end the name in .links")
     options.require_one_stdin([args.forward, args.reverse])
     forward_file, reverse_file = (TextFile(p, args.encoding) for p in (args.forward, args.reverse))
     forward = LinkFile(forward_file, args.links_base, base_flag="--links-base")
