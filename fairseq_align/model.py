@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, overload
 
-from fairseq_align.aligners import DEFAULT_ENCODER, HUB_PREFIX
+from fairseq_align.aligners import DEFAULT_ENCODER, HUB_PREFIX, NETWORKS
 from fairseq_align.aligners.ensemble import Ensemble
 from fairseq_align.aligners.symmetrization import Symmetrization
 from fairseq_align.apps.aligning import AlignmentJob, AlignOptions, Direction
@@ -60,6 +60,7 @@ class Model:
         folder: the model folder that holds its networks, if there is one.
         location: the absolute name that loads it again, or None if it has not been saved.
         digest: of the files at `location`.
+        translator: a pretrained translator that has learned no links, and so is no component.
     """
 
     name: str
@@ -69,6 +70,7 @@ class Model:
     folder: Folder | None = None
     location: str | None = None
     digest: str = ""
+    translator: "Networks | None" = None
 
     @classmethod
     def load(cls, name: str, options: LoadOptions) -> "Model":
@@ -82,6 +84,7 @@ class Model:
             loaded.folder,
             loaded.location,
             loaded.digest,
+            loaded.translator,
         )
 
     def save(self, out: PathName) -> "Model":
@@ -180,7 +183,7 @@ class Model:
 
         Keyword Args:
             reverse: translate from the model's target language into its source language.
-            beam: the width of the search, by default 5.
+            beam: the width of the search: by default 5, or a pretrained translator's own.
             terms: a glossary: a TSV, CSV or TBX file, or a mapping from terms to translations.
             copy_names: copy names that the model cannot spell.
             markup, tokenize, symmetrize, threshold: as in `align`.
@@ -225,7 +228,7 @@ class Model:
         self.networks("`probe`")
         from fairseq_align.apps.probe import probe  # imports torch
 
-        text, examiner = PairInput(pairs, self.languages, markup), self._examiner(tokenize)
+        text, examiner = PairInput(pairs, self.languages, markup), self._with_networks(tokenize)
         method = symmetrize and method_named(symmetrize, ensemble=False)
         return probe(examiner, text, link_file(gold), direction, method, self.manifest.symmetrize)
 
@@ -234,7 +237,7 @@ class Model:
         self.networks("showing attention")
         from fairseq_align.apps.inspection import word_attention  # imports torch
 
-        examiner = self._examiner(tokenize=False)
+        examiner = self._with_networks(tokenize=False)
         reading = examiner.examine(list(pairs[:SAMPLE_LINES]), ("the source", "the target"))
         return word_attention(examiner.ensemble_for(reading), pairs)
 
@@ -247,9 +250,10 @@ class Model:
 
     def networks(self, feature: str) -> "Networks":
         """Return the networks, or raise an error that says that `feature` needs them."""
-        if self.ensemble.networks is None:
+        networks = self.translator or self.ensemble.networks
+        if networks is None:
             raise lacks_networks(self.name, feature)
-        return self.ensemble.networks
+        return networks
 
     def __repr__(self) -> str:
         components = ", ".join(self.ensemble.components)
@@ -292,10 +296,15 @@ class Model:
         networks = self.networks("`translate`")
         from fairseq_align.apps.translator import Translator  # imports torch
 
-        symmetrization = self._choose(
-            networks.with_attention(), options.symmetrize, options.threshold
-        )
-        return Translator(self._examiner(options.tokenize), self.languages, symmetrization, options)
+        directions = self.ensemble.directions() if self.translator else networks.with_attention()
+        symmetrization = self._choose(directions, options.symmetrize, options.threshold)
+        examiner = self._with_networks(options.tokenize)
+        return Translator(examiner, self.ensemble, self.languages, symmetrization, options)
+
+    def _with_networks(self, tokenize: bool | None) -> TextExaminer:
+        """Return an examiner whose ensemble has the networks, even if they make no links."""
+        ensemble = self.ensemble.adding({NETWORKS: self.translator} if self.translator else {})
+        return replace(self._examiner(tokenize), ensemble=ensemble)
 
     def _examiner(self, tokenize: bool | None) -> TextExaminer:
         if tokenize is None and self.manifest.tokenize:
@@ -328,7 +337,8 @@ class Model:
         if flags := self.options.heads.flags():
             raise UsageError(f"a model folder cannot keep {flags}. Load the model without that")
         require_vacant(out)
-        networks = self.networks("`export`") if export_precision else self.ensemble.networks
+        has_networks = export_precision or self.translator or self.ensemble.networks
+        networks = self.networks("`export`") if has_networks else None
         entry = None
         with atomically(out) as draft:
             draft.mkdir()
@@ -374,8 +384,8 @@ def load(
     """Load a model.
 
     Args:
-        model: a model folder, ``"labse"``, ``"hf:NAME"`` for another pretrained encoder, or
-            fairseq checkpoints joined by ``:``.
+        model: a model folder, ``"labse"``, ``"hf:NAME"`` for another pretrained encoder or a
+            pretrained translator, or fairseq checkpoints joined by ``:``.
         device: where to run, such as ``"cpu"`` or ``"cuda:1"``. By default, a GPU if there is one.
         network_only: leave out the folder's HMM and encoder.
         encoder: the hub name or the folder of an encoder to add. True adds LaBSE if the model has
@@ -385,7 +395,8 @@ def load(
         read_layer, read_heads, read_step: take links from other attention than the network's own.
         data: for checkpoints, the data folder that they were trained on.
         sentencepiece_model, bpe_codes: for checkpoints, their subword model if `data` lacks it.
-        languages: for a multilingual checkpoint, the source and the target language.
+        languages: the source and the target language, for a multilingual checkpoint or a
+            pretrained translator.
 
     Raises:
         InputError: if the model is missing, damaged or from a later version.

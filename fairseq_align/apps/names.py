@@ -15,7 +15,8 @@ _PART = rf"(?: (?<!\d) % \d+ | [\w--[{UNSPACED}]]++ )"
 _CANDIDATE = regex.compile(
     rf"""(?: (?<![\w%]) [-+−] (?=\p{{Sc}}?\d) )? (?: \p{{Sc}} (?=\d) )?  # as in -$5
       {_PART} (?: (?: [./:°–] | (?<=\d) [,-] (?=\d) ) {_PART} )* (?: (?<=\d) [%‰°\p{{Sc}}] )?
-    | (?P<symbol> [\p{{So}}\p{{Sc}}] \p{{M}}* ) | (?P<unspaced> [{UNSPACED}] \p{{M}}* )""",
+    | (?P<symbol> [\p{{So}}\p{{Sc}}] \p{{M}}* ) | (?P<unspaced> [{UNSPACED}] \p{{M}}* )
+    | (?P<mark> [\p{{P}}\p{{S}}\p{{No}}] )""",
     regex.VERBOSE | regex.VERSION1,
 )
 _SIGN = r"(?:(?<![\w%])[-−]\p{Sc}?)?"
@@ -28,17 +29,22 @@ _ORDINAL = regex.compile(r"\d{1,2}(?:st|nd|rd|th|e|er|re|ème|º|ª)", regex.IGN
 _LETTERS_IN_A_FRAGMENT = 3
 
 
-def find_names(text: str, count_subwords: SubwordCounter, words: bool = True) -> list[Match]:
+def find_names(
+    text: str, count_subwords: SubwordCounter, words: bool = True, unknown: bool = False
+) -> list[Match]:
     """Return the numbers of `text`, and the symbols and words that a model cannot spell.
 
     Args:
         words: if False, leave out the words that have no digit.
+        unknown: add every word and mark that has a character which the model lacks.
     """
     names: list[Match] = []
     for found in _CANDIDATE.finditer(text):
         word, (start, end) = found[0], found.span()
         is_number = _DIGITS.search(word) and not _ORDINAL.fullmatch(word)
-        if is_number or ((words or found["symbol"]) and _is_foreign(word, count_subwords(word))):
+        may_be_name = found["symbol"] or (words and not found["mark"])
+        is_name = may_be_name and _is_foreign(word, count_subwords(word))
+        if is_number or is_name or (unknown and count_subwords(word) is None):
             gap = text[names[-1].end : start] if names else None
             has_capitals = names and names[-1].target[0].isupper() and word[0].isupper()
             if (has_capitals and gap in (" ", "-", "'", "’")) or (found["unspaced"] and gap == ""):

@@ -58,6 +58,7 @@ class Settings:
     Args:
         tokenize: for the source and the target, the argument of `split_words`.
         languages: the source's and the target's.
+        copy_unknown: whether to keep every word and mark that has a character the model lacks.
     """
 
     count_subwords: SubwordCounter
@@ -65,6 +66,7 @@ class Settings:
     languages: tuple[str, str] = "", ""
     glossary: Glossary | None = None
     copy_names: bool = False
+    copy_unknown: bool = False
 
 
 class SourceSentence(NamedTuple):
@@ -160,7 +162,8 @@ class Passage:
         breaks.update(set(_edge_breaks(masked, breaks)) - inside)
         for start, end in _between(text, breaks):
             own_kept, own_terms = _within(kept, start, end), _within(terms, start, end)
-            names = find_names(masked[start:end], settings.count_subwords, settings.copy_names)
+            kinds = settings.copy_names, settings.copy_unknown
+            names = find_names(masked[start:end], settings.count_subwords, *kinds)
             names = apart(names, avoiding=own_terms)
             words = split_words(text[start:end], settings.tokenize[0])
             yield SourceSentence(

@@ -20,7 +20,7 @@ class TranslateOptions:
     """
 
     reverse: bool = False
-    beam: int = 5
+    beam: int | None = None
     terms: Terms | None = None
     copy_names: bool = False
     markup: bool | None = None

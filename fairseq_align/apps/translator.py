@@ -23,6 +23,7 @@ from fairseq_align.files.progress import progress
 from fairseq_align.files.reading import TextFile, without_line_end
 from fairseq_align.formats.bilingual import BilingualText, is_bilingual
 from fairseq_align.formats.text_files import TextFiles, read_pairs
+from fairseq_align.generation.hf_search import HfSearch
 from fairseq_align.generation.search import best_translations, by_length_limit
 from fairseq_align.runtime.streaming import line_batches
 from fairseq_align.text.languages import coded_language
@@ -36,6 +37,7 @@ from fairseq_align.text.words import Sentence, split_words
 
 logger = logging.getLogger(__name__)
 
+_BEAM = 5
 # A model answers a long run of strange subwords with a longer one, so it sees only their start.
 _LONGEST_NAME, _SHORTENED_TO = 8, 3
 
@@ -60,19 +62,22 @@ class Translator:
     """Translates each sentence by beam search, and links it to its source as `align` would.
 
     Attributes:
+        examiner: its ensemble has the networks that translate.
+        aligner: makes the links. It may lack those networks.
         languages: the model's languages, in the order of its forward direction.
     """
 
     examiner: TextExaminer
+    aligner: Ensemble
     languages: tuple[str, str]
     symmetrization: Symmetrization
     options: TranslateOptions
 
     def __post_init__(self) -> None:
         options = self.options
-        if options.beam < 1:
+        if options.beam is not None and options.beam < 1:
             raise UsageError(f"the beam must be 1 or more, not {options.beam}")
-        if self._direction in self._networks.unlearned:
+        if not self._pretrained and self._direction in self._networks.unlearned:
             raise InputError(
                 "this model never learned to translate, so its output would be nonsense. "
                 "It can still align. To translate, train it for longer or on more text"
@@ -146,7 +151,13 @@ class Translator:
 
     @property
     def _direction(self) -> str:
-        return self._ensemble.directions("reverse" if self.options.reverse else "forward")[0]
+        is_reverse = self.options.reverse and not self._pretrained  # which serves both ways
+        return self._ensemble.directions("reverse" if is_reverse else "forward")[0]
+
+    @cached_property
+    def _pretrained(self) -> HfSearch | None:
+        model = self._networks.pretrained
+        return HfSearch(model, self.options.reverse) if model else None
 
     @property
     def _languages(self) -> tuple[str, str]:
@@ -178,11 +189,12 @@ class Translator:
             languages=(source, target),
             glossary=self._glossary,
             copy_names=self.options.copy_names,
+            copy_unknown=bool(self._pretrained),
         )
         work = partial(self._translate, str(file or ""), settings)
         lines = (total or 0) if self.options.all_cores else 0
         batches = self._batches(items, file)
-        results = map_batches(work, batches, self._ensemble, self.symmetrization, lines)
+        results = map_batches(work, batches, self.aligner, self.symmetrization, lines)
         return iter(progress(results, "Translating", total)) if file else results
 
     def _batches(self, items: Iterable[str | Unit], file: TextFile | None) -> Iterator[_Batch]:
@@ -219,7 +231,7 @@ class Translator:
         numbered = enumerate(batch.items, batch.first_line)
         requests = [self._request(item, name, line, settings) for line, item in numbered]
         jobs = [job for request in requests for job in self._jobs(request)]
-        beams = self._search([self._networks.pieces(job.given) for job in jobs])
+        beams = self._search([job.given for job in jobs])
         targets = [
             splitting.split(self._choose(job, beam), 1)
             for job, beam in zip(jobs, beams, strict=True)
@@ -229,7 +241,7 @@ class Translator:
             (job.given, within_limit(self._ensemble, target))[::order]
             for job, target in zip(jobs, targets, strict=True)
         ]
-        found = self._ensemble.align([(a, b) for a, b in pairs], self.symmetrization)
+        found = self.aligner.align([(a, b) for a, b in pairs], self.symmetrization)
         drafts = defaultdict(list)
         for job, target, links in zip(jobs, targets, found, strict=True):
             links = links.flipped() if self.options.reverse else links
@@ -252,20 +264,28 @@ class Translator:
             if not isinstance(given, Segmented):
                 request.fail(f"it has a sentence of more than {limit} subwords")
                 return []
-            jobs.append(_Job(request, passage, sentence, _shortened(given, sentence)))
+            given = given if self._pretrained else _shortened(given, sentence)
+            jobs.append(_Job(request, passage, sentence, given))
         return jobs
 
-    def _search(self, sources: list[Pieces]) -> list[list[list[str]]]:
-        """Return the subwords of each source's translations, best first."""
-        if exported := self._networks.searches.get(self._direction):
-            return exported.best_translations(sources, self.options.beam)
-        network = self._networks.directions[self._direction]
-        return best_translations(network, sources, self.options.beam)
+    def _search(self, sentences: list[Sentence]) -> list[list[str]]:
+        """Return each sentence's usable translations, best first."""
+        if self._pretrained:
+            texts = [sentence.text for sentence in sentences]
+            return self._pretrained.translations(texts, self.options.beam)
+        networks, width = self._networks, self.options.beam or _BEAM
+        sources = list(map(networks.pieces, sentences))
+        if exported := networks.searches.get(self._direction):
+            beams = exported.best_translations(sources, width)
+        else:
+            beams = best_translations(networks.directions[self._direction], sources, width)
+        return [
+            [join_pieces(each, networks.subwords) for each in beam if _is_usable(each, source)]
+            for source, beam in zip(sources, beams, strict=True)
+        ]
 
-    def _choose(self, job: _Job, beam: list[list[str]]) -> str:
+    def _choose(self, job: _Job, texts: list[str]) -> str:
         """Return the best of the translations that have the most terms by themselves."""
-        source, subwords = self._networks.pieces(job.given), self._networks.subwords
-        texts = [join_pieces(tokens, subwords) for tokens in beam if _is_usable(tokens, source)]
         if not texts:
             job.request.fail("the model wrote no words, or never ended its sentence")
             return ""
@@ -281,7 +301,7 @@ class Translator:
 
 def _is_usable(tokens: list[str], source: Pieces) -> bool:
     """Return whether a translation has words and an end. One that was cut off is in a loop."""
-    (limit,) = by_length_limit([source])
+    (limit,) = by_length_limit([len(source.tokens)])
     return len(tokens) < limit - 1 and any(map(str.isalnum, "".join(tokens)))
 
 

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 from fairseq_align.aligners import DEFAULT_ENCODER_MODEL, HUB_PREFIX
 from fairseq_align.cli import options, text_options
 from fairseq_align.errors import UsageError
-from fairseq_align.formats.text_files import TextFiles, guess_languages
+from fairseq_align.formats.bilingual import BilingualText, is_bilingual
+from fairseq_align.formats.text_files import TextFiles, guess_languages, suffix_of
 from fairseq_align.links.choice import HeadChoice
 from fairseq_align.links.reader import LinkFile
 from fairseq_align.links.symmetrize import DEFAULT_METHOD
@@ -20,23 +21,27 @@ ANY_MODEL = (
     f"a model folder; {DEFAULT_ENCODER_MODEL} or {HUB_PREFIX}NAME for a pretrained encoder, which "
     "needs no training; or fairseq checkpoints joined by ':'"
 )
-MODEL_WITH_NETWORKS = "a model folder that has networks, or fairseq checkpoints joined by ':'"
+MODEL_WITH_NETWORKS = (
+    f"a model folder that has networks, {HUB_PREFIX}NAME for a pretrained translator, or fairseq "
+    "checkpoints joined by ':'"
+)
 
 
 def add_model(parser: ArgumentParser, name: str = "model", meaning: str = ANY_MODEL) -> None:
     """Add MODEL as the argument or the option `name`, and the options for loading it."""
     parser.add_argument(name, metavar="MODEL", help=meaning)
     _add_loading(parser)
+    for side in ("source", "target"):
+        parser.add_argument(
+            f"--{side}-lang",
+            metavar="NAME",
+            help=f"the {side} language of a pretrained translator or a multilingual checkpoint "
+            "(default: that of the file)",
+        )
     group = parser.add_argument_group("if MODEL is fairseq checkpoints")
     group.add_argument(
         "--data", type=Path, metavar="DIR", help="the data folder that they were trained on"
     )
-    for side in ("source", "target"):
-        group.add_argument(
-            f"--{side}-lang",
-            metavar="NAME",
-            help=f"the {side} language of a multilingual model (default: the file's suffix)",
-        )
     subwords = group.add_mutually_exclusive_group()
     subwords.add_argument(
         "--sentencepiece-model",
@@ -94,19 +99,26 @@ def load_model(
     encoder: str | bool | None = None,
     network_only: bool = False,
     precision: str = "float32",
+    to_translate: bool = False,
 ) -> "Model":
     """Load MODEL. The arguments are as in `LoadOptions`.
 
     Args:
         text: the pairs to align. Their names may choose the direction of a multilingual model.
+        to_translate: whether `text` may lack its target side.
     """
     from fairseq_align.model import Model  # imports numba
 
-    if bool(args.source_lang) != bool(args.target_lang):
+    named = args.source_lang or "", args.target_lang or ""
+    is_pretrained = args.model.startswith(HUB_PREFIX)
+    if any(named) and not (all(named) or is_pretrained):
         raise UsageError("--source-lang and --target-lang go together")
-    text_languages = text.languages if text else None
+    text_languages = text.languages if text and not to_translate else None
     if text and len(text.files) == 2:
         text_languages = guess_languages(text.open())
+    elif text and is_pretrained and not all(named):
+        text_languages = _languages_of_one_file(text, to_translate)
+        text_languages = text_languages[::-1] if reverse and to_translate else text_languages
     chosen = LoadOptions(
         args.device,
         network_only,
@@ -117,11 +129,23 @@ def load_model(
         args.data,
         args.sentencepiece_model,
         args.bpe_codes,
-        (args.source_lang, args.target_lang) if args.source_lang else None,
+        named if any(named) else None,
         text_languages,
         reverse,
     )
     return Model.load(args.model, chosen)
+
+
+def _languages_of_one_file(text: TextFiles, to_translate: bool) -> tuple[str, str]:
+    """Return the languages that a file has or is named for. One that it does not tell is empty."""
+    path = text.files[0].path
+    if not is_bilingual(path, tables=bool(text.languages)):
+        return (suffix_of(path) if to_translate else ""), ""
+    try:
+        found = text.open(to_translate=to_translate)
+    except UsageError:  # it has one language or many, so the model must choose
+        return "", ""
+    return found.languages if isinstance(found, BilingualText) else ("", "")
 
 
 def links_or_model(args: Namespace) -> "LinkFile | Model":

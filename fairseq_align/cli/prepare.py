@@ -23,6 +23,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     subwords.add_argument(
         "--bpe-codes", metavar="FILE", help="or its subword-nmt or fastBPE merges"
     )
+    subwords.add_argument(
+        "--hf-model", metavar="NAME", help="or its hub name or folder, if it is from transformers"
+    )
     group.add_argument("--srcdict", metavar="FILE", help="its source dictionary")
     group.add_argument("--tgtdict", metavar="FILE", help="its target dictionary, if that differs")
 
@@ -36,6 +39,7 @@ def run(args: Namespace) -> None:
         valid_labels=valid_labels,
         sentencepiece_model=args.sentencepiece_model,
         bpe_codes=args.bpe_codes,
+        hf_model=args.hf_model,
         dictionaries=[path for path in (args.srcdict, args.tgtdict) if path],
         **data_options.data_arguments(args, args.test),
     )

@@ -45,9 +45,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--from",
         dest="parent",
-        type=Path,
         metavar="MODEL",
-        help="continue from this model folder: fine-tune it, or add networks to it",
+        help="continue from this model folder: fine-tune it, or add networks to it. With hf:NAME, "
+        "teach links to a pretrained translator, whose translations do not change",
+    )
+    parser.add_argument(
+        "--fine-tune",
+        action="store_true",
+        help="also train the pretrained translator of --from, on both translations and links",
     )
     data_options.add_data(parser, "the preset's", trains=True)
     data_options.add_gold(
@@ -66,12 +71,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     """Train, or resume, and say what can be done next."""
     try:
-        fairseq_align.train(
+        model = fairseq_align.train(
             out=args.out,
             networks=args.networks,
             minutes=args.minutes,
             preset=args.preset,
             start_from=args.parent,
+            fine_tune=args.fine_tune,
             gold=data_options.gold(args, "gold"),
             choose_by_gold=args.choose_by_gold,
             fairseq_flags=args.fairseq_flags,
@@ -81,13 +87,15 @@ def run(args: Namespace) -> None:
         if args.networks:
             logger.info("Interrupted. Run the same command to resume.")
         raise
-    _say_what_is_next(Workspace(args.out), args.networks)
+    is_pretrained = bool(args.networks and model.networks("`train`").pretrained)
+    _say_what_is_next(Workspace(args.out), args.networks, is_pretrained)
 
 
-def _say_what_is_next(done: Workspace, has_networks: bool) -> None:
+def _say_what_is_next(done: Workspace, has_networks: bool, is_pretrained: bool) -> None:
     model, message, commands = shlex.quote(str(done.model)), f"The model is in {done.model}.", []
     if done.links.exists():
         message += f" The links of the training text are in {done.links}."
+    if done.links.exists() or is_pretrained:
         commands.append(f"align {model} SRC TGT")
     if has_networks:
         message += f"\n{done.folder} holds logs and checkpoints, and may be removed."

@@ -25,9 +25,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--beam",
         type=options.positive(int),
-        default=5,
         metavar="N",
-        help="how many unfinished translations the search keeps at each step (default: 5)",
+        help="how many unfinished translations the search keeps at each step (default: 5, or the "
+        "setting of a pretrained translator)",
     )
     parser.add_argument(
         "--retranslate", action="store_true", help="also replace the translations that a file has"
@@ -51,7 +51,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     text_options.add_markup(parser)
     options.add_symmetrize(parser, otherwise="as in `align`", ensemble=True)
-    text_options.add_encoder(parser, can_drop=True)
+    text_options.add_encoder(parser, "make the links also with", can_drop=True)
     text_options.add_text(parser)
     result_options.add_results(parser, for_toolkits=False)
     add_choice_args(parser)
@@ -61,7 +61,7 @@ def run(args: Namespace) -> None:
     """Translate a text as a stream, or fill in a bilingual file."""
     options.require_one_stdin([args.file, args.terms])
     text = text_options.text_files(args, args.file)
-    model = model_options.load_model(args, reverse=args.reverse, encoder=args.encoder)
+    model = model_options.load_model(args, text, args.reverse, args.encoder, to_translate=True)
     terms_encoding = args.terms_encoding or args.encoding
     chosen = {
         "reverse": args.reverse,

@@ -50,9 +50,13 @@ class LabelSmoothedCrossEntropyCriterionWithAlignment(LabelSmoothedCrossEntropyC
         labelled = len(sample.get("alignments", ())) > 0 or getattr(model, "refiner", None)
         is_ours = hasattr(model, "link_log_probs")
         chunked = is_ours and reduce and self._can_chunk(model.decoder)
-        options = {"with_links": bool(labelled), "features_only": chunked} if is_ours else {}
-        output = model(**sample["net_input"], **options)
-        if chunked:
+        # The translation loss of a large frozen translator would only double the work.
+        only_links = getattr(model, "learns_only_links", False)
+        options = {"with_links": bool(labelled), "features_only": chunked or only_links}
+        output = model(**sample["net_input"], **(options if is_ours else {}))
+        if only_links:
+            loss = nll_loss = output[1]["log_attn"].new_zeros(())
+        elif chunked:
             counted = self._counted(sample["target"])
             weight = model.decoder.output_projection.weight
             loss, nll_loss = projected_loss(
@@ -71,12 +75,17 @@ class LabelSmoothedCrossEntropyCriterionWithAlignment(LabelSmoothedCrossEntropyC
             "nsentences": sentences,
             "sample_size": sample_size,
         }
-        if self.report_accuracy:
+        if self.report_accuracy and not only_links:
             log["n_correct"], log["total"] = map(int, self.compute_accuracy(model, output, sample))
         if labelled:
             null = getattr(model, "alignment_null", False)
             alignment_loss = self.compute_alignment_loss(sample, output, null)
             log["alignment_loss"] = alignment_loss.detach()
+            if only_links:
+                log["loss"] = log["nll_loss"] = log["alignment_loss"]
+            if (reverse := output[1].get("reverse_log_attn")) is not None:
+                flipped = self._cross_entropy(_flipped(sample), reverse.mT, null=True)
+                alignment_loss = alignment_loss + flipped
             if (head := output[1].get("head_log_attn")) is not None:
                 alignment_loss = alignment_loss + self._cross_entropy(sample, head, null)
             loss = loss + self.alignment_lambda * alignment_loss
@@ -134,6 +143,15 @@ class LabelSmoothedCrossEntropyCriterionWithAlignment(LabelSmoothedCrossEntropyC
             for key in ("alignment_loss", "sample_size")
         )
         metrics.log_scalar("alignment_loss", total / size / math.log(2), size, round=3)
+
+
+def _flipped(sample: dict[str, Any]) -> dict[str, Any]:
+    """Return the tokens and the links of a batch, with its source and its target swapped."""
+    source, target = sample["net_input"]["src_tokens"], sample["target"]
+    columns, rows = sample.get("alignments", target.new_zeros(0, 2)).unbind(1)
+    pairs, rows = rows // target.size(1), rows % target.size(1)
+    links = torch.stack([rows, columns + pairs * source.size(1)], dim=1)
+    return {"net_input": {"src_tokens": target}, "target": source, "alignments": links}
 
 
 def _log_attention(extra: Any) -> Tensor:

@@ -71,6 +71,11 @@ def read_pairs(
     return TextFiles(files, (languages[0], languages[1]) if languages else None)
 
 
+def suffix_of(path: str) -> str:
+    """Return the "fr" of ``train.fr`` or ``train.fr.gz``."""
+    return Path(re.sub(r"\.(gz|xz|bz2|zst)$", "", path)).suffix[1:]
+
+
 def guess_languages(text: ParallelText) -> Languages | None:
     """Return the languages of a bilingual file, or those in names such as ``train.fr.gz``."""
     if isinstance(text, BilingualText):
@@ -78,9 +83,7 @@ def guess_languages(text: ParallelText) -> Languages | None:
         source = source or "en"  # gettext's messages are in English
     else:
         files = text.source, text.target or text.source
-        source, target = (
-            Path(re.sub(r"\.(gz|xz|bz2|zst)$", "", file.path)).suffix[1:] for file in files
-        )
+        source, target = (suffix_of(file.path) for file in files)
     if source == target or not (
         LANGUAGE_NAME.fullmatch(source) and LANGUAGE_NAME.fullmatch(target)
     ):

@@ -51,7 +51,7 @@ class ExportedSearch:
         """Return the tokens of each source's translations, best first. An empty source has none."""
         self._translator = self._translator or self._open()
         waiting: dict[int, Any] = {}
-        for limit, group in by_length_limit(sources).items():
+        for limit, group in by_length_limit([len(s.tokens) for s in sources]).items():
             results = self._translator.translate_batch(
                 [sources[n].tokens for n in group],
                 beam_size=beam,

@@ -23,8 +23,12 @@ from fairseq_align.generation.heads import (
 )
 from fairseq_align.links.choice import DEFAULT_HEADS, HeadChoice
 from fairseq_align.links.link import Link, to_words
+from fairseq_align.models.hf.model import HfAlignModel
 
 Matrix = NDArray[np.float32]
+
+# The second output of a refiner with both directions. It can be read together with the first.
+REVERSE = HeadChoice(step="reverse")
 
 
 @dataclass(frozen=True)
@@ -147,10 +151,13 @@ def _chosen_attention(
     choices: Sequence[HeadChoice],
 ) -> list[Tensor]:
     """Return one model's ``(batch, target, source)`` attention for each choice of heads."""
+    if REVERSE in choices:
+        found = model.link_outputs(decoder_input, encoder_out)
+        return [found["reverse_log_attn" if c == REVERSE else "log_attn"].exp() for c in choices]
     if all(is_default(choice, model) for choice in choices):
         return [_default_attention(model, decoder_input, encoder_out, is_real)] * len(choices)
     wanted = [resolve(choice, model) for choice in choices]
-    if isinstance(model.decoder, TransformerDecoderBase):
+    if isinstance(model.decoder, TransformerDecoderBase) or isinstance(model, HfAlignModel):
         depth = 1 + max(max(heads.layers) for heads in wanted)
         with _forced_decoding(model.decoder):
             stack = transformer_heads(model, decoder_input, encoder_out, depth)

@@ -13,6 +13,7 @@ from fairseq_align.generation.extraction import Matrix, PairAttention, read_atte
 from fairseq_align.generation.frame import Frame
 from fairseq_align.generation.printed import PrintedLinks, printed_words
 from fairseq_align.links.choice import DEFAULT_HEADS, HeadChoice
+from fairseq_align.models.hf.model import HfAlignModel
 from fairseq_align.models.transformer_align import TransformerAlignModel
 
 Hypotheses = list[list[dict[str, Any]]]
@@ -66,9 +67,9 @@ class LinkingGenerator:
         self._replacements, self._text_only = replacements, text_only
         self._ensemble = None
         ensemble: Any = getattr(search, "model", None)
-        # Only our Transformer's output is reused. Beam search changes some others' in place.
+        # Only our Transformers' output is reused. Beam search changes some others' in place.
         if type(ensemble) is EnsembleModel and all(
-            isinstance(model, TransformerAlignModel) for model in ensemble.models
+            isinstance(model, TransformerAlignModel | HfAlignModel) for model in ensemble.models
         ):
             self._ensemble = search.model = _CachingEnsemble(list(ensemble.models))
 

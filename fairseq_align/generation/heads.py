@@ -12,6 +12,7 @@ from torch import Tensor
 from fairseq_align.errors import UsageError
 from fairseq_align.links.choice import ALL, DEFAULT_HEADS, HeadChoice
 from fairseq_align.models.decoder_pass import every_layer
+from fairseq_align.models.hf.model import HfAlignModel
 from fairseq_align.models.link_options import at_step
 from fairseq_align.models.lstm_align import HAS_NO_LINKS, LSTMAlignModel
 
@@ -47,6 +48,8 @@ def shape(model: Any) -> tuple[int, int]:
 
     Only a Transformer has more than one of either.
     """
+    if isinstance(model, HfAlignModel):
+        return len(model.decoder.attentions), model.decoder.heads
     if not isinstance(model.decoder, TransformerDecoderBase):
         return 1, 1
     layers = model.decoder.layers
@@ -107,6 +110,8 @@ def transformer_heads(model: Any, decoder_input: Tensor, encoder_out: Any, depth
 
     The decoder sees the whole target if the network was trained with full context.
     """
+    if isinstance(model, HfAlignModel):
+        return torch.stack(model.every_layer(decoder_input, encoder_out, depth)).exp()
     full_context = getattr(model, "full_context_alignment", False)
     layers = every_layer(model.decoder, decoder_input, encoder_out, full_context)
     return torch.stack(list(islice(layers, depth))).exp()

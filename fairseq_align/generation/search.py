@@ -21,7 +21,7 @@ def best_translations(
     hidden = {*range(dictionary.unk()), *network.frame.before_target}
     start, *forced = network.frame.before_target
     translations: list[list[list[str]]] = [[] for _ in sources]
-    for limit, group in by_length_limit(sources).items():
+    for limit, group in by_length_limit([len(s.tokens) for s in sources]).items():
         search = SequenceGenerator(network.models, dictionary, beam, max_len_b=limit, eos=start)
         for batch in by_length([len(sources[n].tokens) for n in group], BEAM_TOKENS // beam):
             ids = network.pad([network.source_ids(sources[group[n]]) for n in batch])
@@ -37,14 +37,14 @@ def best_translations(
     return translations
 
 
-def by_length_limit(sources: Sequence[Pieces]) -> dict[int, list[int]]:
+def by_length_limit(lengths: Sequence[int]) -> dict[int, list[int]]:
     """Group the indices of the non-empty sources by the maximum length of their translations.
 
     The maximum is three times the source's length, after rounding that up to a multiple of 16. It
     therefore does not depend on the other sentences in a batch.
     """
     groups: dict[int, list[int]] = {}
-    for n, source in enumerate(sources):
-        if source.tokens:
-            groups.setdefault(3 * 16 * (len(source.tokens) // 16 + 1), []).append(n)
+    for n, length in enumerate(lengths):
+        if length:
+            groups.setdefault(3 * 16 * (length // 16 + 1), []).append(n)
     return groups

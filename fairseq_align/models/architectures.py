@@ -17,9 +17,11 @@ from omegaconf import OmegaConf, open_dict
 
 from fairseq_align.errors import UsageError
 from fairseq_align.links.choice import ALL
+from fairseq_align.models.link_options import count_heads
 
 MODEL_NAME = "transformer_align"
 LSTM_NAME = "lstm_align"
+HF_NAME = "hf_align"
 
 # The options in which a Transformer must match the checkpoint that it is fine-tuned from.
 TRANSFORMER_SHAPE = [
@@ -80,10 +82,7 @@ def base(args: Namespace) -> None:
         alignment_refiner=False,
         freeze_translator=False,
     )
-    if -layers <= args.alignment_layer < 0:
-        args.alignment_layer += layers
-    if args.alignment_heads == ALL:
-        args.alignment_heads = args.decoder_attention_heads
+    count_heads(args, layers, args.decoder_attention_heads)
 
 
 @_architecture
@@ -143,6 +142,21 @@ def lstm(args: Namespace) -> None:
     stock_lstm(args)
 
 
+@_architecture
+def hf(args: Namespace) -> None:
+    """A translator from transformers. Its sizes, and so its alignment layer, are known later."""
+    _defaults(args, hf_model=None, hf_revision=None, hf_fingerprint=None, freeze_translator=True)
+    _defaults(
+        args,
+        alignment_layer=None,
+        alignment_heads=ALL,
+        full_context_alignment=False,
+        alignment_readout="input",
+        alignment_null=True,
+        alignment_refiner=True,
+    )
+
+
 ARCHITECTURES = {
     MODEL_NAME: {
         MODEL_NAME: base,
@@ -151,6 +165,7 @@ ARCHITECTURES = {
         "transformer_align_from_pretrained": from_pretrained,
     },
     LSTM_NAME: {LSTM_NAME: lstm},
+    HF_NAME: {HF_NAME: hf},
 }
 FAMILIES = {name: family for family, sizes in ARCHITECTURES.items() for name in sizes}
 

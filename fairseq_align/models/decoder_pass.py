@@ -55,11 +55,16 @@ def cross_attention(layer: Any, states: Tensor, encoder_out: EncoderOut, heads: 
     attention = layer.encoder_attn
 
     def by_head(x: Tensor) -> Tensor:
-        return x.unflatten(-1, (attention.num_heads, -1))[:, :, :heads].float()
+        return x.unflatten(-1, (attention.num_heads, -1))[:, :, :heads]
 
     queries, keys = by_head(attention.q_proj(states)), by_head(attention.k_proj(source))
-    with torch.autocast(states.device.type, enabled=False):
-        scores = torch.einsum("tbhd,sbhd->bhts", queries * attention.scaling, keys)
+    return log_attention(queries.float() * attention.scaling, keys, source_padding)
+
+
+def log_attention(queries: Tensor, keys: Tensor, source_padding: Tensor) -> Tensor:
+    """Turn ``(time, batch, heads, dim)`` vectors into ``(batch, heads, target, source)``, fp32."""
+    with torch.autocast(queries.device.type, enabled=False):
+        scores = torch.einsum("tbhd,sbhd->bhts", queries.float(), keys.float())
     return scores.masked_fill(source_padding[:, None, None], MASKED).log_softmax(-1)
 
 

@@ -78,10 +78,18 @@ class Refiner(nn.Module):
 
     With a joint dictionary both sides share one lexicon, so a name that is spelled the same in both
     languages matches without training.
+
+    Args:
+        directions: 2 also gives each source token a distribution over the target tokens.
     """
 
     def __init__(
-        self, source: Sequence[str], target: Sequence[str], source_dim: int, target_dim: int
+        self,
+        source: Sequence[str],
+        target: Sequence[str],
+        source_dim: int,
+        target_dim: int,
+        directions: int = 1,
     ) -> None:
         super().__init__()
         self.source = _Side(source, source_dim, _lexicon(source))
@@ -90,7 +98,7 @@ class Refiner(nn.Module):
         self.attention_weight = nn.Parameter(torch.zeros(1))
         self.features = nn.Linear(_FEATURES, _CHANNELS, bias=False)
         self.blocks = nn.ModuleList(map(_Block, _DILATIONS))
-        self.output = nn.Linear(_CHANNELS, 1, bias=False)
+        self.output = nn.Linear(_CHANNELS, directions, bias=False)
 
     def forward(
         self,
@@ -101,8 +109,10 @@ class Refiner(nn.Module):
         target: Tensor,
         target_states: Tensor,
         in_target: Tensor,
-    ) -> Tensor:
-        """Return the refined `log_attention`, ``(batch, target, source)``, in fp32.
+    ) -> list[Tensor]:
+        """Return the refined `log_attention` of each direction: ``(batch, target, source)``, fp32.
+
+        The first is normalized over the source, and a second one over the target.
 
         Args:
             source, target: ``(batch, time)`` ids.
@@ -125,8 +135,12 @@ class Refiner(nn.Module):
         cells = self.features(features) + target_channels[:, :, None] + source_channels[:, None]
         for block in self.blocks:
             cells = block(cells, is_real[..., None].to(cells))
-        scores = scores + 2 * self.output(cells.relu()).squeeze(3)
-        return scores.float().masked_fill(~in_source[:, None], _MASKED).log_softmax(2)
+        refined = (scores[..., None] + 2 * self.output(cells.relu())).float().unbind(3)
+        choices = (in_source[:, None], 2), (in_target[:, :, None], 1)
+        return [
+            each.masked_fill(~is_choice, _MASKED).log_softmax(dim)
+            for each, (is_choice, dim) in zip(refined, choices, strict=False)
+        ]
 
 
 def _lexicon(symbols: Sequence[str]) -> nn.Embedding:

@@ -10,11 +10,10 @@ from torch import Tensor
 from torch.nn.functional import pad as pad_ends
 
 from fairseq_align.errors import UsageError
-from fairseq_align.links.choice import ALL
 from fairseq_align.models import architectures
 from fairseq_align.models.decoder_pass import EncoderOut, cross_attention, query_states
 from fairseq_align.models.kernels import speed_up
-from fairseq_align.models.link_options import add_link_args, at_step
+from fairseq_align.models.link_options import add_head_args, add_link_args, at_step, check_heads
 from fairseq_align.models.refiner import Refiner
 from fairseq_align.models.served_tasks import require_served
 
@@ -53,29 +52,8 @@ class TransformerAlignModel(stock.TransformerAlignModel):
     def add_args(parser: ArgumentParser) -> None:
         """Add the options of ``transformer``, and those that say where links come from."""
         TransformerModel.add_args(parser)
-        parser.add_argument(
-            "--alignment-layer",
-            type=int,
-            metavar="N",
-            help="the decoder layer that gives links: 0 is the lowest, -1 the top (default: -2)",
-        )
-        parser.add_argument(
-            "--alignment-heads",
-            type=_head_count,
-            metavar=f"N|{ALL}",
-            help="average the first N cross-attention heads of that layer (default: 1)",
-        )
-        parser.add_argument(
-            "--full-context-alignment",
-            action=BooleanOptionalAction,
-            help="take links from a second decoder pass that sees the whole target sentence",
-        )
+        add_head_args(parser, "-2", "1")
         add_link_args(parser)
-        parser.add_argument(
-            "--alignment-refiner",
-            action=BooleanOptionalAction,
-            help="improve the heads' attention with a lexicon and a small convolutional network",
-        )
         parser.add_argument(
             "--freeze-translator",
             action=BooleanOptionalAction,
@@ -189,7 +167,7 @@ class TransformerAlignModel(stock.TransformerAlignModel):
         pad = self.decoder.padding_idx
         target = pad_ends(decoder_input[:, 1:], (0, 1), value=pad)
         target = target.masked_fill(decoder_input.eq(pad), pad)
-        return head, self.refiner(
+        (refined,) = self.refiner(
             head,
             encoder_out["src_tokens"][0],
             encoder_out["encoder_out"][0].transpose(0, 1),
@@ -198,24 +176,11 @@ class TransformerAlignModel(stock.TransformerAlignModel):
             at_step(states.transpose(0, 1), self.alignment_readout),
             target.ne(pad),
         )
-
-
-def _head_count(text: str) -> int | str:
-    return ALL if text == ALL else int(text)
+        return head, refined
 
 
 def _check_options(args: Namespace) -> None:
-    layers, heads = args.decoder_layers, args.decoder_attention_heads
-    if not 0 <= args.alignment_layer < layers:
-        raise UsageError(
-            f"--alignment-layer {args.alignment_layer} does not exist in a decoder of {layers} "
-            f"layers. Choose from 0 to {layers - 1}, or count down from -1"
-        )
-    if not 1 <= args.alignment_heads <= heads:
-        raise UsageError(
-            f"--alignment-heads {args.alignment_heads} does not fit a layer of {heads} heads. "
-            f"Choose from 1 to {heads}"
-        )
+    check_heads(args, args.decoder_layers, args.decoder_attention_heads)
     if args.freeze_translator and not args.alignment_refiner:
         raise UsageError("--freeze-translator leaves nothing to train. Add --alignment-refiner")
     if args.no_cross_attention:

@@ -12,7 +12,7 @@ from fairseq.trainer import Trainer
 from fairseq_align.files.writing import atomically
 from fairseq_align.models.served_tasks import Served
 from fairseq_align.models.transformer_align import REFINER
-from fairseq_align.tasks.fine_tuning import check_parent
+from fairseq_align.tasks.fine_tuning import check_parent, check_translator
 
 _stock_copy = PathManager.copy
 _stock_move_to_cpu = utils.move_to_cpu
@@ -75,6 +75,7 @@ def load_checkpoint(
 
     def read_checked(path: str, *args: Any, **options: Any) -> Any:
         state = read(path, *args, **options)
+        check_translator(path, state, trainer.get_model())
         if path == trainer.cfg.checkpoint.finetune_from_model and isinstance(trainer.task, Served):
             check_parent(path, state, trainer.task, trainer.get_model())
         return state

@@ -11,7 +11,8 @@ from fairseq_align.criterions.label_smoothed_cross_entropy_with_alignment import
     LabelSmoothedCrossEntropyCriterionWithAlignment,
 )
 from fairseq_align.generation.hub import GeneratorHubInterface
-from fairseq_align.models.architectures import ARCHITECTURES, LSTM_NAME, MODEL_NAME
+from fairseq_align.models.architectures import ARCHITECTURES, HF_NAME, LSTM_NAME, MODEL_NAME
+from fairseq_align.models.hf.model import HfAlignModel
 from fairseq_align.models.lstm_align import LSTMAlignModel
 from fairseq_align.models.served_tasks import MBART, MULTILINGUAL, TRANSLATION
 from fairseq_align.models.transformer_align import TransformerAlignModel
@@ -22,7 +23,8 @@ from fairseq_align.tasks.translation import TranslationTask
 
 def register() -> None:
     """Register our models, criterion and tasks. They replace fairseq's of the same name."""
-    for family, model in ((MODEL_NAME, TransformerAlignModel), (LSTM_NAME, LSTMAlignModel)):
+    classes = {MODEL_NAME: TransformerAlignModel, LSTM_NAME: LSTMAlignModel, HF_NAME: HfAlignModel}
+    for family, model in classes.items():
         models.MODEL_REGISTRY[family] = model
         models.ARCH_MODEL_INV_REGISTRY[family] = list(ARCHITECTURES[family])
         for name, architecture in ARCHITECTURES[family].items():

@@ -21,6 +21,11 @@ def family_of(model: Any) -> str | None:
 
 def require_exportable(networks: Networks) -> None:
     """Refuse networks that CTranslate2 cannot run."""
+    if networks.pretrained:
+        raise UsageError(
+            "`export` takes no pretrained translator. Use CTranslate2's own "
+            "ct2-transformers-converter, and `fairseq-align align` for the links"
+        )
     ctranslate2("export")
     for aligner in networks.directions.values():
         if len(aligner.models) > 1:

@@ -17,6 +17,7 @@ from fairseq_align.aligners.classifier.model import LinkClassifier
 from fairseq_align.aligners.ensemble import Ensemble
 from fairseq_align.aligners.hmm.model import Hmm
 from fairseq_align.errors import InputError
+from fairseq_align.models.hf.files import FINE_TUNED, TranslatorSpec
 from fairseq_align.storage.manifest import (
     FORMAT_VERSION,
     MANIFEST,
@@ -82,6 +83,13 @@ class Folder:
         weights = self.path / entry.weights if entry.weights else None
         return EncoderSpec(entry.name, entry.revision, entry.layer, weights, entry.fingerprint)
 
+    def translator(self) -> TranslatorSpec | None:
+        """Return what is needed to load the pretrained translator, if the networks have one."""
+        networks = self.manifest.components.networks
+        if not (networks and networks.translator):
+            return None
+        return TranslatorSpec(*msgspec.structs.astuple(networks.translator)).seen_from(self.path)
+
     def require_intact(self) -> None:
         """Refuse a file that has changed. It might raise no error, and only give worse results."""
         for name, checksum in _checksums(self.path).items():
@@ -95,6 +103,8 @@ class Folder:
         entry = self.manifest.components.networks
         assert entry
         patterns = ("*.model", "dict.*.txt", *(_EXPORTED if entry.exported else ()))
+        if entry.translator and entry.translator.name == FINE_TUNED:
+            shutil.copytree(self.path / FINE_TUNED, destination / FINE_TUNED)
         files = [self.path / checkpoint.file for checkpoint in entry.checkpoints]
         for file in (*files, *(file for pattern in patterns for file in self.path.glob(pattern))):
             copy = destination / file.relative_to(self.path)

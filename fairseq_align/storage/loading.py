@@ -1,14 +1,16 @@
-"""Loading whatever a MODEL argument names: a folder, checkpoints or a pretrained encoder."""
+"""Loading whatever a MODEL argument names: a folder, checkpoints or a pretrained model."""
 
+import logging
 import os
 import zipfile
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 
 from fairseq_align.aligners import (
+    DEFAULT_ENCODER,
     DEFAULT_ENCODER_MODEL,
     ENCODER,
     HMM,
@@ -21,10 +23,16 @@ from fairseq_align.errors import InputError, UsageError
 from fairseq_align.formats.text_files import UNNAMED
 from fairseq_align.links.choice import DEFAULT_HEADS
 from fairseq_align.links.symmetrize import DEFAULT_METHOD, ENSEMBLE
+from fairseq_align.models.hf.files import is_translator
 from fairseq_align.runtime.importing import heavy_imports
 from fairseq_align.storage.folder import Folder, digest_of
 from fairseq_align.storage.manifest import MANIFEST, Manifest
 from fairseq_align.storage.options import LoadOptions
+
+if TYPE_CHECKING:
+    from fairseq_align.aligners.nmt.networks import Networks
+
+logger = logging.getLogger(__name__)
 
 
 class Loaded(NamedTuple):
@@ -35,6 +43,7 @@ class Loaded(NamedTuple):
         location: the name that loads it again from any working directory.
         digest: changes when the files that it came from do.
         folder: where it came from, if that is a model folder.
+        translator: networks that translate, but whose links are too poor for the ensemble.
     """
 
     manifest: Manifest
@@ -42,6 +51,7 @@ class Loaded(NamedTuple):
     location: str
     digest: str
     folder: Folder | None = None
+    translator: "Networks | None" = None
 
 
 def load_parts(name: str, options: LoadOptions) -> Loaded:
@@ -49,10 +59,12 @@ def load_parts(name: str, options: LoadOptions) -> Loaded:
     if options.precision not in ("float32", "int8"):
         raise UsageError(f"the precision must be float32 or int8, not {options.precision!r}")
     is_folder = os.path.isdir(name)
-    is_encoder = names_an_encoder(name)
-    if is_folder or is_encoder:
-        _require_no_checkpoint_options(name, options)
-    if is_encoder:
+    is_pretrained, translator = names_a_pretrained_model(name), translator_named(name)
+    if is_folder or is_pretrained:
+        _require_no_checkpoint_options(name, options, takes_languages=bool(translator))
+    if translator:
+        loaded = _load_translator(translator, options)
+    elif is_pretrained:
         loaded = _load_encoder(name, options)
     elif is_folder:
         loaded = _load_folder(Folder.open(Path(name)), options)
@@ -65,10 +77,19 @@ def load_parts(name: str, options: LoadOptions) -> Loaded:
     return loaded
 
 
-def names_an_encoder(name: str) -> bool:
+def names_a_pretrained_model(name: str) -> bool:
     """Return whether a MODEL is ``labse`` or ``hf:NAME``, and not a model folder of that name."""
     has_the_form = name.startswith(HUB_PREFIX) or name == DEFAULT_ENCODER_MODEL
     return has_the_form and not os.path.isfile(os.path.join(name, MANIFEST))
+
+
+def translator_named(name: str) -> str | None:
+    """Return NAME if a MODEL is ``hf:NAME``, and that is a translator and not an encoder."""
+    bare = name.removeprefix(HUB_PREFIX)
+    if not names_a_pretrained_model(name) or bare in (DEFAULT_ENCODER_MODEL, DEFAULT_ENCODER):
+        return None
+    with heavy_imports():
+        return bare if is_translator(bare) else None
 
 
 def lacks_networks(name: object, feature: str) -> UsageError:
@@ -80,10 +101,10 @@ def lacks_networks(name: object, feature: str) -> UsageError:
     )
 
 
-def _require_no_checkpoint_options(name: str, options: LoadOptions) -> None:
+def _require_no_checkpoint_options(name: str, options: LoadOptions, takes_languages: bool) -> None:
     if options.data or options.sentencepiece_model or options.bpe_codes:
         raise UsageError(f"{name} is not a checkpoint, so it takes no --data or subwords")
-    if options.languages:
+    if options.languages and not takes_languages:
         raise UsageError(f"{name} is not a checkpoint, and knows its languages. Drop --source-lang")
 
 
@@ -107,6 +128,29 @@ def _load_encoder(name: str, options: LoadOptions) -> Loaded:
     assert ensemble.encoder
     location = HUB_PREFIX + ensemble.encoder.pretrained.spec.name
     return Loaded(manifest, ensemble, location, digest_of([], ensemble))
+
+
+def _load_translator(name: str, options: LoadOptions) -> Loaded:
+    """Its attention has never learned links, so an encoder makes them unless the user objects."""
+    flag = _attention_option(options)
+    if flag and options.encoder:
+        raise UsageError(f"{flag} takes the links from {name} alone, so drop --encoder")
+    with heavy_imports():
+        from fairseq_align.storage.translators import load_translator
+
+        networks = load_translator(name, options)
+    assert networks.pretrained
+    spec, (source, target) = networks.pretrained.files.spec, networks.pretrained.direction.languages
+    manifest = Manifest(source_lang=source, target_lang=target, symmetrize=ENSEMBLE)
+    location, digest = HUB_PREFIX + spec.name, f"{spec.fingerprint} {source} {target} "
+    if flag or options.encoder is False:
+        return Loaded(manifest, Ensemble({NETWORKS: networks}), location, digest)
+    logger.info(
+        f"The links will come from an encoder. For {name} to make its own, which is faster, run "
+        f"`fairseq-align train SRC TGT --from {HUB_PREFIX}{name}`"
+    )
+    ensemble = Ensemble({}).adding_encoder(encoder_spec(options.encoder or True), options.device)
+    return Loaded(manifest, ensemble, location, digest + digest_of([], ensemble), None, networks)
 
 
 def _load_folder(folder: Folder, options: LoadOptions) -> Loaded:

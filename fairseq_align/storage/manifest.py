@@ -43,12 +43,21 @@ class CheckpointEntry(_Entry, frozen=True):
         return cls(file, direction, readout)
 
 
+class TranslatorEntry(_Entry, frozen=True):
+    """A `TranslatorSpec` that is pinned to its files."""
+
+    name: str
+    revision: str | None
+    fingerprint: str
+
+
 class NetworksEntry(_Entry, frozen=True):
     """The translation models.
 
     Attributes:
         longest, window: a pair of over `longest` subwords is aligned in windows of `window`.
         classifier: the weights of the link classifier, for using the networks alone.
+        translator: the pretrained translator that the one checkpoint adds links to, if any.
     """
 
     preset: str
@@ -57,6 +66,7 @@ class NetworksEntry(_Entry, frozen=True):
     checkpoints: Annotated[list[CheckpointEntry], Meta(min_length=1)]
     classifier: _ClassifierWeights
     exported: bool = False
+    translator: TranslatorEntry | None = None
 
 
 class HmmEntry(_Entry, frozen=True):

@@ -16,11 +16,14 @@ from fairseq_align.generation.forced import ForcedAligner, WindowLimits
 from fairseq_align.generation.frame import Frame
 from fairseq_align.links.choice import DEFAULT_HEADS, HeadChoice
 from fairseq_align.links.symmetrize import DIRECTIONS
+from fairseq_align.models.hf.model import HfAlignModel
+from fairseq_align.models.hf.subwords import HfSubwords
 from fairseq_align.runtime.devices import choose_device
 from fairseq_align.storage.export import export_networks, family_of, require_exportable
 from fairseq_align.storage.folder import Folder
 from fairseq_align.storage.manifest import EXPORTS, CheckpointEntry, Manifest, NetworksEntry
 from fairseq_align.storage.options import LoadOptions
+from fairseq_align.storage.translators import store_translator
 from fairseq_align.text.merge_codes import MergeCodes
 from fairseq_align.text.preparation import dictionary_path, text_settings
 from fairseq_align.text.subwords import FILE_NAME, Subwords
@@ -34,11 +37,15 @@ def folder_networks(
     """Load the networks that a folder's manifest lists."""
     entry, path, device = folder.manifest.components.networks, folder.path, choose_device(device)
     assert entry
+    limits = WindowLimits(entry.longest, entry.window)
+    if translator := folder.translator():
+        file = path / entry.checkpoints[0].file
+        network = load_network(file, path, device, ours_only=True, translator=translator)
+        return Networks.of_pretrained(network.model, heads, limits, [file])
     aligners, files, unlearned = {}, {}, set()
     for direction in DIRECTIONS:
         if paths := [path / c.file for c in entry.checkpoints if c.direction == direction]:
             networks = [load_network(file, path, device, ours_only=True) for file in paths]
-            limits = WindowLimits(entry.longest, entry.window)
             aligners[direction] = ForcedAligner([n.model for n in networks], limits, heads)
             files[direction] = paths
             if not any(network.has_learned for network in networks):
@@ -58,6 +65,13 @@ def load_checkpoints(paths: list[Path], options: LoadOptions) -> tuple[Manifest,
     networks = {p: load_network(p, options.data, device, requested=requested) for p in paths}
     first = networks[paths[0]]
     languages = next(iter(first.frames))
+    if any(isinstance(network.model, HfAlignModel) for network in networks.values()):
+        if paths[1:] or named not in (None, languages):
+            raise UsageError(
+                "give the checkpoint of a pretrained translator alone, and without --source-lang"
+            )
+        found = Networks.of_pretrained(first.model, options.heads, files=paths)
+        return _alone(found, languages, text_settings(first.data)[1])
     for path, network in networks.items():
         if sorted(own := next(iter(network.frames))) != sorted(languages):
             pairs = "-".join(own), "-".join(languages)
@@ -85,10 +99,14 @@ def load_checkpoints(paths: list[Path], options: LoadOptions) -> tuple[Manifest,
     subwords, tokenize = text_settings(first.data, options.sentencepiece_model)
     if options.bpe_codes:
         subwords = MergeCodes(TextFile(str(options.bpe_codes)))
-    ensemble = Ensemble(
-        {NETWORKS: Networks(aligners, subwords, files, unlearned=unlearned)},
-        classifier=LinkClassifier.of(NETWORKS_ALONE.classifier),
-    )
+    return _alone(Networks(aligners, subwords, files, unlearned=unlearned), languages, tokenize)
+
+
+def _alone(
+    networks: Networks, languages: tuple[str, str], tokenize: bool
+) -> tuple[Manifest, Ensemble]:
+    classifier = LinkClassifier.of(NETWORKS_ALONE.classifier)
+    ensemble = Ensemble({NETWORKS: networks}, classifier=classifier)
     return Manifest(source_lang=languages[0], target_lang=languages[1], tokenize=tokenize), ensemble
 
 
@@ -112,12 +130,18 @@ def write_networks(
 
 
 def _write_checkpoints(networks: Networks, languages: tuple[str, str], path: Path) -> NetworksEntry:
-    if not isinstance(networks.subwords, Subwords):
+    if not networks.files:
+        raise UsageError(
+            "this translator has learned no links, so there is nothing to save. "
+            "Use `fairseq-align train SRC TGT --from hf:NAME`"
+        )
+    if not isinstance(networks.subwords, Subwords | HfSubwords):
         raise UsageError("a model folder needs its subwords. Pass --sentencepiece-model")
     networks.subwords.save(path)
     entries = []
-    for direction, aligner in networks.directions.items():
-        model, (file, *others) = aligner.models[0], networks.files[direction]
+    for direction, (file, *others) in networks.files.items():
+        aligner = networks.directions[direction]
+        model = aligner.models[0]
         if others:
             raise UsageError("a model folder has no ensembles. Give one checkpoint a direction")
         if aligner.frame != Frame.plain(aligner.target_dictionary):
@@ -132,4 +156,9 @@ def _write_checkpoints(networks: Networks, languages: tuple[str, str], path: Pat
         save_average([file], path / f"{direction}.pt", own)
         entries.append(CheckpointEntry.of(f"{direction}.pt", direction, model.args))
     classifier = list(NETWORKS_ALONE.classifier)
-    return NetworksEntry(_PRESET_OF_CHECKPOINTS, *aligner.reach, entries, classifier)
+    translator = None
+    if networks.pretrained:
+        translator = store_translator(path / entries[0].file, networks.pretrained.files.spec)
+    return NetworksEntry(
+        _PRESET_OF_CHECKPOINTS, *aligner.reach, entries, classifier, translator=translator
+    )

@@ -14,7 +14,7 @@ class LoadOptions:
 
     Attributes:
         text_languages: those that the names of the text's files suggest. They choose the direction
-            of a multilingual checkpoint if `languages` does not.
+            of a multilingual checkpoint or a pretrained translator if `languages` does not.
         reverse: whether checkpoints that all have one direction are the reverse direction.
         tokenize: whether an encoder alone tokenizes by default.
     """

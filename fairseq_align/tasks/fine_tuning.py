@@ -16,6 +16,7 @@ from fairseq.models.transformer import TransformerConfig
 
 from fairseq_align.errors import UsageError
 from fairseq_align.models.architectures import TRANSFORMER_SHAPE
+from fairseq_align.models.hf.model import HfAlignModel
 from fairseq_align.models.transformer_align import TransformerAlignModel
 
 DIGESTS = "dictionary_digests"  # a key of a checkpoint's task_state
@@ -45,6 +46,18 @@ def check_parent(path: str, state: dict[str, Any], task: Any, model: Any) -> Non
                     f"{path} has --{name.replace('_', '-')} {before}, and this network {now}. "
                     "--arch transformer_align_from_pretrained takes its sizes from the checkpoint"
                 )
+
+
+def check_translator(path: str, state: dict[str, Any], model: Any) -> None:
+    """Refuse to train on from a checkpoint that was trained with another pretrained translator."""
+    saved = state["cfg"].model
+    if isinstance(model, HfAlignModel) and (
+        getattr(saved, "hf_fingerprint", None) != model.args.hf_fingerprint
+    ):
+        raise UsageError(
+            f"{path} was not trained with the files that {model.args.hf_model} has now. Give the "
+            "same --hf-model and --hf-revision, or start in another --save-dir"
+        )
 
 
 def _is_transformer(weights: dict[str, Any]) -> bool:

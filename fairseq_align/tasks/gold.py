@@ -2,6 +2,7 @@
 
 import os
 from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +12,12 @@ from fairseq_align.generation.unsplit_text import SubwordCheck
 from fairseq_align.links.link import PairLinks
 from fairseq_align.links.reader import LinkFile
 from fairseq_align.links.score import score
+from fairseq_align.models.hf.files import TranslatorFiles, TranslatorSpec
+from fairseq_align.models.hf.subwords import HfSubwords
 from fairseq_align.text.gold import pairs_to_score, read_gold
 from fairseq_align.text.parallel import ParallelText
 from fairseq_align.text.preparation import text_settings
-from fairseq_align.text.subwords import split_pieces
+from fairseq_align.text.subwords import Splitter, split_pieces
 
 
 def add_gold_args(parser: ArgumentParser) -> None:
@@ -46,12 +49,15 @@ class GoldSet:
             tokenize or None,
         )
         gold = pairs_to_score(gold)
-        if subwords is None:
+        sides: Sequence[Splitter | None] = subwords, subwords
+        if getattr(args, "hf_model", None):
+            sides = HfSubwords.of_both_sides(TranslatorFiles(TranslatorSpec.of(args)).tokenizer())
+        elif subwords is None:
             remedy = f"Copy that model into {data}, as sentencepiece.bpe.model or bpecodes"
             for side, dictionary in enumerate((task.source_dictionary, task.target_dictionary)):
                 lines = [" ".join(pair.words[side]) for pair in gold]
                 SubwordCheck(dictionary).require_split(lines, remedy)
-        self._pairs = [(split_pieces(s, subwords), split_pieces(t, subwords)) for s, t, _ in gold]
+        self._pairs = [(split_pieces(s, sides[0]), split_pieces(t, sides[1])) for s, t, _ in gold]
         self._links = [pair.links for pair in gold]
 
     def aer(self, model: Any) -> float:

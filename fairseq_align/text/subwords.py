@@ -20,6 +20,7 @@ from fairseq_align.text.words import NO_WORDS, Sentence, Span, without_surrogate
 FILE_NAME = "sentencepiece.bpe.model"  # the name that fairseq's from_pretrained looks for
 # The same ids as in a fairseq dictionary, so that one set of ids serves both.
 SPECIAL_IDS: dict[str, Any] = {"bos_id": 0, "pad_id": 1, "eos_id": 2, "unk_id": 3}
+SPECIAL_SYMBOLS = "<s>", "<pad>", "</s>", "<unk>"
 
 _LONGEST_WORD = 1000  # in characters; sentencepiece would skip a much longer one whole
 _LARGEST_VOCABULARY = 1_000_000

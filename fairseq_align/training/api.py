@@ -9,7 +9,7 @@ from fairseq_align.apps.inputs import Pairs, link_file
 from fairseq_align.errors import UsageError
 from fairseq_align.links.reader import LinkFile
 from fairseq_align.model import Model, PathName
-from fairseq_align.storage.loading import names_an_encoder
+from fairseq_align.storage.loading import names_a_pretrained_model, translator_named
 from fairseq_align.text.results import Alignment
 from fairseq_align.training.config import NO_LABELS, OWN_LABELS, DataConfig, Gold, TrainingConfig
 from fairseq_align.training.labelling import LabellingJob
@@ -28,6 +28,7 @@ def train(
     minutes: float | None = None,
     encoder: PathName | bool | None = None,
     start_from: PathName | None = None,
+    fine_tune: bool = False,
     train_gold: tuple[Pairs, Links] | None = None,
     gold: tuple[Pairs, Links] | None = None,
     languages: tuple[str | None, str | None] | None = None,
@@ -50,7 +51,9 @@ def train(
         networks: False trains only the HMM, which is quick, but the model cannot translate.
         minutes: the wall time. By default, networks train until they stop improving.
         encoder: the hub name or the folder of a pretrained encoder to add, or True for LaBSE.
-        start_from: a model folder to continue from. A pretrained encoder here is like `encoder`.
+        start_from: a model folder to continue from, or ``"hf:NAME"`` for a pretrained translator.
+            A pretrained encoder here is like `encoder`.
+        fine_tune: also train that translator. By default, its translations do not change.
         train_gold: pairs and a file of their gold links. The model learns their annotation style.
         gold: development pairs and a file of their links. They choose the model's threshold.
         languages: their names, such as ``("en", "fr")``.
@@ -63,7 +66,10 @@ def train(
     Raises:
         InputError: if `out` is taken, or the pairs cannot be trained on.
     """
-    if start_from is not None and names_an_encoder(os.fspath(start_from)):
+    translator = None if start_from is None else translator_named(os.fspath(start_from))
+    if translator:
+        start_from = None
+    elif start_from is not None and names_a_pretrained_model(os.fspath(start_from)):
         if encoder is not None:
             raise UsageError(
                 f"{start_from} is an encoder itself, so drop --encoder or --no-encoder"
@@ -91,6 +97,8 @@ def train(
         choose_by_gold,
         None if start_from is None else Path(start_from),
         list(fairseq_flags),
+        translator,
+        fine_tune,
     )
     return run_training(config)
 
@@ -136,6 +144,7 @@ def prepare(
     sentencepiece_model: PathName | None = None,
     bpe_codes: PathName | None = None,
     dictionaries: Sequence[PathName] = (),
+    hf_model: PathName | None = None,
 ) -> None:
     """Write a data folder for ``fairseq-train``. Most arguments are as in `train`.
 
@@ -144,6 +153,7 @@ def prepare(
         valid_labels: a file of word links for `valid`.
         sentencepiece_model, bpe_codes: an existing translator's subwords.
         dictionaries: its source dictionary, and its target dictionary if that differs.
+        hf_model: the hub name or the folder of a translator from transformers, in place of those.
     """
     data = DataConfig(
         pairs,
@@ -158,7 +168,9 @@ def prepare(
         None if valid_labels is None else link_file(valid_labels),
         test,
     )
-    vocabulary = choose_vocabulary(vocab_size, sentencepiece_model, bpe_codes, dictionaries)
+    vocabulary = choose_vocabulary(
+        vocab_size, sentencepiece_model, bpe_codes, dictionaries, hf_model
+    )
     prepare_folder(data, Path(out), vocabulary)
 
 

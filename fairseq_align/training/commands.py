@@ -14,7 +14,13 @@ from fairseq.tasks.translation import TranslationConfig, TranslationTask
 from fairseq_align import patches
 from fairseq_align.criterions.label_smoothed_cross_entropy_with_alignment import CRITERION_NAME
 from fairseq_align.errors import UsageError
-from fairseq_align.models.architectures import FAMILIES, LSTM_NAME, MODEL_NAME, TRANSFORMER_SHAPE
+from fairseq_align.models.architectures import (
+    FAMILIES,
+    HF_NAME,
+    LSTM_NAME,
+    MODEL_NAME,
+    TRANSFORMER_SHAPE,
+)
 from fairseq_align.training.workspace import Workspace
 
 _COMMON_FLAGS = (
@@ -29,6 +35,7 @@ _COMMON_FLAGS = (
 _NEW_NETWORK = {
     MODEL_NAME: "--share-all-embeddings --full-context-alignment",
     LSTM_NAME: "--share-all-embeddings --encoder-bidirectional",
+    HF_NAME: "",
 }
 # With no labels to learn from, links are the paper's layer average.
 _NO_LINK_OPTIONS = "--no-alignment-null --alignment-readout output"
@@ -38,8 +45,7 @@ _UNSUPERVISED = {
     LSTM_NAME: _NO_LINK_OPTIONS,
 }
 # What a network must have in common with the one it is fine-tuned from.
-_TRANSFORMER_SHAPE = [
-    *TRANSFORMER_SHAPE,
+_READOUT = [
     *("alignment_layer", "alignment_heads", "alignment_readout", "alignment_null"),
     *("full_context_alignment", "alignment_refiner"),
 ]
@@ -52,9 +58,11 @@ _LSTM_SHAPE = [
     *("share_all_embeddings", "share_decoder_input_output_embed", "decoder_out_embed_dim"),
     *("encoder_bidirectional", "decoder_attention", "alignment_readout", "alignment_null"),
 ]
-_SHAPE = {MODEL_NAME: _TRANSFORMER_SHAPE, LSTM_NAME: _LSTM_SHAPE}
+_SHAPE = {MODEL_NAME: TRANSFORMER_SHAPE + _READOUT, LSTM_NAME: _LSTM_SHAPE, HF_NAME: _READOUT}
 _FLAGS_WITH_NO_FORM = ("alignment_null", "full_context_alignment", "alignment_refiner")
-_RESERVED = shlex.split("-s -t --source-lang --target-lang --save-dir --no-save --log-format")
+_RESERVED = shlex.split(
+    "-s -t --source-lang --target-lang --save-dir --no-save --log-format --hf-model --hf-revision"
+)
 
 
 @dataclass(frozen=True)
@@ -157,6 +165,8 @@ def choose_family(user_flags: list[str], inherited: str | None) -> str:
     asked, _ = _take(user_flags, "--arch", "-a")
     if asked and asked not in FAMILIES:
         raise UsageError(f"a model folder cannot hold --arch {asked}. Use {', '.join(FAMILIES)}")
+    if asked == HF_NAME and not inherited:
+        raise UsageError(f"for --arch {HF_NAME}, name the translator with --from hf:NAME")
     if asked and inherited and FAMILIES[asked] != FAMILIES[inherited]:
         raise UsageError(f"--from keeps that model's network, so drop --arch {asked}")
     return FAMILIES[asked or inherited or MODEL_NAME]
@@ -200,6 +210,8 @@ def parse(arguments: list[str]) -> Namespace:
             f"a model folder needs --arch {MODEL_NAME} or {LSTM_NAME}, and --criterion "
             f"{CRITERION_NAME}. For the translation loss alone, pass --labels none"
         )
+    if args.arch == HF_NAME and args.hf_model:  # whose weights are slow to load
+        return args
     try:
         with torch.device("meta"):  # only to check the network's options
             TranslationTask(TranslationConfig(), Dictionary(), Dictionary()).build_model(args)

@@ -65,6 +65,8 @@ class TrainingConfig:
     choose_by_gold: bool = False
     start_from: Path | None = None
     fairseq_flags: list[str] = field(default_factory=list)
+    translator: str | None = None  # the NAME of ``start_from="hf:NAME"``
+    fine_tune: bool = False
 
     def __post_init__(self) -> None:
         if self.minutes is not None and not 0 < self.minutes < math.inf:

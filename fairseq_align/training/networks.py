@@ -9,6 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import msgspec
+
 from fairseq_align.aligners import ENCODER, HMM
 from fairseq_align.aligners.defaults import NETWORKS_ALONE
 from fairseq_align.aligners.nmt.checkpoints import load_network, save_average
@@ -18,13 +20,14 @@ from fairseq_align.files.writing import remove, write_lines
 from fairseq_align.links.reader import LinkFile
 from fairseq_align.links.symmetrize import DEFAULT_METHOD, DIRECTIONS, ENSEMBLE
 from fairseq_align.model import Model
-from fairseq_align.models.architectures import LSTM_NAME
+from fairseq_align.models.architectures import HF_NAME, LSTM_NAME
 from fairseq_align.models.lstm_align import HAS_NO_LINKS, NO_ATTENTION
 from fairseq_align.runtime.devices import training_device
 from fairseq_align.storage.folder import Folder
 from fairseq_align.storage.manifest import MANIFEST, CheckpointEntry, Components, NetworksEntry
 from fairseq_align.storage.networks import folder_networks
 from fairseq_align.storage.options import LoadOptions
+from fairseq_align.storage.translators import store_translator
 from fairseq_align.text.preparation import Preparation, dictionary_path
 from fairseq_align.text.subwords import FILE_NAME
 from fairseq_align.training import budget, commands
@@ -36,7 +39,13 @@ from fairseq_align.training.labels import make_labels
 from fairseq_align.training.parent import hmm_entry, inherited_vocabulary, warm_start
 from fairseq_align.training.plan import Plan
 from fairseq_align.training.prepare import Prepared, held_out_pairs, write_data
-from fairseq_align.training.presets import PRESETS, default_preset
+from fairseq_align.training.presets import (
+    PRESETS,
+    PRETRAINED,
+    PRETRAINED_NAME,
+    Preset,
+    default_preset,
+)
 from fairseq_align.training.runner import Job, run_jobs
 from fairseq_align.training.threshold import with_threshold
 from fairseq_align.training.workspace import Workspace
@@ -58,7 +67,8 @@ def train_networks(plan: Plan, workspace: Workspace, import_seconds: float) -> M
             prepared = run.prepare()
             run.train(prepared)
             model = run.save_model(prepared.record)
-        if run.has_attention and not workspace.links.exists():
+        # A pretrained translator would take longer to align a large corpus than it took to train.
+        if run.has_attention and not (plan.translator or workspace.links.exists()):
             write_corpus_links(model_links(model, plan.sources), plan.sources, workspace.links)
     return model
 
@@ -69,15 +79,12 @@ class _Run:
         self.import_seconds = import_seconds
         self.device = training_device(plan.sources.device)
         self.inherited = plan.inherited.networks
+        self.directions = DIRECTIONS[:1] if plan.translator else DIRECTIONS
         self.starts = self._starting_networks()
-        default = default_preset(plan.sources.train.size, self.device != "cpu")
-        if workspace.settings() and workspace.preset.exists():  # it may have begun on a GPU
-            default = workspace.preset.read_text().strip()
-        self.preset = self.config.preset or (self.inherited.preset if self.inherited else default)
-        if self.preset not in PRESETS:
-            raise InputError(f"unknown preset {self.preset!r}. Choose from {', '.join(PRESETS)}")
+        self.preset_name, self.preset = self._choose_preset()
         self.labels = plan.sources.labels
         arch = self.starts["forward"][1].arch if self.starts else None
+        arch = HF_NAME if plan.translator else arch
         self.family = commands.choose_family(self.config.fairseq_flags, arch)
 
         # Find a mistyped flag now, and not after the corpus has been labelled.
@@ -86,6 +93,8 @@ class _Run:
         args = commands.parse(self._commands(subwords=0).arguments("forward"))
         self.startup = import_seconds + time.monotonic() - start
 
+        if plan.translator and args.full_context_alignment:
+            plan.translator.files.require_full_context()
         if self.labels == NO_LABELS and args.alignment_lambda:
             raise UsageError(f"--labels {NO_LABELS} gives --alignment-lambda nothing to weigh")
         self.has_attention = getattr(args, "decoder_attention", None) != NO_ATTENTION
@@ -98,29 +107,42 @@ class _Run:
     def load(self, folder: Path) -> Model:
         return Model.load(str(folder), LoadOptions(self.device))
 
+    def _choose_preset(self) -> tuple[str, Preset]:
+        if self.plan.translator:
+            return PRETRAINED_NAME, PRETRAINED
+        default = default_preset(self.plan.sources.train.size, self.device != "cpu")
+        if self.workspace.settings() and self.workspace.preset.exists():  # perhaps begun on a GPU
+            default = self.workspace.preset.read_text().strip()
+        name = self.config.preset or (self.inherited.preset if self.inherited else default)
+        if name not in PRESETS:
+            raise InputError(f"unknown preset {name!r}. Choose from {', '.join(PRESETS)}")
+        return name, PRESETS[name]
+
     def _starting_networks(self) -> dict[str, tuple[Path, Namespace]]:
         if self.plan.parent is None or self.inherited is None:
             return {}
         folder = self.plan.parent.path
         files = {str(entry.direction): folder / entry.file for entry in self.inherited.checkpoints}
-        if files.keys() != set(DIRECTIONS):
+        if files.keys() != set(self.directions):
             raise InputError(f"{folder} needs a network for each direction to be fine-tuned")
+        translator = self.plan.parent.translator()
         return {
-            direction: (file, load_network(file, folder, "cpu", ours_only=True).model.args)
+            direction: (file, load_network(file, folder, "cpu", True, None, translator).model.args)
             for direction, file in files.items()
         }
 
     def _commands(self, subwords: int) -> commands.Commands:
         plan = self.plan
+        flags = self.preset.flags(
+            subwords,
+            bool(self.starts),
+            self.family == LSTM_NAME,
+            cpu_minutes=self.config.minutes if self.device == "cpu" else None,
+        )
         return commands.Commands(
             self.workspace,
             plan.sources.languages,
-            PRESETS[self.preset].flags(
-                subwords,
-                bool(self.starts),
-                self.family == LSTM_NAME,
-                cpu_minutes=self.config.minutes if self.device == "cpu" else None,
-            ),
+            flags + (plan.translator.flags(self.config.fine_tune) if plan.translator else []),
             self.config.fairseq_flags,
             self.starts,
             bool(plan.gold),
@@ -133,9 +155,9 @@ class _Run:
     def prepare(self) -> Prepared:
         plan, workspace = self.plan, self.workspace
         logger.info(
-            f"{plan.sources.train.size:,} pairs, the {self.preset} preset, on {self.device}"
+            f"{plan.sources.train.size:,} pairs, the {self.preset_name} preset, on {self.device}"
         )
-        write_lines([self.preset], workspace.preset)
+        write_lines([self.preset_name], workspace.preset)
         if plan.gold:
             columns = zip(*((s.text, t.text, str(links)) for s, t, links in plan.gold), strict=True)
             for lines, path in zip(columns, workspace.gold, strict=True):
@@ -143,7 +165,7 @@ class _Run:
         if workspace.data.exists():
             logger.info(f"Resuming from {workspace.folder}")
             return Prepared(Preparation.load(workspace.data))
-        held_out = held_out_pairs(plan.sources)
+        held_out = held_out_pairs(plan.sources, self.preset.held_out)
         chosen = self._own_labels() if self.labels == OWN_LABELS else self.labels
         sources = replace(plan.sources, labels=chosen)
         start = warm_start(plan.parent, sources) if chosen in (HMM, ENCODER) else None
@@ -153,8 +175,9 @@ class _Run:
             if labels.ensemble:
                 manifest = plan.manifest(ENSEMBLE, Components(hmm_entry(plan.parent, sources)))
                 Model("the labeller", manifest, labels.ensemble).save(workspace.labeller)
-            size = self.config.vocab_size or PRESETS[self.preset].vocabulary
-            vocabulary = inherited_vocabulary(plan.parent) or size
+            given = plan.translator.vocabulary if plan.translator else None
+            size = self.config.vocab_size or self.preset.vocabulary
+            vocabulary = given or inherited_vocabulary(plan.parent) or size
             return write_data(sources, labels, held_out, workspace.data, vocabulary)
 
     def _own_labels(self) -> LinkFile:
@@ -181,16 +204,16 @@ class _Run:
     def train(self, prepared: Prepared) -> None:
         workspace, lines = self.workspace, self._commands(prepared.record.subwords)
         args = commands.parse(lines.arguments("forward"))
-        for direction in DIRECTIONS:
+        for direction in self.directions:
             if not workspace.checkpoints(direction).exists():
                 workspace.trained(direction).unlink(missing_ok=True)
             require_whole(workspace.checkpoints(direction))
         seconds = self._allowance(prepared.seconds if self.has_attention else 0)
         # Several workers take all the hardware for one direction, and then for the other.
         in_turn = args.distributed_world_size > 1
-        seconds = seconds / len(DIRECTIONS) if seconds and in_turn else seconds
+        seconds = seconds / len(self.directions) if seconds and in_turn else seconds
         batch = (args.max_tokens or 0) * args.update_freq[0] * args.distributed_world_size
-        aligns = self.has_attention and batch
+        aligns = self.has_attention and batch and not self.plan.translator
         reserve = round(budget.EPOCHS_TO_ALIGN * prepared.record.subwords / batch) if aligns else 0
         with TemporaryDirectory(prefix="fairseq-align-") as meeting:
             jobs = [
@@ -203,7 +226,7 @@ class _Run:
                     args.max_update,
                     3600 * args.stop_time_hours or seconds or 0,
                 )
-                for direction in DIRECTIONS
+                for direction in self.directions
                 if not workspace.trained(direction).exists()
             ]
             for together in [[job] for job in jobs] if in_turn else [jobs]:
@@ -234,16 +257,20 @@ class _Run:
         workspace, folder = self.workspace, self.workspace.staged
         folder.mkdir(exist_ok=True)
         names = (dictionary_path(folder, name).name for name in self.plan.sources.languages)
-        for name in (FILE_NAME, *names):
+        pretrained = self.plan.translator
+        for name in names if pretrained else (FILE_NAME, *names):
             shutil.copyfile(workspace.data / name, folder / name)
         maximize = "--maximize-best-checkpoint-metric" in self.config.fairseq_flags
         checkpoints = []
-        for direction in DIRECTIONS:
+        for direction in self.directions:
             best = best_checkpoints(workspace.checkpoints(direction), maximize)
             logger.info(f"Averaging, {direction}: {', '.join(path.name for path in best)}")
             args = save_average(best, folder / f"{direction}.pt")
             checkpoints.append(CheckpointEntry.of(f"{direction}.pt", direction, args))
         longest = max(prepared.longest, self.inherited.longest if self.inherited else 0)
         classifier = list(NETWORKS_ALONE.classifier)
-        entry = NetworksEntry(self.preset, longest, prepared.window, checkpoints, classifier)
+        entry = NetworksEntry(self.preset_name, longest, prepared.window, checkpoints, classifier)
+        if pretrained:
+            stored = store_translator(folder / checkpoints[0].file, pretrained.files.spec)
+            entry = msgspec.structs.replace(entry, translator=stored)
         return Folder(folder, self.plan.manifest(DEFAULT_METHOD, Components(networks=entry)))

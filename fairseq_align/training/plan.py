@@ -13,6 +13,7 @@ from fairseq_align.storage.manifest import FORMAT_VERSION, Components, Manifest
 from fairseq_align.text.gold import GoldPair
 from fairseq_align.training.config import TrainingConfig
 from fairseq_align.training.sources import Sources
+from fairseq_align.training.translator import Pretrained
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Plan:
         gold: the development pairs of ``--gold``.
         parent: the model folder of ``--from``.
         started: when the run began, by ``time.monotonic``.
+        translator: the pretrained translator of ``--from``.
     """
 
     config: TrainingConfig
@@ -30,6 +32,7 @@ class Plan:
     gold: list[GoldPair]
     parent: Folder | None
     started: float
+    translator: Pretrained | None = None
 
     @property
     def inherited(self) -> Components:
@@ -61,7 +64,7 @@ class Plan:
         config, sources = self.config, self.sources
         of_networks: dict[str, Any] = {"--preset": config.preset, "--vocab-size": config.vocab_size}
         if config.networks:
-            if self.inherited.networks and (flags := _given(of_networks)):
+            if (self.inherited.networks or self.translator) and (flags := _given(of_networks)):
                 raise UsageError(
                     f"--from keeps that model's networks and subwords, so drop {flags}"
                 )
@@ -82,7 +85,7 @@ class Plan:
         config, sources, labels = self.config, self.sources, self.sources.labels
         if not isinstance(labels, str) and labels.file.is_stream:
             raise UsageError("`train` reads --labels more than once, so give a file, not a pipe")
-        return {
+        settings = {
             "the version of fairseq-align": FORMAT_VERSION,
             "the training text": sources.train.digest,
             "the --valid text": sources.valid and sources.valid.digest,
@@ -99,6 +102,10 @@ class Plan:
             "--choose-by-gold": config.choose_by_gold,
             "flags after --": shlex.join(config.fairseq_flags),
         }
+        if self.translator:
+            settings["the --from translator"] = self.translator.files.spec.fingerprint
+            settings["--fine-tune"] = config.fine_tune
+        return settings
 
 
 def _given(options: dict[str, Any]) -> str:

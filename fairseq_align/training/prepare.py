@@ -27,7 +27,7 @@ from fairseq_align.training.vocabulary import UNKNOWN, Vocabulary
 logger = logging.getLogger(__name__)
 
 MAX_TRAINING_SUBWORDS = 511  # with the end of the sentence, any pair fits a batch of 512 tokens
-_HELD_OUT_SHARE, _HELD_OUT_MOST = 0.05, 1000
+_HELD_OUT_SHARE = 0.05
 _MOST_UNKNOWN, _MOST_UNKNOWN_TO_TRAIN = 0.05, 0.3  # shares of the tokens, to warn and to refuse
 _GOLD_COPIES = 3  # so that each epoch has a gold pair this often
 
@@ -121,7 +121,7 @@ def write_data(
     return Prepared(record, seconds)
 
 
-def held_out_pairs(sources: Sources) -> set[int]:
+def held_out_pairs(sources: Sources, most: int = 1000) -> set[int]:
     """Choose the pairs to validate on. A gold pair is chosen only if all pairs are gold."""
     corpus, gold = sources.train, _gold_words(sources)
     lengths = np.fromiter(corpus.lengths(), np.dtype((np.int32, 2)))
@@ -138,7 +138,7 @@ def held_out_pairs(sources: Sources) -> set[int]:
     if gold:
         is_gold = [word_pair(*pair) in gold for pair in corpus]
         candidates = [index for index in candidates if not is_gold[index]] or candidates
-    count = min(max(int(_HELD_OUT_SHARE * len(candidates)), 1), _HELD_OUT_MOST)
+    count = min(max(int(_HELD_OUT_SHARE * len(candidates)), 1), most)
     return set(random.Random(0).sample(candidates, count))
 
 

@@ -33,6 +33,7 @@ class Preset:
     updates: int
     validate_every: int
     most_epochs: float = 40
+    held_out: int = 1000  # the most pairs to validate on
 
     def flags(
         self,
@@ -123,6 +124,22 @@ PRESETS = {
         most_epochs=math.inf,
     ),
 }
+
+# For a translator from transformers. The size of the network is not ours to choose.
+PRETRAINED_NAME = "pretrained"
+PRETRAINED = Preset(
+    vocabulary=0,
+    network="--arch hf_align",
+    recurrent="",
+    training="--lr-scheduler fitted --warmup-updates 50 --patience -1 "
+    "--skip-invalid-size-inputs-valid-test",
+    learning_rate=1e-4,
+    batch_tokens=600,
+    updates=3000,
+    validate_every=500,
+    most_epochs=3,
+    held_out=200,
+)
 
 
 def default_preset(pairs: int, has_gpu: bool) -> str:

@@ -21,6 +21,7 @@ from fairseq_align.training.parent import hmm_entry, warm_start
 from fairseq_align.training.plan import Plan
 from fairseq_align.training.sources import open_sources
 from fairseq_align.training.threshold import with_threshold
+from fairseq_align.training.translator import open_translator
 from fairseq_align.training.workspace import Workspace
 
 _LEARNING_SHARE = 0.9  # of --minutes, without networks
@@ -31,8 +32,10 @@ def run_training(config: TrainingConfig) -> Model:
     started = time.monotonic()
     parent = Folder.open(config.start_from) if config.start_from else None
     with open_sources(config.data, parent) as sources:
+        if translator := open_translator(config, parent, sources.languages):
+            sources = replace(sources, languages=translator.languages)
         gold = pairs_to_score(sources.read_gold(config.gold))
-        plan = Plan(config, sources, gold, parent, started)
+        plan = Plan(config, sources, gold, parent, started, translator)
         plan.check()
         if config.out is None:
             return _learn_model(plan)[0]

@@ -4,17 +4,28 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+from fairseq_align.aligners import HUB_PREFIX
 from fairseq_align.errors import InputError, UsageError
 from fairseq_align.files.reading import TextFile, is_blank
+from fairseq_align.models.hf.files import TranslatorFiles, TranslatorSpec
+from fairseq_align.models.hf.subwords import HfSubwords
+from fairseq_align.runtime.importing import heavy_imports
 from fairseq_align.text.merge_codes import MergeCodes
 from fairseq_align.text.preparation import dictionary_path
-from fairseq_align.text.subwords import SPECIAL_IDS, Pieces, Splitter, Subwords, split_pieces
+from fairseq_align.text.subwords import (
+    SPECIAL_IDS,
+    SPECIAL_SYMBOLS,
+    Pieces,
+    Splitter,
+    Subwords,
+    split_pieces,
+)
 from fairseq_align.text.words import Sentence
 
 DEFAULT_VOCABULARY = 8000
 UNKNOWN = SPECIAL_IDS["unk_id"]
-_SPECIAL_SYMBOLS = ("<s>", "<pad>", "</s>", "<unk>")
 _OVERWRITE = " #fairseq:overwrite"
 
 
@@ -30,14 +41,14 @@ class Symbols:
         return len(SPECIAL_IDS) + len(self.lines)
 
     @classmethod
-    def of(cls, subwords: Subwords) -> "Symbols":
+    def of(cls, subwords: Sequence[str]) -> "Symbols":
         """Make the dictionary of some subwords. fairseq needs a count for each, but ignores it."""
-        return cls([f"{piece} 1" for piece in subwords.vocabulary if piece not in _SPECIAL_SYMBOLS])
+        return cls([f"{piece} 1" for piece in subwords if piece not in SPECIAL_SYMBOLS])
 
     @classmethod
     def read(cls, file: TextFile) -> "Symbols":
         """Read a ``dict.txt``, and refuse a line that fairseq would."""
-        lines, seen = [], set(_SPECIAL_SYMBOLS)
+        lines, seen = [], set(SPECIAL_SYMBOLS)
         for number, line in enumerate(file, 1):
             if is_blank(line):
                 continue
@@ -59,20 +70,33 @@ class Symbols:
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """A subword model and the two dictionaries. Without a `splitter`, each word is one token."""
+    """A subword model and the two dictionaries.
+
+    Attributes:
+        splitter: without one, each word is one token.
+        target_splitter: the target's own subword model, if it has one.
+    """
 
     splitter: Splitter | None
     dictionaries: tuple[Symbols, Symbols]
+    target_splitter: Splitter | None = None
 
     @classmethod
     def joint(cls, subwords: Subwords) -> "Vocabulary":
         """Make one dictionary for both languages, of all the `subwords`."""
-        symbols = Symbols.of(subwords)
+        symbols = Symbols.of(subwords.vocabulary)
         return cls(subwords, (symbols, symbols))
+
+    @classmethod
+    def of_tokenizer(cls, tokenizer: Any) -> "Vocabulary":
+        """Take the subwords and the dictionaries of a translator from transformers."""
+        source, target = HfSubwords.of_both_sides(tokenizer)
+        return cls(source, (Symbols.of(source.symbols), Symbols.of(target.symbols)), target)
 
     def split(self, source: Sentence, target: Sentence) -> tuple[Pieces, Pieces]:
         """Return the subwords of both sides."""
-        return split_pieces(source, self.splitter), split_pieces(target, self.splitter)
+        of_target = self.target_splitter or self.splitter
+        return split_pieces(source, self.splitter), split_pieces(target, of_target)
 
     def save(self, folder: Path, languages: tuple[str, str]) -> None:
         """Write the subword model and the dictionaries, under the names that fairseq looks for."""
@@ -88,8 +112,15 @@ def choose_vocabulary(
     sentencepiece_model: str | os.PathLike[str] | None,
     bpe_codes: str | os.PathLike[str] | None,
     dictionaries: Sequence[str | os.PathLike[str]],
+    hf_model: str | os.PathLike[str] | None,
 ) -> int | Vocabulary:
     """Return an existing translator's vocabulary, or else the number of subwords to learn."""
+    if hf_model:
+        if size or dictionaries or sentencepiece_model or bpe_codes:
+            raise UsageError("--hf-model has its own subwords and dictionaries, so give no others")
+        spec = TranslatorSpec(os.fspath(hf_model).removeprefix(HUB_PREFIX))
+        with heavy_imports():
+            return Vocabulary.of_tokenizer(TranslatorFiles(spec).tokenizer())
     if not (dictionaries or sentencepiece_model or bpe_codes):
         return size or DEFAULT_VOCABULARY
     if size:

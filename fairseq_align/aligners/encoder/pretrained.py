@@ -1,18 +1,18 @@
 """Finding, downloading and checking a pretrained encoder."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from importlib import import_module
 from importlib.util import find_spec
-from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from fairseq_align.aligners import DEFAULT_ENCODER, EncoderSpec
 from fairseq_align.aligners.encoder import fingerprints
 from fairseq_align.errors import InputError, missing_library
+from fairseq_align.runtime.hub import WEIGHT_FILES, cause_of, has_any, snapshot
 
 logger = logging.getLogger(__name__)
 
@@ -70,10 +70,10 @@ class Pretrained:
             else:
                 default = _LABSE_REVISION if spec.name == DEFAULT_ENCODER else None
                 # The configuration comes first, so that the wrong kind of model is not downloaded.
-                self._folder = _snapshot(spec.name, spec.revision or default, ["config.json"])
+                self._folder = snapshot(spec.name, spec.revision or default, ["config.json"])
                 self.config = self._read_config()
                 name, commit = spec.name, self._folder.name  # the cache has a folder per commit
-                _snapshot(name, commit, fingerprints.WEIGHT_FILES, _TOKENIZER_FILES + _OTHER_FILES)
+                snapshot(name, commit, WEIGHT_FILES, _TOKENIZER_FILES + _OTHER_FILES)
 
             fingerprint = fingerprints.fingerprint(self._folder)
             is_pinned = spec.revision is not None and not is_local
@@ -108,7 +108,7 @@ class Pretrained:
         """The encoder's own tokenizer, which must fit its weights."""
         with self._loading():
             # Without these files, transformers would make a tokenizer that knows no word.
-            if not _has(self._folder, _TOKENIZER_FILES):
+            if not has_any(self._folder, _TOKENIZER_FILES):
                 raise ValueError("it has no tokenizer.json or vocabulary")
             tokenizer, rows = self._load("AutoTokenizer"), self.config.vocab_size
             if not rows / 2 < len(tokenizer) <= rows:
@@ -155,51 +155,6 @@ class Pretrained:
             raise
         except Exception as error:  # these libraries raise many kinds of error
             raise InputError(
-                f"cannot load {self._name} as an encoder ({_cause(error)}). Give the hub name or "
+                f"cannot load {self._name} as an encoder ({cause_of(error)}). Give the hub name or "
                 "the folder of a model like LaBSE or multilingual BERT"
             ) from None
-
-
-def _snapshot(
-    name: str, revision: str | None, choices: Sequence[str], others: Sequence[str] = ()
-) -> Path:
-    """Return a model's folder in the hub's cache. The hub is asked only if files are missing.
-
-    Args:
-        choices: patterns of file names. The folder gets the first one that the model has.
-        others: patterns of files that the folder also gets, if the model has them.
-    """
-    hub = import_module("huggingface_hub")
-    for is_cached, choice in product((True, False), choices):
-        if others and not is_cached and choice == choices[0]:
-            logger.info(f"Downloading {name} to {hub.constants.HF_HUB_CACHE}. This is done once")
-            hub.utils.enable_progress_bars()
-        files = {"allow_patterns": [choice, *others], "ignore_patterns": "*/*"}
-        try:
-            folder = hub.snapshot_download(
-                name, revision=revision, local_files_only=is_cached, **files
-            )
-        except (hub.errors.RepositoryNotFoundError, hub.errors.RevisionNotFoundError):
-            raise ValueError("there is no such folder, and the hub has no such model") from None
-        except hub.errors.HFValidationError:
-            raise ValueError("there is no such folder") from None
-        except Exception as error:  # each HTTP library has its own errors
-            if is_cached:
-                continue
-            wanted = f"{name} --revision {revision}" if revision else name
-            raise InputError(
-                f"{name} is not on this machine, and cannot be downloaded ({_cause(error)}). "
-                f"Where there is a network, run `hf download {wanted} --local-dir DIR`, copy DIR "
-                "here, and pass hf:DIR as the model or as the encoder"
-            ) from None
-        if _has(Path(folder), [choice]):
-            return Path(folder)
-    raise ValueError(f"it has no file named {' or '.join(choices)}")
-
-
-def _has(folder: Path, kinds: Sequence[str]) -> bool:
-    return any(any(folder.glob(kind)) for kind in kinds)
-
-
-def _cause(error: Exception) -> str:
-    return str(error).partition("\n")[0][:200]

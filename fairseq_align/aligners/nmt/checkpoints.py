@@ -18,7 +18,8 @@ from fairseq_align import patches
 from fairseq_align.aligners.nmt.saved_task import Languages, RequestedLanguages, restore_task
 from fairseq_align.errors import InputError
 from fairseq_align.generation.frame import Frame
-from fairseq_align.models.architectures import ARCHITECTURES, FAMILIES
+from fairseq_align.models.architectures import ARCHITECTURES, FAMILIES, HF_NAME
+from fairseq_align.models.hf.files import TranslatorSpec
 from fairseq_align.patches.checkpoints import set_refiner_apart
 from fairseq_align.patches.functions import literals_only
 
@@ -80,12 +81,14 @@ def load_network(
     device: str,
     ours_only: bool = False,
     requested: RequestedLanguages | None = None,
+    translator: TranslatorSpec | None = None,
 ) -> Network:
     """Load a checkpoint for inference.
 
     Args:
         data: the folder of its dictionaries; by default, the one that it was trained on.
         ours_only: refuse other architectures, some of which run text from their checkpoints.
+        translator: where its pretrained translator is now, if it has one.
     """
     patches.install()
     with _reading(path):
@@ -96,6 +99,8 @@ def load_network(
             raise InputError(
                 f"{path} is not a {' or '.join(ARCHITECTURES)} network, as a model folder's must be"
             )
+        if translator:
+            vars(cfg.model).update(translator.options())
         data = data or Path(cfg.task.data.split(os.pathsep)[0])
     remedy = "Copy the folder again" if ours_only else "Name its data folder with --data"
     with _reading(path, f"does not fit the dictionaries in {data}"), literals_only():
@@ -103,7 +108,8 @@ def load_network(
         (model,), _ = checkpoint_utils.load_model_ensemble([str(path)], task=task, state=state)
     model.make_generation_fast_()
     uniform_loss = math.log2(len(task.target_dictionary))
-    return Network(model.to(device), frames, data, _loss(state) < _UNLEARNED_LOSS * uniform_loss)
+    has_learned = cfg.model._name == HF_NAME or _loss(state) < _UNLEARNED_LOSS * uniform_loss
+    return Network(model.to(device), frames, data, has_learned)
 
 
 def _loss(state: dict[str, Any]) -> float:
@@ -148,10 +154,15 @@ def save_average(
     for section in state["cfg"].values():
         options = section if isinstance(section, dict) else getattr(section, "__dict__", {})
         options.update({name: _PATH_OPTIONS[name] for name in options.keys() & _PATH_OPTIONS})
+    write_state(state, destination)
+    return state["cfg"]["model"]
+
+
+def write_state(state: Any, destination: Path) -> None:
+    """Undo `read_state`."""
     content = io.BytesIO()
     torch.save(state, content)  # writing a file, it would hide a full disk behind another error
     destination.write_bytes(content.getbuffer())
-    return state["cfg"]["model"]
 
 
 def read_state(path: Path) -> Any:

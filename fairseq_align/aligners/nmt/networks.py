@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,12 +12,14 @@ import torch
 from fairseq_align.aligners.interface import Floats, Posteriors
 from fairseq_align.generation.exported import ExportedSearch
 from fairseq_align.generation.extraction import PairAttention
-from fairseq_align.generation.forced import ForcedAligner
+from fairseq_align.generation.forced import ForcedAligner, WindowLimits
 from fairseq_align.generation.heads import has_attention, require_attention
+from fairseq_align.generation.reverse import ReverseAligner
 from fairseq_align.generation.unsplit_text import SubwordCheck
-from fairseq_align.links.choice import HeadChoice
+from fairseq_align.links.choice import DEFAULT_HEADS, HeadChoice
 from fairseq_align.links.link import Link, Links, flip
 from fairseq_align.links.symmetrize import DIRECTIONS
+from fairseq_align.models.hf.model import HfAlignModel
 from fairseq_align.models.kernels import QuickLinear
 from fairseq_align.runtime.int8 import round_linear_layers
 from fairseq_align.runtime.matmul import has_quick_int8
@@ -68,6 +71,26 @@ class Networks:
     searches: dict[str, ExportedSearch] = field(default_factory=dict)
     unlearned: Set[str] = frozenset()
 
+    @classmethod
+    def of_pretrained(
+        cls,
+        model: HfAlignModel,
+        heads: HeadChoice,
+        reach: WindowLimits | None = None,
+        files: Sequence[Path] = (),
+    ) -> "Networks":
+        """Wrap a pretrained translator. Its refiner, if that is read, adds a reverse direction."""
+        directions = {"forward": ForcedAligner([model], reach, heads)}
+        if model.refiner and heads == DEFAULT_HEADS:
+            directions["reverse"] = ReverseAligner([model], reach)
+        return cls(directions, model.subwords[0], {"forward": files} if files else {})
+
+    @property
+    def pretrained(self) -> HfAlignModel | None:
+        """The network, if it is a translator from transformers."""
+        model = next(iter(self.directions.values())).models[0]
+        return model if isinstance(model, HfAlignModel) else None
+
     @property
     def on_cpu(self) -> bool:
         """Whether all the networks are on the CPU."""
@@ -89,16 +112,25 @@ class Networks:
             return sentence.pieces
         return split_pieces(sentence, self.subwords)
 
+    def _pair_pieces(self, pairs: Sequence[Pair]) -> list[tuple[Pieces, Pieces]]:
+        own = self.pretrained.subwords[1] if self.pretrained else self.subwords
+        split = self.pieces if own is self.subwords else partial(split_pieces, subwords=own)
+        return [(self.pieces(source), split(target)) for source, target in pairs]
+
     def posteriors(
         self, pairs: Sequence[Pair], directions: Sequence[str] = DIRECTIONS
     ) -> Iterator[Posteriors]:
         """Yield the attention between the words of each pair. Only the `directions` named run."""
-        pieces = [(self.pieces(source), self.pieces(target)) for source, target in pairs]
+        pieces = self._pair_pieces(pairs)
+        reverse = self.directions.get("reverse")
         for run in runs([len(s.tokens) * len(t.tokens) for s, t in pieces], _CELLS_AT_ONCE):
-            found = {
-                name: self.directions[name].read(_in_order_of(pieces[run], name))
-                for name in directions
-            }
+            if len(directions) == 2 and isinstance(reverse, ReverseAligner):
+                found = reverse.read_both(pieces[run])
+            else:
+                found = {
+                    name: self.directions[name].read(_in_order_of(pieces[run], name))
+                    for name in directions
+                }
             for n in range(len(pieces[run])):
                 yield AttentionPosteriors({name: found[name][n] for name in directions})
 
@@ -106,7 +138,7 @@ class Networks:
         self, direction: str, pairs: Sequence[Pair], choices: Sequence[HeadChoice]
     ) -> list[list[Posteriors]]:
         """For each pair, return one direction's posteriors under each of `choices`."""
-        pieces = [(self.pieces(source), self.pieces(target)) for source, target in pairs]
+        pieces = self._pair_pieces(pairs)
         found = self.directions[direction].read_each(_in_order_of(pieces, direction), choices)
         return [[AttentionPosteriors({direction: one}) for one in each] for each in found]
 
@@ -124,7 +156,7 @@ class Networks:
         """Return the mean loss of a token, if each pair's target is its source's translation."""
         direction, aligner = next(iter(self.directions.items()))
         model, frame, losses = aligner.models[0], aligner.frame, []
-        pieces = [(self.pieces(source), self.pieces(target)) for source, target in pairs]
+        pieces = self._pair_pieces(pairs)
         for source, target in _in_order_of(pieces, direction):
             source_ids = aligner.pad([aligner.source_ids(source)[: aligner.max_tokens]])
             ids = map(aligner.target_dictionary.index, target.tokens[: aligner.max_tokens])
@@ -139,6 +171,8 @@ class Networks:
         if not (self.on_cpu and has_quick_int8()):
             logger.warning("--precision int8 changes nothing, as it needs a CPU with AVX-512 VNNI")
             return
+        if self.pretrained:
+            round_linear_layers(self.pretrained.translator.modules())
         for aligner in self.directions.values():
             for model in aligner.models:
                 for part in (model.encoder, model.decoder):  # a refiner is too narrow to gain

@@ -86,7 +86,7 @@ def restore_task(
     if args._name == MBART:
         task = MbartTask(args, *dictionaries)
     else:
-        task = TranslationTask(TranslationConfig(), *dictionaries)
+        task = TranslationTask(TranslationConfig(data=str(data)), *dictionaries)
     return SavedTask(task, {languages: task.frame})
 
 
