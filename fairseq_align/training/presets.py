@@ -135,8 +135,8 @@ PRETRAINED = Preset(
     "--skip-invalid-size-inputs-valid-test",
     learning_rate=1e-4,
     batch_tokens=600,
-    updates=3000,
-    validate_every=500,
+    updates=1000,
+    validate_every=250,
     most_epochs=3,
     held_out=200,
 )
