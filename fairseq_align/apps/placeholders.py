@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count
 
 import regex
 
@@ -11,7 +10,6 @@ from fairseq_align.apps.drafts import Draft, Edit, copied, edited
 from fairseq_align.apps.glossary import Match
 from fairseq_align.apps.spans import words_in
 from fairseq_align.apps.terms import put_terms
-from fairseq_align.text.choices import has_choice as has_choice
 from fairseq_align.text.directives import GUESSED, JAVA, Syntax
 from fairseq_align.text.scripts import UNSPACED
 from fairseq_align.text.words import Span
@@ -115,15 +113,6 @@ def _escaped(text: str, wanted: set[str], syntax: Syntax) -> str:
     for n in [*syntax.strays(text), *(found.start() for found in unmeant)]:
         characters[n] = "%%" if text[n] == "%" else ""
     return " ".join(filter(None, "".join(characters).split(" ")))
-
-
-def numbered(codes: Iterable[str]) -> list[str]:
-    """Number each of printf's placeholders by its position, so that ``%s`` becomes ``%1$s``."""
-    numbers = count(1)
-    return [
-        f"%{next(numbers)}${code[1:]}" if code[0] == "%" and GUESSED.is_ordered(code) else code
-        for code in codes
-    ]
 
 
 def find_placeholders(text: str, entities: Collection[str] = ()) -> list[Match]:
