@@ -162,13 +162,18 @@ class Model:
         return self._job(pairs, AlignOptions(**options)).pharaoh_lines(possible)
 
     def check(
-        self, pairs: Pairs, *, markup: bool | None = None, tokenize: bool | None = None
+        self,
+        pairs: Pairs,
+        *,
+        markup: bool | None = None,
+        tokenize: bool | None = None,
+        all_cores: bool = False,
     ) -> Iterator["Check"]:
-        """Score each pair from 0 to 1, and flag what looks wrong. The options are as in `align`."""
+        """Score each pair from 0 to 1, and flag what looks wrong. `align_all` has the options."""
         from fairseq_align.apps.checker import check_pairs
 
         text = PairInput(pairs, self.languages, markup)
-        return check_pairs(self._examiner(tokenize), self.symmetrization(), text)
+        return check_pairs(self._examiner(tokenize), self.symmetrization(), text, all_cores)
 
     @overload
     def translate(self, sentences: str, **options: Any) -> Translation: ...

@@ -1,8 +1,8 @@
 """Fit the two small networks with which `check` judges how well the words of a pair match.
 
-CATALOGUES holds LANGUAGE/PACKAGE.po, and DATA the folders that corpora.py names. Their pairs count
-as good, and are spoiled to make the faults. The scores of their words are kept in WORK, so that a
-second run takes seconds. Do not fit on the packages that measure_check.py is run on.
+The good pairs come from the Debian packages in `PACKAGES` and from the corpora in `TEXTS`, whose
+folders DATA holds. They are spoiled to make the faults. No gold links are read. The catalogues and
+the scores of their words are kept in WORK, so that a second run takes seconds.
 """
 
 import json
@@ -16,21 +16,34 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from corpora import CORPORA
-from measure_files import corpus_model
-from planted_faults import first_half, write_samples
+from corpora import CORPORA, FINNISH
+from planted_faults import debian_catalogues, first_half, write_samples
 
 import fairseq_align
 from fairseq_align.aligners import HMM
 from fairseq_align.apps.checker import split_side
 from fairseq_align.apps.checking import ADDITION, MISMATCH, OMISSION
 from fairseq_align.apps.inputs import PairInput
-from fairseq_align.apps.judging import Message, score_words
-from fairseq_align.apps.match_features import ScoredSide, features
+from fairseq_align.apps.judging import score_words
+from fairseq_align.apps.match_features import Message, ScoredSide, features
 from fairseq_align.apps.match_model import FAULTS, FITTED, LENGTHS, MatchModel
 from fairseq_align.apps.messages import branch_pairs
 from fairseq_align.text.splitting import Splitting
 from fairseq_align.text.units import marked
+
+# The weights ship with the package, so text that is only for research must not be listed here.
+PACKAGES = {
+    "apt": "apt",
+    "audacious-plugins": "audacious-plugins-data",
+    "coreutils": "coreutils",
+    "evince": "evince-common",
+    "gnupg2": "gnupg-l10n",
+    "gtk30": "libgtk-3-common",
+    "nautilus": "nautilus-data",
+    "tar": "tar",
+}
+LANGUAGES = "ar", "de", "fr", "ja", "ko", "ru", "sv", "zh_CN"
+TEXTS = {"swedish": CORPORA["swedish"], "greek": CORPORA["greek"], "finnish": FINNISH}
 
 GOOD = "good"
 UNITS, DECAY, STEPS, FOLDS = 16, 0.0015, 300, 4
@@ -88,8 +101,8 @@ def examples(model: fairseq_align.Model, origin: str, pairs: list[Pair]) -> list
         if source.sentence and target.sentence and source.text.split() != target.text.split():
             kinds.append(kind)
             messages.append((source, target))
-    scored = score_words(ensemble, model.symmetrization(), messages)
-    return [Example(kind, origin, *sides) for kind, (_, sides) in zip(kinds, scored, strict=True)]
+    _, scored = score_words(ensemble, model.symmetrization(), messages)
+    return [Example(kind, origin, *sides) for kind, sides in zip(kinds, scored, strict=True)]
 
 
 def catalogue_pairs(path: Path) -> list[Pair]:
@@ -98,10 +111,17 @@ def catalogue_pairs(path: Path) -> list[Pair]:
     return [(*marked(u, "It is skipped").plain, u.message_format) for u in units if u.target]
 
 
-def corpus_pairs(data: Path, name: str, count: int) -> list[Pair]:
-    """Return a sample of a corpus's training pairs."""
-    pairs = Random(name).sample(CORPORA[name].pairs(data, "train"), count)
-    return [(source.text, target.text, "") for source, target in pairs]
+def corpus_pairs(data: Path, name: str) -> list[Pair]:
+    """Return the training pairs of one of `TEXTS`, in a random order."""
+    pairs = [(source.text, target.text, "") for source, target in TEXTS[name].pairs(data, "train")]
+    Random(name).shuffle(pairs)
+    return pairs
+
+
+def trained_hmm(pairs: list[Pair]) -> fairseq_align.Model:
+    """Return a model without networks that was trained on these pairs."""
+    lines = [(" ".join(source.split()), " ".join(target.split())) for source, target, _ in pairs]
+    return fairseq_align.train(lines, networks=False, markup=False)
 
 
 def remembered(path: Path, compute: Callable[[], list[Example]]) -> list[Example]:
@@ -112,14 +132,14 @@ def remembered(path: Path, compute: Callable[[], list[Example]]) -> list[Example
 
 
 def encoder_examples(catalogues: Path, data: Path, work: Path) -> Iterator[Example]:
-    """Yield examples from each catalogue, and from two corpora with longer sentences."""
+    """Yield examples from each catalogue, and from a corpus with longer sentences."""
     model = fairseq_align.load("labse")
-    texts = {
+    texts: dict[str, Callable[[], list[Pair]]] = {
         path.stem.removesuffix(".good"): partial(catalogue_pairs, path)
         for folder in sorted(catalogues.glob("*/"))
-        for path in write_samples(folder, work, good=420, spoiled=0)[GOOD]
+        for path in write_samples(folder, work, good=320, spoiled=0)[GOOD]
     }
-    texts |= {name: partial(corpus_pairs, data, name, 150) for name in ("hansards", "swedish")}
+    texts["swedish"] = lambda: corpus_pairs(data, "swedish")[:220]
     for origin, read in texts.items():
         yield from remembered(work / f"{origin}.encoder", lambda: examples(model, origin, read()))  # noqa: B023
 
@@ -128,21 +148,18 @@ def hmm_examples(catalogues: Path, data: Path, work: Path) -> Iterator[Example]:
     """Yield examples from HMMs on their own training text, and from one on another domain."""
 
     def of_corpus(name: str) -> list[Example]:
-        model = fairseq_align.load(corpus_model(data, work, name))
-        found = examples(model, name, corpus_pairs(data, name, 1000))
-        for path in catalogues.glob("fr/*.po") if name == "hansards" else ():
+        pairs = corpus_pairs(data, name)
+        model = trained_hmm(pairs)
+        found = examples(model, name, pairs[:1000])
+        for path in sorted(catalogues.glob("sv/*.po")) if name == "swedish" else ():
             found += examples(model, f"{name}.{path.stem}", catalogue_pairs(path)[:100])
         return found
 
     def of_language(folder: Path) -> list[Example]:
         pairs = [pair for path in sorted(folder.glob("*.po")) for pair in catalogue_pairs(path)]
-        lines = [
-            (" ".join(source.split()), " ".join(target.split())) for source, target, _ in pairs
-        ]
-        model = fairseq_align.train(lines, networks=False, markup=False)
-        return examples(model, folder.name, Random(folder.name).sample(pairs, 300))
+        return examples(trained_hmm(pairs), folder.name, Random(folder.name).sample(pairs, 300))
 
-    for name in CORPORA:
+    for name in TEXTS:
         yield from remembered(work / f"{name}.hmm", partial(of_corpus, name))
     for folder in sorted(catalogues.glob("*/")):
         yield from remembered(work / f"{folder.name}.hmm", partial(of_language, folder))
@@ -152,7 +169,7 @@ def fit(inputs: np.ndarray, kinds: np.ndarray) -> MatchModel:
     """Fit a network to ``(examples, features)``. Its limits are all 0."""
     torch.manual_seed(0)
     mean, spread = inputs.mean(0), inputs.std(0) + 1e-3
-    scaled = torch.from_numpy((inputs - mean) / spread)
+    scaled = torch.from_numpy((inputs - mean) / spread).float()
     labels = torch.tensor([(GOOD, *FAULTS).index(kind) for kind in kinds.tolist()])
     hidden, output = torch.nn.Linear(len(mean), UNITS), torch.nn.Linear(UNITS, len(FAULTS))
     optimizer = torch.optim.Adam([*hidden.parameters(), *output.parameters()], lr=0.03)
@@ -172,7 +189,7 @@ def fit(inputs: np.ndarray, kinds: np.ndarray) -> MatchModel:
 
 def calibrated(found: list[Example], false_alarms: tuple[float, ...]) -> MatchModel:
     """Fit a network, and choose its limits on texts that were held out of the fit."""
-    inputs = np.array([features(example.source, example.target) for example in found])
+    inputs = features([(example.source, example.target) for example in found])
     kinds = np.array([example.kind for example in found])
     texts = [example.origin.rpartition(".")[2] for example in found]  # a package in all languages
     folds = np.unique(texts, return_inverse=True)[1] % FOLDS
@@ -192,13 +209,13 @@ def calibrated(found: list[Example], false_alarms: tuple[float, ...]) -> MatchMo
 def main() -> None:
     """Fit both networks, and write them into the package."""
     parser = ArgumentParser(description=__doc__)
-    for name in ("catalogues", "data", "work"):
+    for name in ("data", "work"):
         parser.add_argument(name, type=Path, metavar=name.upper())
     args = parser.parse_args()
-    args.work.mkdir(parents=True, exist_ok=True)
+    catalogues = debian_catalogues(args.work / "fitted", PACKAGES, LANGUAGES)
     fitted = {}
     for name, collect in (("encoder", encoder_examples), ("hmm", hmm_examples)):
-        found = list(collect(args.catalogues, args.data, args.work))
+        found = list(collect(catalogues, args.data, args.work))
         model = calibrated(found, FALSE_ALARMS[name])
         fitted[name] = [array.astype(float).round(4).tolist() for array in model]
         print(f"{name}: fitted to {len(found):,} examples", flush=True)

@@ -1,29 +1,50 @@
 """Measure how many real translations `check` flags, and how many planted faults it finds.
 
-CATALOGUES holds LANGUAGE/PACKAGE.po, as programs ship them. Use other packages than those that
-fit_check.py was run on. The samples, and a CSV file of the flagged good strings, go to WORK.
+The translations are those of the Debian packages in `PACKAGES`, which fit_check.py does not use.
+The catalogues, their samples, and a CSV file of the flagged good strings go to WORK.
 """
 
 from argparse import ArgumentParser
 from collections import Counter
 from pathlib import Path
 
-from planted_faults import FAULTS, write_samples
+from planted_faults import FAULTS, debian_catalogues, write_samples
 
 import fairseq_align
 from fairseq_align.files.tables import write_table
+
+PACKAGES = {
+    "e2fsprogs": "e2fsprogs-l10n",
+    "filezilla": "filezilla-common",
+    "findutils": "findutils",
+    "geany": "geany-common",
+    "gparted": "gparted-common",
+    "hexchat": "hexchat-common",
+    "rhythmbox": "rhythmbox-data",
+    "shotwell": "shotwell-common",
+    "transmission-gtk": "transmission-gtk",
+}
+LANGUAGES = "de", "fr", "ja", "ru", "zh_CN"
+
+
+def print_wget_flags(model: fairseq_align.Model, work: Path) -> None:
+    """Count the flags in whole catalogues of wget, whose neighbouring strings are much alike."""
+    folder = debian_catalogues(work / "wget", {"wget": "wget"}, ("de", "ja", "ru"))
+    for path in sorted(folder.glob("*/wget.po")):
+        flags = [check.flags for check in model.check(fairseq_align.read_pairs(path))]
+        flagged, shifted = sum(map(bool, flags)), sum("shifted" in each for each in flags)
+        print(f"wget, {path.parent.name}: {flagged} of {len(flags)} flagged, {shifted} as shifted")
 
 
 def main() -> None:
     """Print a table with the share of flagged strings, for each language and kind of sample."""
     parser = ArgumentParser(description=__doc__)
-    parser.add_argument("catalogues", type=Path, metavar="CATALOGUES")
     parser.add_argument("work", type=Path, metavar="WORK")
     parser.add_argument("--model", default="labse")
     parser.add_argument("--good", type=int, default=500, help="unchanged entries per language")
     parser.add_argument("--spoiled", type=int, default=60, help="the same for each kind of fault")
     args = parser.parse_args()
-    args.work.mkdir(parents=True, exist_ok=True)
+    catalogues = debian_catalogues(args.work / "measured", PACKAGES, LANGUAGES)
     model = fairseq_align.load(args.model)
 
     kinds = "good", *FAULTS
@@ -39,7 +60,7 @@ def main() -> None:
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
     print(f"| | {' | '.join(kinds)} |\n{'|---' * (len(kinds) + 1)}|")
-    for folder in sorted(args.catalogues.glob("*/")):
+    for folder in sorted(catalogues.glob("*/")):
         for kind, paths in write_samples(folder, args.work, args.good, args.spoiled).items():
             for path in paths:
                 for check in model.check(fairseq_align.read_pairs(path)):
@@ -52,6 +73,7 @@ def main() -> None:
         print_row(folder.name)
     print_row("all")
     write_table(alarms, str(args.work / "flagged.csv"))
+    print_wget_flags(model, args.work)
 
 
 if __name__ == "__main__":

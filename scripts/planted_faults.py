@@ -1,9 +1,11 @@
 """Samples of real PO catalogues, unchanged and with planted faults, for fitting and measuring."""
 
-from collections.abc import Callable
+import subprocess
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from random import Random
+from tempfile import TemporaryDirectory
 
 import regex
 
@@ -21,6 +23,27 @@ _HEADER = "Content-Type: text/plain; charset=UTF-8\nLanguage: {}\nPlural-Forms: 
 Fault = Callable[[Entry, list[Entry], Random], str | None]
 
 
+def debian_catalogues(folder: Path, packages: Mapping[str, str], languages: Iterable[str]) -> Path:
+    """Return `folder`, after filling it with LANGUAGE/DOMAIN.po if it does not exist.
+
+    Args:
+        packages: for each gettext domain, the Debian package that ships its catalogues.
+    """
+    if folder.exists():
+        return folder
+    with TemporaryDirectory() as scratch:
+        subprocess.run(["apt-get", "download", *packages.values()], cwd=scratch, check=True)
+        for package in Path(scratch).glob("*.deb"):
+            subprocess.run(["dpkg-deb", "--extract", package, scratch], check=True)
+        for language in languages:
+            (folder / language).mkdir(parents=True)
+            for compiled in Path(scratch).glob(f"usr/share/locale/{language}/LC_MESSAGES/*.mo"):
+                if compiled.stem in packages:
+                    out = folder / language / f"{compiled.stem}.po"
+                    subprocess.run(["msgunfmt", compiled, "-o", out], check=True)
+    return folder
+
+
 def first_half(text: str) -> str | None:
     """Return the first half of the words, or of the characters in a script without spaces."""
     parts = regex.findall(r"\S+\s*", text)
@@ -30,7 +53,7 @@ def first_half(text: str) -> str | None:
 
 
 def _with_line_breaks(text: str, like: str) -> str:
-    """Give `text` the outer line breaks of `like`, so that these do not give the fault away."""
+    """Return `text` with the outer line breaks of `like`, so that these do not reveal the fault."""
     first, last = ("\n" if character == "\n" else "" for character in (like[0], like[-1]))
     return first + text.strip("\n") + last
 

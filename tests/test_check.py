@@ -3,12 +3,14 @@
 import csv
 import io
 import json
+from unittest.mock import Mock
 
 import pytest
 from support.commands import cli
 from support.paths import ENGLISH, FORMAT_2_MODEL, FRENCH, HMM_MODEL, MODEL, lines
 
 import fairseq_align
+from fairseq_align.apps import batches
 from fairseq_align.runtime import streaming
 
 PAIRS = list(zip(lines(ENGLISH), lines(FRENCH), strict=True))
@@ -245,6 +247,30 @@ def test_shifted_pairs_are_found_across_batches(check, monkeypatch):
     found = check(zip(sources, targets[:10] + targets[11:], strict=False))
     shifted = [record["line"] for record in found if "shifted" in record["flags"]]
     assert min(shifted) > 10 and len(shifted) >= 7
+
+
+def test_worker_processes_give_the_same_results(check, monkeypatch):
+    sources, targets = zip(*PAIRS, strict=True)
+    pairs = list(zip(sources, targets[:10] + targets[11:], strict=False))
+    expected = check(pairs, "--markup")
+    for module in (streaming, batches):
+        monkeypatch.setattr(module, "BATCH_LINES", 3)
+    monkeypatch.setattr(batches, "cores", lambda: 2)
+    monkeypatch.setattr(batches, "in_forks", forks := Mock(wraps=batches.in_forks))
+    assert check(pairs, "--markup") == expected and forks.called
+
+
+def test_the_names_of_the_translators_are_no_fault(check):
+    _, credits = check([PAIRS[0], ("translator-credits", "Marie Dupont, 2004")])
+    assert (credits["score"], credits["flags"]) == (1, [])
+
+
+def test_the_suffix_of_the_output_chooses_the_format(tmp_path):
+    command = "check", HMM_MODEL, ENGLISH, FRENCH, "--out"
+    assert cli(*command, tmp_path / "x.tsv").status == 0
+    assert lines(tmp_path / "x.tsv")[0].startswith("line\tid\tscore\t")
+    assert cli(*command, tmp_path / "x.xlsx").refused("x.xlsx", ".csv", status=2)
+    assert not (tmp_path / "x.xlsx").exists()
 
 
 def test_csv_has_the_worst_first_and_no_formula(write):

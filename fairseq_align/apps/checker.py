@@ -1,15 +1,19 @@
 """Checking a stream of translations with a model."""
 
+import logging
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import chain, islice, repeat
+from dataclasses import replace
+from functools import partial
+from itertools import islice, pairwise, repeat
 from math import floor, prod
+from typing import NamedTuple
 
 from fairseq_align.aligners import HMM
 from fairseq_align.aligners.ensemble import Ensemble
 from fairseq_align.aligners.symmetrization import Symmetrization
-from fairseq_align.apps.batches import Batch, TextExaminer, checked_side
+from fairseq_align.apps.batches import Reading, TextExaminer, map_batches, within_limit
 from fairseq_align.apps.checking import (
     FLAGGED_BELOW,
     MARKUP,
@@ -22,7 +26,8 @@ from fairseq_align.apps.checking import (
     Fault,
 )
 from fairseq_align.apps.inputs import PairInput
-from fairseq_align.apps.judging import Judgement, Message, excusing_unknown_language, judge
+from fairseq_align.apps.judging import Judgement, excusing_unknown_language, judge
+from fairseq_align.apps.match_features import Message
 from fairseq_align.apps.messages import BranchPair, branch_pairs, placeholder_fault
 from fairseq_align.apps.short_tags import with_short_tags
 from fairseq_align.files.progress import progress
@@ -32,14 +37,33 @@ from fairseq_align.text.results import Alignment, alignment_of
 from fairseq_align.text.scripts import needs_segmenting
 from fairseq_align.text.splitting import Splitting, Text, TextPair
 from fairseq_align.text.units import MarkedUnit
-from fairseq_align.text.words import Sentence, Span, is_huge, split_unless_huge
+from fairseq_align.text.words import MAX_WORDS, NO_WORDS, Sentence, Span, is_huge, split_unless_huge
+
+logger = logging.getLogger(__name__)
 
 _LARGEST_SHIFT = 2  # in lines
 _LEAST_SHIFTED_SCORE = 0.65  # of a side with its partner on another line
+# Without one of these characters, plain text has no placeholder and no plural.
+_SYNTAX = re.compile(r"[%{|&]")
 
 
-@dataclass(frozen=True)
-class _Line:
+class _Row(NamedTuple):
+    """One pair as it was read, with its line's number and any unit that it comes from."""
+
+    number: int
+    pair: TextPair
+    unit: MarkedUnit | None
+
+
+class _Task(NamedTuple):
+    """The `rows` with the numbers in `own`, and the nearby rows that they may be shifted to."""
+
+    rows: list[_Row]
+    own: range
+    reading: Reading
+
+
+class _Line(NamedTuple):
     """One pair while it is being checked.
 
     Attributes:
@@ -47,7 +71,7 @@ class _Line:
         branches: its sides for each branch of a plural or select, by the branch's key. Most pairs
             have one branch, whose key is empty. A pair that cannot be read has none.
         faults: those of the pair as a whole.
-        judgements: one for each branch.
+        judgements: one for each branch, once they are made.
     """
 
     number: int
@@ -55,7 +79,7 @@ class _Line:
     unit: MarkedUnit | None
     branches: Sequence[tuple[str, tuple[Message, Message]]]
     faults: Sequence[Fault]
-    judgements: Sequence[Judgement] = ()
+    judgements: list[Judgement]
 
     @property
     def score(self) -> float:
@@ -65,65 +89,70 @@ class _Line:
 
 
 def check_pairs(
-    examiner: TextExaminer, options: Symmetrization, text: PairInput
+    examiner: TextExaminer, options: Symmetrization, text: PairInput, all_cores: bool = False
 ) -> Iterator[Check]:
-    """Yield the result for each pair of `text`."""
+    """Yield the result for each pair of `text`. With `all_cores`, a long file uses workers."""
     if hmm := examiner.ensemble.hmm:  # otherwise a bad pair of the training text confirms itself
         ensemble = examiner.ensemble.adding({HMM: hmm.without_own_counts()})
         examiner = replace(examiner, ensemble=ensemble)
     total = text.count()
-    checks = _checks(examiner, options, text)
+    work = partial(_checks, examiner, options, text.languages[1] if text.languages else "")
+    lines_to_share = (total or 0) if all_cores else 0
+    checks = map_batches(work, _tasks(examiner, text), examiner.ensemble, options, lines_to_share)
     yield from progress(checks, "Checking", total) if text.text else checks
 
 
-def _checks(examiner: TextExaminer, options: Symmetrization, text: PairInput) -> Iterator[Check]:
+def _tasks(examiner: TextExaminer, text: PairInput) -> Iterator[_Task]:
+    """Yield each batch once the next has come, since its last lines may have partners there."""
     pairs, untagged = text.read()
-    language = text.languages[1] if text.languages else ""
 
-    def judged(batch: Batch) -> tuple[Ensemble, list[_Line]]:
-        ensemble, splitting = examiner.ensemble_for(batch.reading), examiner.splitting
-        if batch.reading.is_swapped:
-            splitting = splitting.flipped()
-        lines = [
-            _read(ensemble, splitting, number, pair, untagged and untagged.next_unit(), language)
-            for number, pair in enumerate(batch.pairs, batch.first_line)
-        ]
-        found = judge(ensemble, options, [sides for line in lines for _, sides in line.branches])
-        if examiner.languages is None and ensemble.hmm and not ensemble.encoder:
-            found = map(excusing_unknown_language, found, repeat(ensemble.hmm))
-        return ensemble, [
-            replace(line, judgements=list(islice(found, len(line.branches)))) for line in lines
-        ]
+    def batches() -> Iterator[tuple[list[_Row], Reading]]:
+        for batch in examiner.batches(text, pairs):
+            numbered = enumerate(batch.pairs, batch.first_line)
+            rows = [
+                _Row(n, pair, untagged.next_unit() if untagged else None) for n, pair in numbered
+            ]
+            yield rows, batch.reading
+        yield [], Reading(examiner.splitting)
 
-    # A batch waits for the next one, since its last lines may have their partners there.
-    before: list[_Line] = []
-    waiting: list[_Line] = []
-    ensemble = examiner.ensemble
-    for next_ensemble, following in chain(
-        map(judged, examiner.batches(text, pairs)), [(ensemble, [])]
-    ):
-        neighbours = [*before, *waiting, *following[:_LARGEST_SHIFT]]
-        shifts = _shifts(ensemble, options, waiting, neighbours)
-        yield from (_result(line, shifts.get(line.number)) for line in waiting)
-        before = [*before, *waiting][-_LARGEST_SHIFT:]
-        ensemble, waiting = next_ensemble, following
+    before: list[_Row] = []
+    for (rows, reading), (following, _) in pairwise(batches()):
+        own = range(rows[0].number, rows[-1].number + 1)
+        yield _Task([*before, *rows, *following[:_LARGEST_SHIFT]], own, reading)
+        before = [*before, *rows][-_LARGEST_SHIFT:]
 
 
-def _read(
-    ensemble: Ensemble,
-    splitting: Splitting,
-    number: int,
-    pair: TextPair,
-    unit: MarkedUnit | None,
-    language: str,
-) -> _Line:
+def _checks(
+    examiner: TextExaminer, options: Symmetrization, language: str, task: _Task
+) -> Iterator[Check]:
+    ensemble, splitting = examiner.ensemble_for(task.reading), examiner.splitting
+    if task.reading.is_swapped:
+        splitting = splitting.flipped()
+    lines = [_read(ensemble, splitting, row, language) for row in task.rows]
+    found = judge(ensemble, options, [sides for line in lines for _, sides in line.branches])
+    if examiner.languages is None and ensemble.hmm and not ensemble.encoder:
+        found = map(excusing_unknown_language, found, repeat(ensemble.hmm))
+    for line in lines:
+        line.judgements.extend(islice(found, len(line.branches)))
+    own = [line for line in lines if line.number in task.own]
+    shifts = _shifts(ensemble, options, own, lines)
+    for line in own:
+        check = _result(line, shifts.get(line.number))
+        if TOO_LONG in check.flags:
+            logger.warning(f"line {line.number} scores 0. {check.reason}")
+        yield check
+
+
+def _read(ensemble: Ensemble, splitting: Splitting, row: _Row, language: str) -> _Line:
     """Split a pair into its branches and their words, and compare its tags and placeholders."""
+    number, pair, unit = row
     source, target = texts = _text(pair[0]), _text(pair[1])
     if unit and not unit.sides:
-        return _Line(number, texts, unit, [], [Fault(MARKUP, "A side has broken tags.")])
+        return _Line(number, texts, unit, [], [Fault(MARKUP, "A side has broken tags.")], [])
     message_format = unit.unit.message_format if unit else ""
+    may_have_syntax = message_format or _SYNTAX.search(source + target)
     found: Iterable[BranchPair] = [BranchPair("", *texts, *texts)]
-    if not any(map(is_huge, texts)):
+    if may_have_syntax and not any(map(is_huge, texts)):
         found = branch_pairs(source, target, message_format)
     branches = []
     for branch in found:
@@ -131,19 +160,20 @@ def _read(
         for side, name in enumerate(("source", "target")):
             shown = (branch.source, branch.target)[side]
             words = split_side(pair[side] if shown == texts[side] else shown, splitting, side)
-            given = checked_side(ensemble, words, number, name, outcome="scores 0").given
-            if not given and (words or is_huge(shown)):
-                fault = Fault(TOO_LONG, f"The {name} is too long to be checked.")
-                return _Line(number, texts, unit, [], [fault])
+            given = within_limit(ensemble, words)
+            if given is NO_WORDS and (words or is_huge(shown)):
+                counted = "subwords" if ensemble.networks else "words"
+                fault = Fault(TOO_LONG, f"The {name} has more than {MAX_WORDS} {counted}.")
+                return _Line(number, texts, unit, [], [fault], [])
             sides.append(Message(given, (branch.source_text, branch.target_text)[side]))
         branches.append((branch.key, (sides[0], sides[1])))
     faults = []
-    has_text = source.strip() and target.strip()
-    if has_text and (cause := placeholder_fault(source, target, message_format, language)):
+    is_compared = may_have_syntax and source.strip() and target.strip()
+    if is_compared and (cause := placeholder_fault(source, target, message_format, language)):
         faults.append(Fault(PLACEHOLDER, f"The target has wrong placeholders: {cause}."))
     if unit and unit.sides and unit.unit.source and unit.unit.target:
         faults += _tag_faults(*unit.sides)
-    return _Line(number, texts, unit, branches, faults)
+    return _Line(number, texts, unit, branches, faults, [])
 
 
 def split_side(text: Text, splitting: Splitting, side: int) -> Sentence:
@@ -201,7 +231,7 @@ def _shifts(
 
 
 def _result(line: _Line, shift: Fault | None) -> Check:
-    """Put together what was found in the branches of a line, and give the line its tags again."""
+    """Put together what was found in the branches of a line, and restore the line's tags."""
     faults = [
         fault._replace(reason=f'Branch "{key}": {fault.reason}') if key else fault
         for (key, _), judgement in zip(line.branches, line.judgements, strict=True)
@@ -210,11 +240,7 @@ def _result(line: _Line, shift: Fault | None) -> Check:
     faults += line.faults
     if shift:  # it explains the other faults
         faults = [fault for fault in faults if fault.flag == UNTRANSLATED] + [shift]
-    alignment = _joined(line.texts, [judgement.alignment for judgement in line.judgements])
-    unaligned = [
-        _merged(span for each in line.judgements for span in each.unaligned[side])
-        for side in (0, 1)
-    ]
+    alignment, unaligned = _joined(line.texts, line.judgements)
     omitted, added = (
         [" ".join(text[start:end].split()) for start, end in spans]
         for text, spans in zip(line.texts, unaligned, strict=True)
@@ -254,10 +280,13 @@ def _merged(spans: Iterable[Span]) -> list[Span]:
     return merged
 
 
-def _joined(texts: tuple[str, str], branches: list[Alignment]) -> Alignment:
-    """Return one alignment of the whole `texts`, with the words and links of all their branches."""
+def _joined(
+    texts: tuple[str, str], judgements: list[Judgement]
+) -> tuple[Alignment, Sequence[list[Span]]]:
+    """Return the links of all branches as one alignment of `texts`, and the unaligned spans."""
+    branches = [judgement.alignment for judgement in judgements]
     if len(branches) == 1 and (branches[0].source, branches[0].target) == texts:
-        return branches[0]
+        return branches[0], judgements[0].unaligned
     sources = sorted({span for branch in branches for span in branch.source_offsets})
     targets = sorted({span for branch in branches for span in branch.target_offsets})
     rows, columns = ({span: n for n, span in enumerate(side)} for side in (sources, targets))
@@ -267,4 +296,5 @@ def _joined(texts: tuple[str, str], branches: list[Alignment]) -> Alignment:
         for (i, j), confidence in zip(branch.links, branch.confidences, strict=True)
     }
     links = PairLinks(frozenset(confidences), confidences=confidences)
-    return alignment_of(Sentence(texts[0], sources), Sentence(texts[1], targets), links)
+    unaligned = [_merged(span for each in judgements for span in each.unaligned[n]) for n in (0, 1)]
+    return alignment_of(Sentence(texts[0], sources), Sentence(texts[1], targets), links), unaligned

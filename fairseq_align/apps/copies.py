@@ -1,12 +1,13 @@
 """Finding source text that was copied into the target, and not translated."""
 
 from difflib import SequenceMatcher
+from functools import lru_cache
 
 import regex
 
 from fairseq_align.text.scripts import is_unspaced
 
-_WORD = regex.compile(r"""(?<!\S)["'\p{Pi}(]*(\p{L}[\p{L}\p{M}'’-]*+)["'\p{Pf}).,;:!?…]*(?!\S)""")
+_WORD = regex.compile(r"""["'\p{Pi}(]*(\p{L}[\p{L}\p{M}'’-]*+)["'\p{Pf}).,;:!?…]*""")
 _FEWEST_WORDS_IN_A_RUN = 5
 _FEWEST_UNSPACED_CHARACTERS = 5
 
@@ -16,18 +17,27 @@ def copied_share(source: str, target: str) -> float:
 
     Names, options such as ``--all``, and paths are meant to be copied, so they do not count.
     """
-    is_same = source.split() == target.split()
-    if is_same and sum(map(is_unspaced, target)) >= _FEWEST_UNSPACED_CHARACTERS:
+    tokens = source.split(), target.split()
+    if tokens[0] == tokens[1] and sum(map(is_unspaced, target)) >= _FEWEST_UNSPACED_CHARACTERS:
         return 1
-    words = _WORD.findall(target)
-    ours, theirs = ([word.casefold() for word in side] for side in (_WORD.findall(source), words))
-    if ours == theirs and 2 * len(words) > len(target.split()):
+    source_words, words = (list(filter(None, map(_word, side))) for side in tokens)
+    ours, theirs = list(map(str.casefold, source_words)), list(map(str.casefold, words))
+    if ours == theirs and 2 * len(words) > len(tokens[1]):
         # One word is often the same in both languages, as "Status" is, and may have a capital.
         return float(_is_prose(words[1:]))
+    if sum(map(set(ours).__contains__, theirs)) < _FEWEST_WORDS_IN_A_RUN:  # spares the search
+        return 0
     blocks = SequenceMatcher(None, ours, theirs).get_matching_blocks()
     runs = (words[start : start + size] for _, start, size in blocks)
     copied = sum(len(run) for run in runs if len(run) >= _FEWEST_WORDS_IN_A_RUN and _is_prose(run))
     return copied / max(len(words), 1)
+
+
+@lru_cache(1 << 16)
+def _word(token: str) -> str:
+    """Return a token without its punctuation, or an empty string if it is not a plain word."""
+    found = _WORD.fullmatch(token)
+    return found[1] if found else ""
 
 
 def _is_prose(words: list[str]) -> bool:

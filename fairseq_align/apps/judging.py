@@ -2,11 +2,9 @@
 
 import html
 from collections.abc import Iterator, Sequence
-from itertools import groupby
 from math import prod
 from typing import NamedTuple
 
-import numpy as np
 import regex
 
 from fairseq_align.aligners.ensemble import Ensemble
@@ -23,23 +21,18 @@ from fairseq_align.apps.checking import (
     Fault,
 )
 from fairseq_align.apps.copies import copied_share
-from fairseq_align.apps.match_features import ScoredSide, features, scored_sides
+from fairseq_align.apps.match_features import Message, ScoredSide, scored_sides
 from fairseq_align.apps.match_model import FAULTS, match_model
 from fairseq_align.apps.numbers import numbers_differ, written_numbers
 from fairseq_align.text.results import Alignment, alignment_of
 from fairseq_align.text.tokens import token_pair
-from fairseq_align.text.words import Sentence, Span
+from fairseq_align.text.words import Span
 
 _UNALIGNED_BELOW = 0.3  # the score of a word
 _LONGEST_QUOTE, _MOST_QUOTED_NUMBERS = 60, 8
 _ENTITY = regex.compile(r"&#?\w{1,32};")
-
-
-class Message(NamedTuple):
-    """One side of a pair, as the aligners get it, and its text with spaces for its placeholders."""
-
-    sentence: Sentence
-    text: str
+_JAPANESE_ENDING = regex.compile(r"[\p{Hiragana}\s]{1,10}")  # grammar, which needs no translation
+_CREDITS = "translator-credits", "translator_credits"  # GNOME's translators put their names here
 
 
 class Judgement(NamedTuple):
@@ -66,7 +59,10 @@ def judge(
 ) -> Iterator[Judgement]:
     """Yield a judgement on each pair. It does not depend on the other pairs."""
     model = match_model(ensemble.uses_encoder_classifier)
-    for alignment, (source, target) in score_words(ensemble, options, pairs):
+    alignments, scored = score_words(ensemble, options, pairs)
+    judged = [n for n, sides in enumerate(scored) if _can_mismatch(*sides)]
+    matches = dict(zip(judged, model.judge([scored[n] for n in judged]), strict=True))
+    for n, (alignment, (source, target)) in enumerate(zip(alignments, scored, strict=True)):
         unaligned = (
             _unaligned(source, alignment.source_offsets),
             _unaligned(target, alignment.target_offsets),
@@ -74,15 +70,22 @@ def judge(
         if not (alignment.source_words and alignment.target_words):
             faults = _empty_side(alignment)
             yield Judgement(alignment, float(not faults), faults, unaligned)
-            continue
-        match, faults = 1.0, []
-        # Two equal sides match perfectly. Whether one may be a copy is a separate question.
-        if source.text.split() != target.text.split() and (source.has_words or target.has_words):
-            match, flag = model.judge(features(source, target))
+        elif source.text in _CREDITS:
+            yield Judgement(alignment, 1, [], ([], []))
+        else:
+            (match, flag), faults = matches.get(n, (1.0, "")), []
             if match < FLAGGED_BELOW:  # `match` is low already, so the factor is 1
                 faults.append(Fault(flag, _reason(flag, alignment, unaligned), 1))
-        faults += _text_faults(_unescaped(source.text), _unescaped(target.text))
-        yield Judgement(alignment, match, faults, unaligned)
+            faults += _text_faults(_unescaped(source.text), _unescaped(target.text))
+            yield Judgement(alignment, match, faults, unaligned)
+
+
+def _can_mismatch(source: ScoredSide, target: ScoredSide) -> bool:
+    """Two equal sides match perfectly. Whether one may be a copy is a separate question."""
+    if not (source.letters.size and target.letters.size):
+        return False
+    has_letters = any(source.letters) or any(target.letters)
+    return has_letters and source.text.split() != target.text.split()
 
 
 def excusing_unknown_language(judgement: Judgement, hmm: Hmm) -> Judgement:
@@ -100,18 +103,16 @@ def excusing_unknown_language(judgement: Judgement, hmm: Hmm) -> Judgement:
 
 def score_words(
     ensemble: Ensemble, options: Symmetrization, pairs: Sequence[tuple[Message, Message]]
-) -> Iterator[tuple[Alignment, tuple[ScoredSide, ScoredSide]]]:
-    """Align the tokens of each pair, and give each token its chance of having a translation."""
+) -> tuple[list[Alignment], list[tuple[ScoredSide, ScoredSide]]]:
+    """Align the tokens of each pair, and find each token's chance of having a translation."""
     tokens = [token_pair((source.sentence, target.sentence)) for source, target in pairs]
-    found = ensemble.align_tokens(tokens, options), ensemble.support(tokens)
-    for (source, target), sides, links, support in zip(pairs, tokens, *found, strict=True):
-        confidences = np.zeros((len(sides[0]), len(sides[1])), np.float32)
-        for link, confidence in links.confidences.items():
-            confidences[link] = confidence
-        if support is not None:
-            confidences *= support
-        scored = scored_sides(sides, (source.text, target.text), confidences)
-        yield alignment_of(*sides, links), scored
+    links = list(ensemble.align_tokens(tokens, options))
+    messages = [
+        (Message(ours, source.text), Message(theirs, target.text))
+        for (ours, theirs), (source, target) in zip(tokens, pairs, strict=True)
+    ]
+    alignments = [alignment_of(*sides, found) for sides, found in zip(tokens, links, strict=True)]
+    return alignments, scored_sides(messages, links, ensemble.support(tokens))
 
 
 def _empty_side(pair: Alignment) -> list[Fault]:
@@ -124,13 +125,19 @@ def _empty_side(pair: Alignment) -> list[Fault]:
 
 def _unaligned(side: ScoredSide, offsets: list[Span]) -> list[Span]:
     """Return the runs of words with low scores. Punctuation neither begins a run nor ends one."""
-    spans = []
-    words = np.flatnonzero(side.letters).tolist()
-    for is_unaligned, group in groupby(words, lambda n: side.scores[n] < _UNALIGNED_BELOW):
-        run = list(group)
-        if is_unaligned and not side.is_only_an_ending(offsets[run[0]][0], offsets[run[-1]][1]):
-            spans.append((offsets[run[0]][0], offsets[run[-1]][1]))
-    return spans
+    spans: list[Span] = []
+    is_in_run = False
+    for letters, score, span in zip(
+        side.letters.tolist(), side.scores.tolist(), offsets, strict=True
+    ):
+        if letters:
+            is_low = score < _UNALIGNED_BELOW
+            if is_low:
+                spans.append((spans.pop()[0], span[1]) if is_in_run else span)
+            is_in_run = is_low
+    if side.text.isascii():
+        return spans
+    return [span for span in spans if not _JAPANESE_ENDING.fullmatch(side.text, *span)]
 
 
 def _reason(flag: str, pair: Alignment, unaligned: tuple[list[Span], list[Span]]) -> str:
@@ -165,4 +172,6 @@ def _text_faults(source: str, target: str) -> Iterator[Fault]:
 
 def _unescaped(text: str) -> str:
     """Moses's tokenizer writes ``[`` as ``&#91;``, which is not a number."""
+    if "&" not in text:
+        return text
     return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)

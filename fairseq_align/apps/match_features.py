@@ -1,14 +1,23 @@
-"""Measuring how well the words of a source and a target match, for `match_model` to judge."""
+"""Measuring how well the words of a source and a target match, for `match_model` to judge.
 
+Each function works on a batch of pairs, since numpy is slow on arrays as short as one sentence.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from math import log1p
+from itertools import accumulate, chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
 import regex
+from numpy.typing import NDArray
 
 from fairseq_align.aligners.interface import Floats
+from fairseq_align.links.link import PairLinks
 from fairseq_align.text.words import Sentence
+
+Doubles = NDArray[np.float64]
 
 # How many Latin letters a character of each script is worth. Japanese writes its grammatical
 # endings in Hiragana, and English has no words for most of them.
@@ -21,11 +30,18 @@ _LETTERS = [
     (regex.compile(r"[\p{L}\p{M}\p{N}]"), 1.0),
 ]
 _HEAVIEST_WORD = 6  # in letters; good translations often leave out words shorter than this
+_LEAST_WEIGHT = 0.001  # of punctuation and placeholders, so that no side has a weight of 0
 _TRANSLATED = 0.4  # a word with a lower score adds to an untranslated stretch
 _SENTENCE_END = regex.compile(r"""(?r)[\p{Sentence_Terminal};:：·…][\p{Pe}\p{Pf}\p{Pi}"'\s]*""")
 _BRACKET_OR_QUOTE = regex.compile(r"""[\p{Ps}\p{Pe}"«»“”‹›]""")
-_JAPANESE_ENDING = regex.compile(r"[\p{Hiragana}\s]{1,10}")
-_ACCELERATOR = regex.compile(r"[(（][_&~]\w[)）]")  # as in "ファイル(_F)"
+_ACCELERATOR = re.compile(r"[(（][_&~]\w[)）]")  # as in "ファイル(_F)"
+
+
+class Message(NamedTuple):
+    """One side of a pair, as the aligners get it, and its text with spaces for its placeholders."""
+
+    sentence: Sentence
+    text: str
 
 
 class ScoredSide(NamedTuple):
@@ -41,84 +57,104 @@ class ScoredSide(NamedTuple):
     letters: Floats
     scores: Floats
 
-    @property
-    def has_words(self) -> bool:
-        """Whether it has more than punctuation and placeholders."""
-        return bool(self.letters.any())
-
-    def is_only_an_ending(self, start: int, end: int) -> bool:
-        """Return whether these characters are Japanese grammar, which needs no translation."""
-        return _JAPANESE_ENDING.fullmatch(self.text, start, end) is not None
-
-    @property
-    def weights(self) -> Floats:
-        """``(words,)``, how much each word counts. Punctuation and placeholders hardly do."""
-        return np.minimum(self.letters, _HEAVIEST_WORD) + np.float32(0.001)
-
-    @property
-    def coverage(self) -> float:
-        """The share of the side that is translated."""
-        return _weighted_mean(self.scores, self.weights)
-
-    @property
-    def worst_stretch(self) -> float:
-        """The share of the side in its least translated run of words, which may have some links."""
-        weights = self.weights
-        sums = np.cumsum([0, *((1 - self.scores / _TRANSLATED) * weights)])
-        return min(float((sums - np.minimum.accumulate(sums)).max() / weights.sum()), 1)
-
 
 def scored_sides(
-    sentences: tuple[Sentence, Sentence], texts: tuple[str, str], confidences: Floats
-) -> tuple[ScoredSide, ScoredSide]:
-    """Give each word the highest confidence among its links to other words.
+    pairs: Sequence[tuple[Message, Message]],
+    links: Sequence[PairLinks],
+    supports: Iterable[Floats | None],
+) -> list[tuple[ScoredSide, ScoredSide]]:
+    """Score each word by the highest confidence among its links to other words.
 
     Args:
-        texts: the text of each sentence, with spaces in the place of its placeholders.
-        confidences: ``(source words, target words)``.
+        supports: for each pair, any factor on its confidences: ``(source words, target words)``.
     """
-    source, target = (_ACCELERATOR.sub("    ", text) for text in texts)
-    letters = [
-        np.array([_length(text[start:end]) for start, end in sentence.spans], np.float32)
-        for sentence, text in zip(sentences, (source, target), strict=True)
-    ]
-    between_words = confidences * np.outer(letters[0] > 0, letters[1] > 0)
-    return (
-        ScoredSide(source, letters[0], between_words.max(1, initial=0)),
-        ScoredSide(target, letters[1], between_words.max(0, initial=0)),
-    )
+    counts = [len(found.confidences) for found in links]
+    indices = chain.from_iterable(chain.from_iterable(found.confidences for found in links))
+    words = np.fromiter(indices, np.intp).reshape(-1, 2).T  # (2, links)
+    ratings = chain.from_iterable(found.confidences.values() for found in links)
+    confidences = np.fromiter(ratings, np.float32)
+    for support, (first, last) in zip(supports, _bounds(counts), strict=True):
+        if support is not None:
+            confidences[first:last] *= support[words[0, first:last], words[1, first:last]]
+    letters, sizes = [], []
+    for side in (0, 1):
+        lengths = [_lengths(pair[side]) for pair in pairs]
+        letters.append(np.fromiter(chain.from_iterable(lengths), np.float32))
+        sizes.append(list(map(len, lengths)))
+        words[side] += np.repeat(np.cumsum([0, *sizes[side]])[:-1], counts)
+        confidences *= letters[side][words[side]] > 0
+
+    def scored(side: int) -> Iterable[ScoredSide]:
+        scores = np.zeros_like(letters[side])
+        np.maximum.at(scores, words[side], confidences)
+        for pair, (first, last) in zip(pairs, _bounds(sizes[side]), strict=True):
+            yield ScoredSide(pair[side].text, letters[side][first:last], scores[first:last])
+
+    return list(zip(scored(0), scored(1), strict=True))
 
 
-def features(source: ScoredSide, target: ScoredSide) -> Floats:
-    """Return the input of `MatchModel`. The first number is the log of the source's length."""
-    ratio = log1p(target.letters.sum()) - log1p(source.letters.sum())
-    return np.array([*_side_features(source), *_side_features(target), ratio], np.float32)
+def features(pairs: Sequence[tuple[ScoredSide, ScoredSide]]) -> Doubles:
+    """Return ``(pairs, features)`` for `MatchModel`. Each side of a pair must have a word.
+
+    The first feature is the log of the source's length.
+    """
+    sources, targets = (_side_features([pair[side] for pair in pairs]) for side in (0, 1))
+    return np.column_stack([*sources, *targets, targets[0] - sources[0]])
 
 
-def _side_features(side: ScoredSide) -> list[float]:
-    weights, letters = side.weights, side.letters + np.float32(0.001)
-    places = (letters.cumsum() - letters / 2) / letters.sum()
-    is_word = side.letters > 0
+def _side_features(sides: list[ScoredSide]) -> list[Doubles]:
+    """Return each feature as ``(sides,)``. Most arrays here hold the words of all the sides."""
+    sizes = np.array([len(side.letters) for side in sides])
+    starts, side_of = sizes.cumsum() - sizes, np.repeat(np.arange(len(sides)), sizes)
+    scores = np.concatenate([side.scores for side in sides], dtype=float)
+    letters = np.concatenate([side.letters for side in sides], dtype=float) + _LEAST_WEIGHT
+    weights = np.minimum(letters, _HEAVIEST_WORD + _LEAST_WEIGHT)
+
+    def total(values: Doubles) -> Doubles:
+        return np.add.reduceat(values, starts)
+
+    def running_total(values: Doubles) -> Doubles:
+        sums = values.cumsum()
+        return sums - (sums - values)[starts][side_of]
+
+    def mean(values: Doubles, by: Doubles) -> Doubles:
+        return total(values * by) / total(by)
+
+    places = (running_total(letters) - letters / 2) / total(letters)[side_of]
+    # The least translated run of words is where this sum rises most. It stays between -2 and 2, so
+    # lowering each side by 4 more than the last makes the running minimum start again.
+    sums = running_total((1 - scores / _TRANSLATED) * weights) / total(weights)[side_of]
+    lowest = np.minimum.accumulate(np.minimum(sums, 0) - 4 * side_of) + 4 * side_of
+    worst_stretch = np.maximum.reduceat(sums - lowest, starts)
+    characters = [sum(map(str.isalnum, side.text)) for side in sides]
     return [
-        log1p(letters.sum()),
-        log1p(is_word.sum()),
-        side.coverage,
-        _weighted_mean(np.sqrt(side.scores), letters),
-        _weighted_mean(side.scores, weights * places**2),  # the end of the side
-        _weighted_mean(side.scores, weights * (1 - places) ** 2),  # its beginning
-        float(side.scores.max()),
-        side.worst_stretch,
-        log1p(side.worst_stretch * weights.sum()),
-        _SENTENCE_END.match(side.text) is not None,
-        len(_BRACKET_OR_QUOTE.findall(side.text)) % 2,
-        log1p(letters.sum() / max(sum(map(str.isalnum, side.text)), 1)),  # shows the script
+        np.log1p(total(letters)),
+        np.log1p(total((letters > _LEAST_WEIGHT).astype(float))),
+        mean(scores, weights),
+        mean(np.sqrt(scores), letters),
+        mean(scores, weights * places**2),  # the end of the side
+        mean(scores, weights * (1 - places) ** 2),  # its beginning
+        np.maximum.reduceat(scores, starts),
+        worst_stretch,
+        np.log1p(worst_stretch * total(weights)),
+        np.array([_SENTENCE_END.match(side.text) is not None for side in sides], float),
+        np.array([len(_BRACKET_OR_QUOTE.findall(side.text)) % 2 for side in sides], float),
+        np.log1p(total(letters) / np.maximum(characters, 1)),  # shows the script
     ]
 
 
-def _weighted_mean(values: Floats, weights: Floats) -> float:
-    return float(values @ weights / weights.sum())
+def _bounds(sizes: list[int]) -> Iterable[tuple[int, int]]:
+    return pairwise(accumulate(sizes, initial=0))
 
 
+def _lengths(message: Message) -> list[float]:
+    sentence, text = message.sentence, _ACCELERATOR.sub("    ", message.text)
+    if text == sentence.text:
+        return list(map(_length, sentence.words))
+    return [_length(text[start:end]) for start, end in sentence.spans]
+
+
+@lru_cache(1 << 16)
 def _length(word: str) -> float:
     return sum(map(_letters, word))
 

@@ -1,6 +1,7 @@
 """A small neural network that tells good translations from partial and from unrelated ones."""
 
 import json
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -9,6 +10,7 @@ import numpy as np
 
 from fairseq_align.aligners.interface import Floats
 from fairseq_align.apps.checking import ADDITION, MISMATCH, OMISSION
+from fairseq_align.apps.match_features import Doubles, ScoredSide, features
 
 FITTED = Path(__file__).with_name("match_models.json")  # scripts/fit_check.py writes it
 FAULTS = OMISSION, ADDITION, MISMATCH
@@ -17,7 +19,7 @@ _TEMPERATURE = 2  # spreads the scores, which would otherwise nearly all be clos
 
 
 class MatchModel(NamedTuple):
-    """A network with one hidden layer. It gives the log odds of each fault against a good pair.
+    """A network with one hidden layer. It returns the log odds of each fault against a good pair.
 
     Attributes:
         hidden: ``(features + 1, units)``. The last row is the bias.
@@ -30,17 +32,20 @@ class MatchModel(NamedTuple):
     output: Floats
     limits: Floats
 
-    def logits(self, features: Floats) -> Floats:
-        """Map ``(..., features)`` to ``(..., faults)``."""
+    def logits(self, features: Doubles) -> Doubles:
+        """Map ``(pairs, features)`` to ``(pairs, faults)``."""
         units = np.tanh(features @ self.hidden[:-1] + self.hidden[-1])
-        logits: Floats = units @ self.output[:-1] + self.output[-1]
+        logits: Doubles = units @ self.output[:-1] + self.output[-1]
         return logits
 
-    def judge(self, features: Floats) -> tuple[float, str]:
-        """Return a pair's score from 0 to 1, and its likeliest fault."""
-        logits = self.logits(features)
-        excess = np.logaddexp.reduce(logits) - np.interp(features[0], LENGTHS, self.limits)
-        return float(1 / (1 + np.exp(excess / _TEMPERATURE))), FAULTS[logits.argmax()]
+    def judge(self, pairs: Sequence[tuple[ScoredSide, ScoredSide]]) -> list[tuple[float, str]]:
+        """Return each pair's score from 0 to 1, and its likeliest fault."""
+        if not pairs:
+            return []
+        logits = self.logits(inputs := features(pairs))
+        excess = np.logaddexp.reduce(logits, 1) - np.interp(inputs[:, 0], LENGTHS, self.limits)
+        scores = 1 / (1 + np.exp(excess / _TEMPERATURE))
+        return list(zip(scores.tolist(), np.take(FAULTS, logits.argmax(1)).tolist(), strict=True))
 
 
 @cache

@@ -12,6 +12,7 @@ _NUMBER = regex.compile(
     (?::00(?![\d:]))? (?P<scale>[万萬만億亿억])?""",
     regex.VERBOSE,
 )
+_DIGIT = regex.compile(r"\d")
 _SEPARATOR = regex.compile(r"(\D)")
 _LARGEST_IN_WORDS = 100
 _SCALES = dict.fromkeys("万萬만", 10**4) | dict.fromkeys("億亿억", 10**8)
@@ -38,6 +39,8 @@ class _Number(NamedTuple):
 
 def numbers_differ(source: str, target: str) -> bool:
     """Return whether the numbers differ, in any order. A small one may be a word on one side."""
+    if not _DIGIT.search(source + target):  # a quick test, which most pairs end with
+        return False
     lone, theirs = _numbers(source), _numbers(target)
     for are_same in _are_equal, _are_short_and_full:
         for number in list(lone):

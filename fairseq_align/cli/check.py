@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
+_FORMATS = "jsonl", "csv", "tsv"
 _HEADER = "line", "id", "score", "flags", "source", "target", "omitted", "added", "state", "reason"
 
 
@@ -25,22 +26,25 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add_out(parser)
     parser.add_argument(
         "--format",
-        choices=["jsonl", "csv"],
-        help="jsonl has a line for each pair, in order; csv has the worst pairs first "
-        "(default: csv if --out ends in .csv, and otherwise jsonl)",
+        choices=_FORMATS,
+        help="jsonl has a line for each pair, in order; csv and tsv have the worst pairs first "
+        "(default: the suffix of --out, or else jsonl)",
     )
 
 
 def run(args: Namespace) -> None:
     """Write the score and the flags of each pair, and say how many were flagged."""
+    kind = args.format or next((k for k in _FORMATS if options.has_suffix(args.out, f".{k}")), None)
+    if kind is None and not options.has_suffix(args.out, ".json", ".ndjson"):
+        options.refuse_format_suffix(args.out, "End it in .jsonl, .csv or .tsv, or pass --format")
     text = text_options.text_files(args)
     model = model_options.load_model(args, text, encoder=args.encoder)
-    numbered = _counted(model.check(text, markup=args.markup, tokenize=args.tokenize))
-    if args.format == "csv" or (args.format is None and options.has_suffix(args.out, ".csv")):
-        rows = sorted((_row(*each) for each in numbered), key=lambda row: row[2])
-        write_table(chain([_HEADER], rows), args.out, is_csv=True)
+    checks = model.check(text, markup=args.markup, tokenize=args.tokenize, all_cores=True)
+    if kind in ("csv", "tsv"):
+        rows = sorted((_row(*each) for each in _counted(checks)), key=lambda row: row[2])
+        write_table(chain([_HEADER], rows), args.out, is_csv=kind == "csv")
     else:
-        write_lines((check.to_json(line) for line, check in numbered), args.out)
+        write_lines((check.to_json(line) for line, check in _counted(checks)), args.out)
 
 
 def _counted(checks: Iterable["Check"]) -> Iterator[tuple[int, "Check"]]:
@@ -48,8 +52,9 @@ def _counted(checks: Iterable["Check"]) -> Iterator[tuple[int, "Check"]]:
     flags: Counter[str] = Counter()
     line = flagged = 0
     for line, check in enumerate(checks, 1):
-        flags.update(check.flags)
-        flagged += bool(check.flags)
+        if check.flags:
+            flags.update(check.flags)
+            flagged += 1
         yield line, check
     kinds = ", ".join(f"{flag} {count:,}" for flag, count in flags.most_common())
     summary = f"Flagged {flagged:,} of {line:,} pairs"
