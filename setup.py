@@ -27,6 +27,7 @@ REQUIREMENTS = [
     "numpy",
     "regex",
     "sentencepiece>=0.2.3",
+    "stopwordsiso>=0.7",
     "subword-nmt",
     "tqdm",
     "webencodings>=0.5",

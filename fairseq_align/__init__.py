@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from fairseq_align.apps.file_projection import project_file
     from fairseq_align.apps.projection import LabelProjection, Projection, project, project_labels
     from fairseq_align.apps.scoring import score, symmetrize
+    from fairseq_align.apps.term_extraction import Term, term_list
     from fairseq_align.errors import InputError, UsageError
     from fairseq_align.formats.text_files import read_pairs
     from fairseq_align.links.link import Link
@@ -37,6 +38,7 @@ __all__ = [
     "Model",
     "Projection",
     "Score",
+    "Term",
     "Translation",
     "UsageError",
     "from_encoder",
@@ -50,6 +52,7 @@ __all__ = [
     "read_pairs",
     "score",
     "symmetrize",
+    "term_list",
     "train",
     "write_view",
 ]
@@ -65,6 +68,7 @@ _MODULES = {
     "Model": "model",
     "Projection": "apps.projection",
     "Score": "links.score",
+    "Term": "apps.term_extraction",
     "Translation": "text.results",
     "UsageError": "errors",
     "from_encoder": "model",
@@ -78,6 +82,7 @@ _MODULES = {
     "read_pairs": "formats.text_files",
     "score": "apps.scoring",
     "symmetrize": "apps.scoring",
+    "term_list": "apps.term_extraction",
     "train": "training.api",
     "write_view": "view.output",
 }

@@ -2,8 +2,9 @@
 
 import csv
 
-from support.commands import cli
-from support.paths import ENGLISH, FRENCH, HMM_MODEL, MODEL
+import pytest
+from support.commands import cli, spawn
+from support.paths import ENGLISH, FRENCH, HMM_MODEL, MODEL, lines
 
 import fairseq_align
 from fairseq_align.apps.glossary import read_glossary
@@ -92,3 +93,86 @@ def test_nothing_is_learned_from_a_fuzzy_entry(write):
     )
     printed = cli("lexicon", catalogue, HMM_MODEL).out
     assert "house\tmaison" in printed and "chat" not in printed
+
+
+# Each word is linked to the one in the same place.
+MESSAGES = [
+    ("open the folder", "ouvrir le dossier"),
+    ("close the folder.", "fermer le dossier."),
+    ("copy %s to the folder", "copier %s vers le dossier"),
+    ("the folder is empty", "le répertoire est vide"),
+    ("move %s to the folder", "déplacer %s vers le répertoire"),
+    ("hide the folders", "cacher les dossiers"),
+    ("show the folders", "montrer les dossiers"),
+    ("the printer is there", "cette imprimante est là"),
+    ("choose a printer", "choisir une imprimante"),
+    ("the URL is there", "le URL est là"),
+    ("copy the URL", "copier le URL"),
+    ("use --force", "utiliser --forcer"),
+    ("try --force", "essayer --forcer"),
+    ("invalid {name}", "mauvais {nom}"),
+    ("invalid {name}", "mauvais {nom}"),
+]
+
+
+@pytest.fixture
+def messages(write):
+    links = (" ".join(f"{n}-{n}" for n in range(len(s.split()))) for s, _ in MESSAGES)
+    pairs = "".join(f"{source} ||| {target}\n" for source, target in MESSAGES)
+    return write("pairs", pairs), write("links", "\n".join(links))
+
+
+def test_a_term_list_has_only_terms_and_shows_inconsistent_ones(messages):
+    rows = [row.split("\t")[:6] for row in cli("lexicon --term-list", *messages).lines]
+    assert rows[0] == ["source", "target", "count", "share", "alternatives", "line"]
+    assert sorted(rows[1:]) == [
+        ["folder", "dossier", "3", "0.6", "répertoire (2, line 4)", "1"],
+        ["printer", "imprimante", "2", "1.0", "", "8"],
+    ]
+
+
+@pytest.mark.parametrize("name", ["terms.csv", "terms.tsv", "terms.tbx"])
+def test_a_term_list_works_as_a_glossary(messages, tmp_path, name):
+    out = tmp_path / name
+    assert cli("lexicon --term-list --languages en fr", *messages, "--out", out).status == 0
+    terms = dict(read_glossary(TextFile(str(out)), ("en", "fr")).terms)
+    assert terms == {"folder": "dossier", "printer": "imprimante"}
+
+
+def test_function_words_go_in_a_language_that_has_no_list(write):
+    lines = [f"{verb} zuq {noun}" for verb in ("brax", "klon") for noun in ("wumpa", "frint")]
+    pairs = "".join(f"{line} ||| {line[::-1]}\n" for line in lines)
+    files = write("pairs", pairs), write("links", "0-2 1-1 2-0\n" * 4)
+    rows = cli("lexicon --term-list --max-words 1", *files).lines[1:]
+    assert {row.split("\t")[0] for row in rows} == {"wumpa", "frint"}
+
+
+def test_a_term_list_in_python():
+    aligned = fairseq_align.load(HMM_MODEL).align_all(fairseq_align.read_pairs(ENGLISH, FRENCH))
+    terms = fairseq_align.term_list(aligned)
+    found = {term.source: term.target for term in terms}
+    assert isinstance(terms[0], fairseq_align.Term)
+    assert found["cat"] == "chat" and not {"the", "a"} & found.keys()
+
+
+@pytest.mark.parametrize("sides", [(ENGLISH, FRENCH), (FRENCH, ENGLISH)])
+def test_tbx_labels_each_side_with_its_own_language(write, tmp_path, sides):
+    files = [
+        write(name, side.read_text()) for name, side in zip(("a.old", "b.new"), sides, strict=True)
+    ]
+    assert cli("lexicon", *files, HMM_MODEL, "--out", out := tmp_path / "words.tbx").status == 0
+    assert dict(read_glossary(TextFile(str(out)), ("en", "fr")).terms)["cat"] == "chat"
+
+
+def test_tbx_from_a_pipe_loses_no_line():
+    text = "".join(f"{a} ||| {b}\n" for a, b in zip(lines(FRENCH), lines(ENGLISH), strict=True))
+    piped = spawn("fairseq-align", "lexicon --format tbx -", HMM_MODEL, stdin=text).out
+    assert '"fr"><tig><term>chat<' in piped
+    assert piped == cli("lexicon --format tbx", FRENCH, ENGLISH, HMM_MODEL).out
+
+
+def test_an_output_that_is_named_as_another_format_is_refused(messages, tmp_path):
+    assert cli("lexicon", *messages, "--out", tmp_path / "x.jsonl").refused(
+        "x.jsonl", ".tsv", status=2
+    )
+    assert cli("lexicon --format tbx", *messages).refused("--languages", status=2)

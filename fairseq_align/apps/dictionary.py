@@ -3,11 +3,10 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from operator import attrgetter
 from typing import NamedTuple
 
-from fairseq_align.apps.spans import partners
-from fairseq_align.links.link import flip
 from fairseq_align.text.punctuation import without_edges
 from fairseq_align.text.results import Alignment
 from fairseq_align.text.words import Span
@@ -15,6 +14,8 @@ from fairseq_align.text.words import Span
 _INITIALS = re.compile(r"\.[^\W\d]\.\W*$")
 _BRACKET = re.compile(r"[][(){}«»“”]")
 _LONGEST_EXAMPLE = 200  # characters of each side
+
+_Counted = tuple[tuple[int, tuple[str, str]], int, tuple[int, str]]
 
 
 class Entry(NamedTuple):
@@ -56,36 +57,42 @@ def lexicon(
     spellings: Counter[tuple[str, str]] = Counter()
     first_seen: dict[tuple[str, str], tuple[int, str]] = {}
     for line, pair in enumerate(alignments, 1):
-        whole = f"{pair.source} ||| {pair.target}"  # the entries of a short pair share this string
+        whole = line, f"{pair.source} ||| {pair.target}"  # the entries of a short pair share this
         is_short = max(len(pair.source), len(pair.target)) <= _LONGEST_EXAMPLE
-        for source_span, target_span in linked_spans(pair, max_words, max_words):
-            source = _phrase(pair.source_words, pair.source_offsets, source_span)
-            target = _phrase(pair.target_words, pair.target_offsets, target_span)
-            if not (source and target):
-                continue
-            if (source, target) not in first_seen:
-                text = whole if is_short else example(pair, source_span[0], target_span[0])
-                first_seen[source, target] = line, text
-            spellings[source, target] += 1
+        source_text = _phrases(pair.source, pair.source_words, pair.source_offsets)
+        target_text = _phrases(pair.target, pair.target_words, pair.target_offsets)
+        found = []
+        for first, end, target_first, target_end in linked_spans(pair, max_words, max_words):
+            phrases = source_text(first, end), target_text(target_first, target_end)
+            if phrases[0] and phrases[1]:
+                found.append(phrases)
+                if phrases not in first_seen:
+                    seen = whole if is_short else (line, example(pair, first, target_first))
+                    first_seen[phrases] = seen
+        spellings.update(found)
 
-    variants = defaultdict(list)
-    sources: Counter[str] = Counter()
-    targets: Counter[str] = Counter()
-    for (source, target), count in spellings.items():
-        variants[source.casefold(), target.casefold()].append((source, target))
-        sources[source.casefold()] += count
-        targets[target.casefold()] += count
+    # For each source in lower case, and each of its targets: the commonest spelling with its own
+    # count, the count of all spellings, and the first use.
+    groups: dict[str, dict[str, _Counted]] = defaultdict(dict)
+    targets: dict[str, int] = defaultdict(int)
+    for (phrases, count), seen in zip(spellings.items(), first_seen.values(), strict=True):
+        group, target = groups[phrases[0].casefold()], phrases[1].casefold()
+        targets[target] += count
+        if other := group.get(target):
+            group[target] = max(other[0], (count, phrases)), other[1] + count, other[2]
+        else:
+            group[target] = (count, phrases), count, seen
+    totals = {source: sum(each[1] for each in group.values()) for source, group in groups.items()}
     entries = []
-    for (source, target), spelled in variants.items():
-        count = sum(spellings[phrases] for phrases in spelled)
-        shares = count / sources[source], count / targets[target]
-        if count >= min_count and min(shares) >= min_probability:
-            commonest = max(spelled, key=lambda phrases: (spellings[phrases], phrases))
-            entries.append(Entry(*commonest, count, *shares, *first_seen[spelled[0]]))
-    return sorted(
-        entries,
-        key=lambda e: (-sources[e.source.casefold()], e.source.casefold(), -e.count, e.line),
-    )
+    for source in sorted(sorted(groups), key=totals.__getitem__, reverse=True):
+        own = []
+        for target, ((_, phrases), count, seen) in groups[source].items():
+            shares = count / totals[source], count / targets[target]
+            if count >= min_count and min(shares) >= min_probability:
+                own.append(Entry(*phrases, count, *shares, *seen))
+        own.sort(key=attrgetter("count"), reverse=True)  # ties stay in the order of their lines
+        entries += own
+    return entries
 
 
 def example(pair: Alignment, source_word: int, target_word: int) -> str:
@@ -105,36 +112,65 @@ def _excerpt(text: str, middle: int) -> str:
 
 def linked_spans(
     pair: Alignment, source_words: int, target_words: int
-) -> Iterator[tuple[range, range]]:
+) -> Iterator[tuple[int, int, int, int]]:
     """Yield the pairs of spans that begin and end with linked words, and link to nothing else.
 
-    The two numbers are the most words that a span may have on each side.
+    Each is the start and the end of the source's span and of the target's, counted in words. The
+    two arguments are the most words that a span may have on each side.
     """
-    sources, targets = partners(pair.links), partners(flip(pair.links))
-    for first in sorted(targets):
-        reached: set[int] = set()
-        for last in filter(targets.__contains__, range(first, first + source_words)):
-            reached |= targets[last]
-            span = range(min(reached), max(reached) + 1)
-            if len(span) > target_words:
+    # The first and the last partner of each word. The links are sorted.
+    first_target, last_target = dict(reversed(pair.links)), dict(pair.links)
+    size = len(pair.target_words)
+    first_source, last_source = [len(pair.source_words)] * size, [-1] * size
+    for i, j in pair.links:
+        last_source[j] = i
+    for i, j in reversed(pair.links):
+        first_source[j] = i
+    for first in last_target:
+        low, high = size, 0
+        for last in range(first, first + source_words):
+            if last not in last_target:
+                continue
+            if first_target[last] < low:
+                low = first_target[last]
+            if last_target[last] >= high:
+                high = last_target[last] + 1
+            if high - low > target_words:
                 break
-            if all(first <= i <= last for j in span for i in sources.get(j, ())):
-                yield range(first, last + 1), span
+            for j in range(low, high):
+                if first_source[j] < first or last_source[j] > last:
+                    break
+            else:
+                yield first, last + 1, low, high
 
 
-def _phrase(words: list[str], offsets: list[Span], span: range) -> str:
-    """Return the text of a span without the punctuation around it.
+def _phrases(text: str, words: list[str], offsets: list[Span]) -> Callable[[int, int], str]:
+    """Return a function that does what `_phrase` does, and is quicker for plain words."""
+    is_spaced = " ".join(words) == text and unicodedata.is_normalized("NFC", text)
+    is_plain = is_spaced and not _BRACKET.search(text)
+
+    def phrase(start: int, end: int) -> str:
+        if is_plain and words[start].isalnum() and words[end - 1].isalnum():
+            return text[offsets[start][0] : offsets[end - 1][1]]
+        return _phrase(words, offsets, start, end)
+
+    return phrase
+
+
+def _phrase(words: list[str], offsets: list[Span], start: int, end: int) -> str:
+    """Return the text of some words without the punctuation around it.
 
     The result is empty if the first or the last word is only punctuation.
     """
-    if not all(any(map(str.isalnum, words[n])) for n in (span[0], span[-1])):
+    text = words[start]
+    if not (any(map(str.isalnum, text)) and any(map(str.isalnum, words[end - 1]))):
         return ""
-    text = words[span[0]]
-    for n in span[1:]:
+    for n in range(start + 1, end):
         if offsets[n - 1][1] < offsets[n][0]:
             text += " "
         text += words[n]
-    # Marks that belong to words stay, as in ".NET", "C#", "50%" and "U.S."
-    closing = "'’#%." if _INITIALS.search(text) else "'’#%"
-    text = text[slice(*without_edges(text, (0, len(text)), (".-#@", closing)))]
-    return "" if len(span) > 1 and _BRACKET.search(text) else unicodedata.normalize("NFC", text)
+    if not (text[0].isalnum() and text[-1].isalnum()):
+        # Marks that belong to words stay, as in ".NET", "C#", "50%" and "U.S."
+        closing = "'’#%." if _INITIALS.search(text) else "'’#%"
+        text = text[slice(*without_edges(text, (0, len(text)), (".-#@", closing)))]
+    return "" if end - start > 1 and _BRACKET.search(text) else unicodedata.normalize("NFC", text)

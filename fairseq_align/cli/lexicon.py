@@ -1,7 +1,10 @@
+import logging
 from argparse import ArgumentParser, Namespace
-from itertools import chain
+from collections.abc import Iterable
+from itertools import chain, islice
+from typing import TYPE_CHECKING
 
-from fairseq_align.apps.dictionary import lexicon
+from fairseq_align.apps.dictionary import Entry, lexicon
 from fairseq_align.apps.link_sources import link_source
 from fairseq_align.cli import model_options, options, result_options, text_options
 from fairseq_align.errors import UsageError
@@ -9,16 +12,33 @@ from fairseq_align.files.tables import write_table
 from fairseq_align.files.writing import write_lines
 from fairseq_align.formats.text_files import UNNAMED, TextFiles, guess_languages
 from fairseq_align.formats.toolkits import lexical_table, over_pieces
+from fairseq_align.links.reader import LinkFile
+from fairseq_align.text.languages import coded_language
+from fairseq_align.text.results import Alignment
+from fairseq_align.text.splitting import SAMPLE_LINES
+
+if TYPE_CHECKING:
+    from fairseq_align.apps.term_extraction import Term
+    from fairseq_align.model import Model
+
+logger = logging.getLogger(__name__)
 
 _MARIAN = "s2t", "t2s"
 _FORMATS = "csv", "tbx", *_MARIAN, "tsv"
 _HEADER = ("source", "target", "count", "p(target|source)", "p(source|target)", "line", "example")
+_TERM_HEADER = ("source", "target", "count", "share", "alternatives", "line", "example")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     """Add the arguments of `lexicon`."""
     text_options.add_pairs(parser)
     model_options.add_links_or_model(parser)
+    parser.add_argument(
+        "--term-list",
+        action="store_true",
+        help="list only the terms of the text's domain, the most important first, and show which "
+        "were translated in more than one way",
+    )
     count = options.positive(int)
     parser.add_argument(
         "--max-words",
@@ -30,21 +50,21 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--min-count",
         type=count,
-        default=1,
         metavar="N",
-        help="keep entries seen this often (default: 1)",
+        help="keep only entries that occur at least N times (default: 1, or 2 with --term-list)",
     )
     parser.add_argument(
         "--min-probability",
         type=float,
         default=0.0,
         metavar="P",
-        help="keep entries whose two conditional probabilities are both at least P (default: 0)",
+        help="keep only entries whose probabilities are at least P (default: 0)",
     )
     parser.add_argument(
         "--format",
         choices=_FORMATS,
-        help="s2t and t2s are Marian's lexical tables (default: the suffix of --out, or else tsv)",
+        help="the format of the result; s2t and t2s are Marian's lexical tables "
+        "(default: the suffix of --out, or else tsv)",
     )
     result_options.add_subwords(parser)
     options.add_out(parser)
@@ -55,44 +75,78 @@ def run(args: Namespace) -> None:
     options.require_one_stdin([args.source, args.target, args.links])
     if not 0 <= args.min_probability <= 1:
         raise UsageError(f"--min-probability must be from 0 to 1, not {args.min_probability}")
-    kind = args.format or next(
-        (k for k in _FORMATS if options.has_suffix(args.out, f".{k}")), "tsv"
-    )
+    kind = args.format or next((k for k in _FORMATS if options.has_suffix(args.out, f".{k}")), None)
+    if kind is None:
+        options.refuse_format_suffix(args.out, "End it in .tsv, .csv or .tbx, or pass --format")
     if args.subwords and kind not in _MARIAN:
         raise UsageError("--subwords goes only with --format s2t or t2s")
+    if args.term_list and kind in _MARIAN:
+        raise UsageError(f"--term-list cannot be written as {kind}. Choose tsv, csv or tbx")
     text, subwords = text_options.text_files(args), result_options.subword_models(args)
-    links = link_source(model_options.links_or_model(args), args.source)
-    languages = _languages(text, links.languages) if kind == "tbx" else UNNAMED
-    pairs = links.align_all(
+    links = model_options.links_or_model(args)
+    pairs = link_source(links, args.source).align_all(
         text.reviewed(),
         markup=args.markup,
         tokenize=args.tokenize,
         split_punctuation=kind not in _MARIAN,  # Marian looks words up as spaces separate them
+        all_cores=True,
     )
     if kind in _MARIAN:
         pieces = (over_pieces(pair, subwords) for pair in pairs) if subwords else pairs
         write_lines(lexical_table(pieces, reverse=kind == "t2s"), args.out)
         return
-    entries = lexicon(
-        pairs,
-        max_words=args.max_words,
-        min_count=args.min_count,
-        min_probability=args.min_probability,
-    )
+    languages = UNNAMED
+    if kind == "tbx":
+        sample = list(islice(pairs, SAMPLE_LINES))  # a pipe cannot be read a second time
+        languages, pairs = _languages(text, links, sample), chain(sample, pairs)
+    limits = {"max_words": args.max_words, "min_probability": args.min_probability}
+    if args.min_count:
+        limits["min_count"] = args.min_count
+    rows: Iterable[tuple[object, ...]]
+    if args.term_list:
+        from fairseq_align.apps.term_extraction import term_list  # reads lists of stop words
+
+        terms = term_list(pairs, **limits)
+        inconsistent = sum(bool(term.alternatives) for term in terms)
+        logger.info(f"Found {len(terms):,} terms; {inconsistent:,} have more than one translation")
+        phrases = (term[:2] for term in terms)
+        rows = chain([_TERM_HEADER], map(_term_row, terms))
+    else:
+        entries = lexicon(pairs, **limits)
+        phrases = (entry[:2] for entry in entries)
+        rows = chain([_HEADER], map(_entry_row, entries))
     if kind == "tbx":
         from fairseq_align.formats.tbx import write_tbx  # imports lxml
 
-        write_tbx((entry[:2] for entry in entries), languages, args.out)
-        return
-    rows = (
-        e._replace(p_target=round(e.p_target, 4), p_source=round(e.p_source, 4)) for e in entries
-    )
-    write_table(chain([_HEADER], rows), args.out, is_csv=kind == "csv")
+        write_tbx(phrases, languages, args.out)
+    else:
+        write_table(rows, args.out, is_csv=kind == "csv")
 
 
-def _languages(text: TextFiles, of_model: tuple[str, str]) -> tuple[str, str]:
-    names = [text.languages, guess_languages(text.open(of_model)), of_model]
-    for source, target in filter(None, names):
-        if (source, target) != UNNAMED:
-            return source, target
-    raise UsageError("TBX must name its languages. Add them, as in --languages en fr")
+def _entry_row(entry: Entry) -> tuple[object, ...]:
+    source, target, count, p_target, p_source, line, example = entry
+    return source, target, count, round(p_target, 4), round(p_source, 4), line, example
+
+
+def _term_row(term: "Term") -> tuple[object, ...]:
+    others = "; ".join(f"{text} ({count}, line {line})" for text, count, line in term.alternatives)
+    return *term[:3], round(term.share, 4), others, term.line, term.example
+
+
+def _languages(
+    text: TextFiles, links: "LinkFile | Model", sample: list[Alignment]
+) -> tuple[str, str]:
+    """Return the languages of the source and the target.
+
+    The user's choice comes first. If the files name the model's languages or none, the model says
+    which side has which.
+    """
+    if text.languages:
+        return text.languages
+    of_model = UNNAMED if isinstance(links, LinkFile) else links.languages
+    named = guess_languages(text.open(of_model))
+    if named and all(map(coded_language, named)) and set(named) != set(of_model):
+        return named
+    if isinstance(links, LinkFile) or of_model == UNNAMED:
+        raise UsageError("TBX must name its languages. Add them, as in --languages en fr")
+    return links.languages_of((pair.source, pair.target) for pair in sample)
