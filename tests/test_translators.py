@@ -161,6 +161,11 @@ def test_characters_that_the_tokenizer_lacks_are_kept(family, loaded):
     assert [found.text[a:b] for a, b in found.target_offsets] == found.target_words
 
 
+def test_a_curly_apostrophe_that_the_tokenizer_lacks_is_read_as_a_plain_one(loaded):
+    curly, plain = loaded("t5").translate(["the cat’s dog", "the cat's dog"])
+    assert curly.text == plain.text
+
+
 def test_an_unknown_token_becomes_the_characters_that_it_copies(loaded):
     search = HfSearch(loaded("t5").networks("").pretrained, reverse=False)
     restored = search._restored("bj\ue000rn et mu\ue000os \ue000", "muños and bjørn")
@@ -223,6 +228,12 @@ def test_a_model_for_another_task_is_refused(saved, tmp_path):
     tasks = {"task_specific_params": {"summarization": {}}}
     with pytest.raises(InputError, match="is for summarization, and not for translation"):
         load(changed(saved("t5"), tmp_path / "other", "config.json", **tasks))
+
+
+def test_a_stored_folder_gives_the_same_results():
+    for command, files in (("align", (ENGLISH, FRENCH)), ("translate", (ENGLISH,))):
+        expected = lines(FIXTURE / f"expected-{command}.txt")
+        assert cli(command, FIXTURE / "model", *files).lines == expected
 
 
 @pytest.fixture

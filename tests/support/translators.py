@@ -37,7 +37,7 @@ def _pieces(path, *files):
     """Write a sentencepiece model, and return its pieces."""
     model, text = io.BytesIO(), [line for file in files for line in lines(file)]
     sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=iter([*text, PREFIX + "10 2."]),
+        sentence_iterator=iter([*text, PREFIX + "10 2.'"]),
         model_writer=model,
         vocab_size=90,
         hard_vocab_limit=False,

@@ -67,11 +67,12 @@ class TranslatorFiles:
             self.config = _load("AutoConfig", self.folder)
             if not self.config.is_encoder_decoder:
                 raise ValueError("it is not an encoder-decoder")
-            name, commit = (str(self.folder), None) if is_local else (spec.name, self.folder.name)
+            name, commit = str(self.folder), spec.revision
             if not is_local:
+                name, commit = spec.name, self.folder.name  # the cache has a folder per commit
                 hub.snapshot(name, commit, hub.WEIGHT_FILES, _TOKENIZER_FILES + _SETTINGS)
-            self.spec = TranslatorSpec(name, commit, fingerprint(self.folder))
-        if spec.fingerprint not in (None, self.spec.fingerprint):
+            self.spec = TranslatorSpec(name, commit, _fingerprint(self.folder, bool(commit)))
+        if is_local and spec.fingerprint not in (None, self.spec.fingerprint):
             raise InputError(
                 f"the files of the translator {name} have changed since the model was trained. "
                 "Restore them, or train again"
@@ -122,26 +123,32 @@ class TranslatorFiles:
 
     def save_with(self, network: Any, folder: Path) -> TranslatorSpec:
         """Write this translator with the weights of `network` into the model folder `folder`."""
+        # transformers refuses to save some settings that it loads, so the files are copied.
+        network.generation_config = type(network.generation_config)()
         network.save_pretrained(own := folder / FINE_TUNED)
-        for file in _matching(self.folder, _TOKENIZER_FILES):
+        (own / "generation_config.json").unlink()
+        for file in _matching(self.folder, _TOKENIZER_FILES + _SETTINGS):
             shutil.copyfile(file, own / file.name)
-        return TranslatorSpec(FINE_TUNED, None, fingerprint(own))
+        return TranslatorSpec(FINE_TUNED, None, _fingerprint(own))
 
 
 def is_translator(name: str) -> bool:
     """Return whether a folder or a name on the hub is an encoder-decoder, and so not an encoder."""
-    try:
+    with _loading(name, "a pretrained model"):
         folder, _ = _folder_with_config(TranslatorSpec(name))
+    try:
         return bool(_load("AutoConfig", folder).is_encoder_decoder)
-    except InputError:
-        raise
     except Exception:  # loading it as an encoder will name the cause
         return False
 
 
-def fingerprint(folder: Path) -> str:
-    """Return a digest of all the files that decide what a translator writes."""
-    files = [*hub.weight_files(folder), *_matching(folder, _TOKENIZER_FILES + _SETTINGS)]
+def _fingerprint(folder: Path, is_from_hub: bool = False) -> str:
+    """Return a digest of the files that decide what a translator writes.
+
+    Downloads of one revision differ in which small files they have, so only their weights count.
+    """
+    others = [] if is_from_hub else _matching(folder, _TOKENIZER_FILES + _SETTINGS)
+    files = [*hub.weight_files(folder), *others]
     return sha256("".join(map(hub.file_digest, files)).encode()).hexdigest()[:32]
 
 
@@ -165,12 +172,12 @@ def _load(kind: str, folder: Path, **options: Any) -> Any:
 
 
 @contextmanager
-def _loading(name: str) -> Iterator[None]:
+def _loading(name: str, kind: str = "a translator") -> Iterator[None]:
     if find_spec("transformers") is None:
-        raise missing_library("a pretrained translator", "transformers")
+        raise missing_library(kind, "transformers")
     try:
         yield
     except InputError:
         raise
     except Exception as error:  # these libraries raise many kinds of error
-        raise InputError(f"cannot load {name} as a translator ({hub.cause_of(error)})") from None
+        raise InputError(f"cannot load {name} as {kind} ({hub.cause_of(error)})") from None

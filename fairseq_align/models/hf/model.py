@@ -71,7 +71,7 @@ class HfAlignModel(FairseqEncoderDecoderModel):
         for half, side in zip((self.encoder, self.decoder), subwords, strict=True):
             half.wrap(network, side.ids, direction, limit)
         network.get_decoder().layerdrop = 0  # links are trained in the layers that they are read in
-        self.translator = network.requires_grad_(not args.freeze_translator)
+        self.translator = network.requires_grad_(False) if args.freeze_translator else network
         self.args, self.files, self.tokenizer, self.subwords = args, files, tokenizer, subwords
         self.direction = direction
 

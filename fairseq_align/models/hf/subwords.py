@@ -13,6 +13,8 @@ from fairseq_align.text.words import Sentence, without_surrogates
 # Stands for characters that the translator cannot write. It is a code point for private use.
 UNKNOWN = "\ue000"
 _SPACE_MARK = "\u2581"
+# Some translators, such as NLLB, were trained on text that had only the plain forms.
+_PLAIN_MARKS = dict(zip("‘’‚“”„«»–—", '\'\'\'"""""--', strict=True))
 
 
 class HfSubwords:
@@ -24,7 +26,7 @@ class HfSubwords:
     """
 
     def __init__(self, tokenizer: Any, is_target: bool = False) -> None:
-        self._tokenizer, self._side = tokenizer, "text_target" if is_target else "text"
+        self._tokenizer, self._is_target = tokenizer, is_target
         has_own_ids = is_target and tokenizer.separate_vocabs
         vocabulary = tokenizer.target_encoder if has_own_ids else tokenizer.get_vocab()
         self._special = set() if has_own_ids else special_ids(tokenizer)
@@ -39,9 +41,9 @@ class HfSubwords:
         }
         self.symbols: list[str] = [*SPECIAL_SYMBOLS, *others.values()]
         self.ids: list[int | None] = [*special, *others]
-        self._symbol_of, self._known = others, set(others.values())
+        self._symbol_of, self._known = others, {token: n for n, token in others.items()}
         self._split_word = lru_cache(1 << 16)(self._split_word_anew)
-        self._would_change = cache(self._would_change_anew)
+        self._readable = cache(self._readable_anew)
 
     @classmethod
     def of_both_sides(cls, tokenizer: Any) -> tuple["HfSubwords", "HfSubwords"]:
@@ -51,7 +53,7 @@ class HfSubwords:
 
     def encode(self, text: str) -> list[int]:
         """Return the tokenizer's ids for a text. None of them is a special token but ``<unk>``."""
-        text = "".join(UNKNOWN if self._would_change(c) else c for c in without_surrogates(text))
+        text = "".join(map(self._readable, without_surrogates(text)))
         return [self._tokenizer.unk_token_id if n in self._special else n for n in self._ids(text)]
 
     def decode(self, ids: list[int]) -> str:
@@ -63,7 +65,7 @@ class HfSubwords:
 
     def lacks(self, character: str) -> bool:
         """Return whether the translator cannot read a character, and so cannot copy it."""
-        return self._would_change(character) or "<unk>" in self._split_word(character, False)
+        return self._readable(character) == UNKNOWN or "<unk>" in self._split_word(character, False)
 
     def split(self, sentence: Sentence) -> Pieces:
         """Return the subwords, and the index of each one's word. Every word has at least one."""
@@ -83,7 +85,12 @@ class HfSubwords:
         """Write nothing, since the tokenizer stays with its translator."""
 
     def _ids(self, text: str) -> list[int]:
-        return self._tokenizer(**{self._side: text}, add_special_tokens=False)["input_ids"]
+        tokenizer = self._tokenizer
+        if not self._is_target:
+            return tokenizer.encode(text, add_special_tokens=False)
+        # Its own way to read a target switches its mode, which another thread would notice.
+        pieces = tokenizer.spm_target.encode(text, out_type=str)
+        return [self._known.get(piece, tokenizer.unk_token_id) for piece in pieces]
 
     def _split_word_anew(self, word: str, is_attached: bool) -> list[str]:
         ids = self.encode(word if is_attached else f" {word}")
@@ -94,10 +101,12 @@ class HfSubwords:
                 tokens[:1] = [bare] if bare else []
         return tokens
 
-    def _would_change_anew(self, character: str) -> bool:
-        """A tokenizer may normalize 10² to 102, and ™ to TM, which changes their meaning."""
-        if unicodedata.category(character) not in ("No", "So"):
-            return False
-        if unicodedata.is_normalized("NFKC", character):
-            return False
-        return character not in self._tokenizer.decode(self._ids(character))
+    def _readable_anew(self, character: str) -> str:
+        """Return what the tokenizer gets for a character, which is nearly always that character."""
+        if character in _PLAIN_MARKS and self._tokenizer.unk_token_id in self._ids(character):
+            return _PLAIN_MARKS[character]
+        # A tokenizer may normalize 10² to 102, and ™ to TM, which changes their meaning.
+        may_change = unicodedata.category(character) in ("No", "So")
+        if not may_change or unicodedata.is_normalized("NFKC", character):
+            return character
+        return character if character in self._tokenizer.decode(self._ids(character)) else UNKNOWN
