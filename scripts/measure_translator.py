@@ -21,14 +21,21 @@ from fairseq_align.files.reading import TextFile
 from fairseq_align.generation.hf_search import HfSearch
 
 TRANSLATOR = "google-t5/t5-small"
-PAIRS_FOR_THE_ENCODER = 8000  # it labels far more slowly than the HMM
-FINE_TUNING = "--fine-tune -- --max-update 60 --warmup-updates 10"
+FEW_PAIRS = 4000  # for the encoder, which labels slowly, and for the short fine-tunings
+WITH_THE_ENCODER = "--encoder -- --max-update 300"
+FINE_TUNING = "--fine-tune -- --max-update 40 --warmup-updates 5"
 TAG = re.compile(r"<[^<>]+>")
 TERM = re.compile(r'<g id="(\d+)">([^<>]+)</g>')
 
 
 def text_of(path: Path) -> list[str]:
     return list(TextFile(str(path)))
+
+
+def few_pairs(args: Namespace, corpus: str, target: str) -> list[Path]:
+    """Write the first training pairs of a corpus into two files, and return those."""
+    texts = {side: text_of(args.data / corpus / f"train.{side}") for side in ("en", target)}
+    return [save(args.work / f"{corpus}.{side}", text[:FEW_PAIRS]) for side, text in texts.items()]
 
 
 def trained(args: Namespace, name: str, *parts: object) -> Path:
@@ -59,16 +66,13 @@ def hmm_labels(args: Namespace) -> None:
 
 
 def encoder_labels(args: Namespace) -> None:
-    files = [
-        save(args.work / name, text_of(args.data / "hansards-enfr" / name)[:PAIRS_FOR_THE_ENCODER])
-        for name in ("train.en", "train.fr")
-    ]
-    print_aer(args, trained(args, "encoder-labels", *files, "--encoder"))
+    files = few_pairs(args, "hansards-enfr", "fr")
+    print_aer(args, trained(args, "encoder-labels", *files, WITH_THE_ENCODER))
 
 
 def translations(args: Namespace) -> None:
     """Compare with `generate`, and time the links."""
-    texts = text_of(args.data / "multi30k-ende/val.en")[:200]
+    texts = text_of(args.data / "multi30k-ende/val.en")[:100]
     model = fairseq_align.load(on_hansards(args))
     network = model.networks("measuring").pretrained
     assert network
@@ -106,7 +110,7 @@ def bleu(args: Namespace) -> None:
     data = args.data / "multi30k-ende"
     sources, references = (text_of(data / f"test2016.{side}") for side in ("en", "de"))
     for name, flags in (("joint-loss", ""), ("translation-loss", "--alignment-lambda 0")):
-        folder = trained(args, name, data / "train.en", data / "train.de", FINE_TUNING, flags)
+        folder = trained(args, name, *few_pairs(args, data.name, "de"), FINE_TUNING, flags)
         network = fairseq_align.load(folder).networks("measuring").pretrained
         assert network
         found = HfSearch(network, reverse=False).translations(sources, beam=1)
