@@ -53,6 +53,7 @@ EXTRAS["all"] = [
 ]
 EXTRAS["dev"] = [
     *EXTRAS["all"],
+    "datasets",
     "hypothesis",
     "import-linter",
     "mypy",

@@ -16,7 +16,15 @@ if TYPE_CHECKING:
     from fairseq_align.apps.checking import Check
     from fairseq_align.apps.dictionary import Entry, lexicon
     from fairseq_align.apps.file_projection import project_file
-    from fairseq_align.apps.projection import LabelProjection, Projection, project, project_labels
+    from fairseq_align.apps.projection import (
+        LabelProjection,
+        ProjectedSpan,
+        Projection,
+        SpanProjection,
+        project,
+        project_labels,
+        project_spans,
+    )
     from fairseq_align.apps.scoring import score, symmetrize
     from fairseq_align.apps.term_extraction import Term, term_list
     from fairseq_align.errors import InputError, UsageError
@@ -36,8 +44,10 @@ __all__ = [
     "LabelProjection",
     "Link",
     "Model",
+    "ProjectedSpan",
     "Projection",
     "Score",
+    "SpanProjection",
     "Term",
     "Translation",
     "UsageError",
@@ -49,6 +59,7 @@ __all__ = [
     "project",
     "project_file",
     "project_labels",
+    "project_spans",
     "read_pairs",
     "score",
     "symmetrize",
@@ -66,8 +77,10 @@ _MODULES = {
     "LabelProjection": "apps.projection",
     "Link": "links.link",
     "Model": "model",
+    "ProjectedSpan": "apps.projection",
     "Projection": "apps.projection",
     "Score": "links.score",
+    "SpanProjection": "apps.projection",
     "Term": "apps.term_extraction",
     "Translation": "text.results",
     "UsageError": "errors",
@@ -79,6 +92,7 @@ _MODULES = {
     "project": "apps.projection",
     "project_file": "apps.file_projection",
     "project_labels": "apps.projection",
+    "project_spans": "apps.projection",
     "read_pairs": "formats.text_files",
     "score": "apps.scoring",
     "symmetrize": "apps.scoring",

@@ -25,7 +25,7 @@ from fairseq_align.formats.text_files import TextFiles
 from fairseq_align.links.choice import HeadChoice
 from fairseq_align.links.confidence import DEFAULT_THRESHOLD
 from fairseq_align.links.reader import LinkFile
-from fairseq_align.links.symmetrize import ENSEMBLE, method_named, require_ensemble
+from fairseq_align.links.symmetrize import method_named, require_ensemble
 from fairseq_align.storage.folder import Folder, write_folder
 from fairseq_align.storage.loading import lacks_networks, load_parts
 from fairseq_align.storage.manifest import Manifest
@@ -104,11 +104,6 @@ class Model:
     def languages(self) -> tuple[str, str]:
         """The names of the source and the target language."""
         return self.manifest.languages
-
-    @property
-    def gives_probabilities(self) -> bool:
-        """Whether its confidences are probabilities by default, and do not only rank links."""
-        return self.manifest.symmetrize == ENSEMBLE and len(self.ensemble.directions()) == 2
 
     def align(
         self,

@@ -1,31 +1,33 @@
-"""Carrying the tags or the labels of a whole file onto its translation."""
+"""Carrying the tags, the labels or the spans of a whole file onto its translation."""
 
 import logging
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice, tee
-from pathlib import Path
 
 from fairseq_align.apps.inputs import Pairs
 from fairseq_align.apps.link_sources import LinkSource, StoredLinks, link_source
-from fairseq_align.apps.projection import LEAST_CONFIDENCE, project_labels, project_tags
+from fairseq_align.apps.projection import project_labels, project_spans, project_tags
 from fairseq_align.errors import InputError, UsageError
 from fairseq_align.files.reading import TextFile, in_step, is_blank
 from fairseq_align.files.writing import write_lines
 from fairseq_align.formats.bilingual import BilingualText, is_bilingual
 from fairseq_align.formats.conll import Conll, looks_like_conll
+from fairseq_align.formats.spans import Row, looks_like_rows, moved_span, read_rows, read_texts
+from fairseq_align.formats.suffixes import JSON_LINES, PO, XLIFF, require_suffix, suffix_of
 from fairseq_align.formats.table import Table
 from fairseq_align.formats.text_files import TextFiles
 from fairseq_align.links.reader import LinkFile
 from fairseq_align.text.markup import Marked
 from fairseq_align.text.parallel import sentences
-from fairseq_align.text.results import Alignment
+from fairseq_align.text.results import Alignment, json_line
 from fairseq_align.text.units import Unit, Untagged, tagged_lines
 from fairseq_align.text.words import split_words
 
 logger = logging.getLogger(__name__)
 
+FORMATS = "tags", "conll", "spans"
 _LINES_TO_GUESS_FROM = 60
 _ON_ERROR = "It is left as it was"
 
@@ -39,43 +41,67 @@ def project_file(
     column: str | None = None,
     tokenize: bool | None = None,
 ) -> None:
-    """Write each translation with the tags or the labels of its source.
+    """Write each translation with the tags, the labels or the spans of its source.
 
     Args:
-        files: from `read_pairs`. The source has inline tags, or is CoNLL or CoNLL-U. A single
-            XLIFF, TMX or PO file is written back.
+        files: from `read_pairs`. The source has inline tags, is CoNLL or CoNLL-U, or is JSON lines
+            with character spans. A single XLIFF, TMX or PO file is written back.
         links: a model, or a file of links.
-        format: "tags" or "conll". By default, the source file shows which it is.
+        format: "tags", "conll" or "spans". By default, the source file shows which it is.
         column: the labels to carry: a column's number from 1, or its name in CoNLL-U.
         tokenize: as in `Model.align`.
     """
     source, destination = files.files[0], os.fspath(out)
+    if format not in (None, *FORMATS):
+        raise UsageError(f"the format must be one of {', '.join(FORMATS)}, not {format!r}")
     projector = _Projector(link_source(links, str(source)), tokenize)
     if len(files.files) == 1 or is_bilingual(source.path):
-        text = files.open(projector.links.languages)
-        if isinstance(text, BilingualText) and not isinstance(text.adapter, Table):
-            text.count()
-            targets = (new for _, new in projector.tags(text.units(), is_bilingual_file=True))
-            text.write(targets, destination)
-        else:
-            units = (
-                text.units() if isinstance(text, BilingualText) else tagged_lines(text, text.names)
-            )
-            write_lines(projector.tagged_lines(units), destination)
+        if len(files.files) == 1 and (format or _format_of(source, [])) != "tags":
+            raise UsageError(f"give the translations of {source} too, as TGT")
+        _project_one_file(files, projector, destination)
         return
     target, lines = files.files[1], sentences(source)
     head = [] if format == "tags" else list(islice(lines, _LINES_TO_GUESS_FROM))
-    is_named = column or {".conll", ".conllu"} & set(Path(source.path.lower()).suffixes)
-    if format == "conll" or (not format and (is_named or looks_like_conll(head))):
+    format, lines = format or _format_of(source, head, column), chain(head, lines)
+    if column and format != "conll":
+        raise UsageError(f"--column chooses labels in CoNLL, so drop it or --format {format}")
+    if format == "spans":
+        require_suffix(destination, "JSON lines", JSON_LINES)
+        write_lines(projector.span_lines(source, lines, target), destination)
+    elif format == "conll":
         layout = Conll.of(source, head, column)
-        write_lines(projector.labelled_lines(layout, chain(head, lines), target), destination)
-    elif column:
-        raise UsageError("--column chooses labels, so drop it or --format tags")
+        if layout.is_conllu:
+            require_suffix(destination, "CoNLL-U", ["conllu", "conll"])
+        else:
+            require_suffix(destination, "CoNLL with two columns", ["conll", "tsv"])
+        write_lines(projector.labelled_lines(layout, lines, target), destination)
     else:
-        pairs = in_step(
-            chain(head, lines), sentences(target), (source, target), (is_blank, is_blank)
-        )
-        write_lines(projector.tagged_lines(tagged_lines(pairs, (source, target))), destination)
+        pairs = in_step(lines, sentences(target), (source, target), (is_blank, is_blank))
+        projector.write_tagged_lines(tagged_lines(pairs, (source, target)), source, destination)
+
+
+def _format_of(source: TextFile, head: list[str], column: str | None = None) -> str:
+    """Return one of `FORMATS`, by the file's name and its first lines."""
+    if looks_like_rows(source, head):
+        return "spans"
+    is_named = column or suffix_of(source.path) in ("conll", "conllu")
+    return "conll" if is_named or looks_like_conll(head) else "tags"
+
+
+def _project_one_file(files: TextFiles, projector: "_Projector", destination: str) -> None:
+    """Write a bilingual file back, or write the tagged translations of a table or of lines."""
+    text, source = files.open(projector.links.languages), files.files[0]
+    if not isinstance(text, BilingualText):
+        projector.write_tagged_lines(tagged_lines(text, text.names), source, destination)
+    elif isinstance(text.adapter, Table):
+        projector.write_tagged_lines(text.units(), source, destination)
+    else:
+        own = suffix_of(source.path)
+        others = next((kind for kind in (PO, (*XLIFF, "xml")) if own in kind), ["xml"])
+        require_suffix(destination, f"a copy of {source}", [own, *others])
+        text.count()
+        targets = (new for _, new in projector.tags(text.units(), is_bilingual_file=True))
+        text.write(targets, destination)
 
 
 @dataclass(frozen=True)
@@ -83,9 +109,12 @@ class _Projector:
     links: LinkSource
     tokenize: bool | None
 
-    def tagged_lines(self, units: Iterable[Unit]) -> Iterator[str]:
-        for unit, new in self.tags(units):
-            yield unit.target if new is None else new
+    def write_tagged_lines(self, units: Iterable[Unit], source: TextFile, destination: str) -> None:
+        # Lines with the tags of an HTML or XML file are as much HTML or XML as that file was.
+        markup = [suffix for suffix in ("html", "xml") if suffix == suffix_of(source.path)]
+        require_suffix(destination, "one translation a line", ["txt", *markup])
+        lines = (unit.target if new is None else new for unit, new in self.tags(units))
+        write_lines(lines, destination)
 
     def tags(
         self, units: Iterable[Unit], is_bilingual_file: bool = False
@@ -130,14 +159,38 @@ class _Projector:
                 )
             yield from layout.lines(result.words, result.labels, translation, source.id)
 
+    def span_lines(self, source: TextFile, lines: Iterable[str], target: TextFile) -> Iterator[str]:
+        blank = (lambda row: not row, is_blank)
+        sides = read_rows(source, lines), read_texts(target)
+        texts, rows = tee(in_step(*sides, (source, target), blank))
+        pairs = ((row.get("text", ""), translation) for row, translation in texts)
+        found = zip(self._aligned(pairs, split_punctuation=False), rows, strict=True)
+        for number, (alignment, (row, translation)) in enumerate(found, 1):
+            if not row and is_blank(translation):
+                yield ""
+                continue
+            result = _projected_row(row, translation, alignment)
+            unplaced = [repr(row["text"][s["start"] : s["end"]][:60]) for s in result["unplaced"]]
+            _report(unplaced, f"{source}, line {number}", 'is listed under "unplaced"')
+            yield json_line(result)
+
     def _aligned(self, pairs: Pairs, split_punctuation: bool) -> Iterator[Alignment]:
         return self.links.align_all(
-            pairs,
-            threshold=LEAST_CONFIDENCE if self.links.gives_probabilities else None,
-            markup=False,
-            tokenize=self.tokenize,
-            split_punctuation=split_punctuation,
+            pairs, markup=False, tokenize=self.tokenize, split_punctuation=split_punctuation
         )
+
+
+def _projected_row(row: Row, translation: str, alignment: Alignment) -> Row:
+    size = len(alignment.source)  # the aligner has dropped any line break at the text's end
+    given = [(min(s["start"], size), min(s["end"], size), s) for s in row.get("spans") or ()]
+    result = project_spans(alignment, given)
+    return row | {
+        "text": translation,
+        "spans": [
+            moved_span(s.label, translation, s.start, s.end, s.confidence) for s in result.spans
+        ],
+        "unplaced": [span for _, _, span in result.unplaced],
+    }
 
 
 def _needs_tags(unit: Unit, source: Marked, target: Marked) -> bool:

@@ -22,10 +22,6 @@ class LinkSource(Protocol):
     def languages(self) -> tuple[str, str]:
         """The languages to take from a bilingual file."""
 
-    @property
-    def gives_probabilities(self) -> bool:
-        """Whether a low `threshold` adds doubtful links."""
-
     def align_all(self, pairs: Pairs, **options: Any) -> Iterator[Alignment]:
         """Yield each pair with its links. The options are those of `AlignOptions`."""
 
@@ -41,7 +37,6 @@ class StoredLinks:
     file: LinkFile
     text_name: str = "the text"
     languages: tuple[str, str] = UNNAMED
-    gives_probabilities: bool = False
 
     def align_all(self, pairs: Pairs, **options: Any) -> Iterator[Alignment]:
         """Yield each pair with its line of links, or refuse links that do not fit it."""

@@ -1,22 +1,27 @@
-"""Carrying tags or labels across an alignment."""
+"""Carrying tags, labels or character spans across an alignment."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
+from numbers import Integral
+from typing import Any, NamedTuple
 
 from fairseq_align.apps.drafts import Draft
 from fairseq_align.apps.placeholders import add_placeholders
-from fairseq_align.apps.spans import place_spans, sentence_starts, words_in
+from fairseq_align.apps.span_edges import Edges, PairText
+from fairseq_align.apps.spans import SpanPlacer, place_spans, words_in
 from fairseq_align.apps.tags import move_tags
+from fairseq_align.apps.word_parts import split_for_spans
 from fairseq_align.errors import InputError, UsageError
 from fairseq_align.formats.conll import BIO_LABEL, NO_LABEL
 from fairseq_align.links.confidence import DEFAULT_THRESHOLD
 from fairseq_align.links.link import Link, PairLinks
+from fairseq_align.text.linked import sentences_of
 from fairseq_align.text.markup import Marked
-from fairseq_align.text.results import Alignment, between_tokens
+from fairseq_align.text.results import Alignment, between_tokens, rated_links
 from fairseq_align.text.words import Sentence, Span, split_words
 
-LEAST_CONFIDENCE = 0.1  # a word without a sure link may use a link down to this confidence
+NO_LABEL_ID = -1  # as in the library `datasets`
 
 
 @dataclass(frozen=True)
@@ -39,8 +44,64 @@ class LabelProjection:
     """A label for each of the translation's `words`, and the spans that found no place."""
 
     words: list[str]
-    labels: list[str]
+    labels: list[Any]
     unplaced: list[str]
+
+
+class ProjectedSpan(NamedTuple):
+    """A span of the translation's characters, and the probability that it is exactly right."""
+
+    start: int
+    end: int
+    label: Any
+    confidence: float
+
+
+@dataclass(frozen=True)
+class SpanProjection:
+    """The translation's `text`, with the source's spans in their given order.
+
+    Attributes:
+        unplaced: the spans that found no place, as the (start, end, label) that was given.
+    """
+
+    text: str
+    spans: list[ProjectedSpan]
+    unplaced: list[tuple[int, int, Any]]
+
+
+def project_spans(alignment: Alignment, spans: Iterable[tuple[int, int, Any]]) -> SpanProjection:
+    """Move spans of the source's characters onto the target. They may overlap.
+
+    Args:
+        spans: (start, end, label), so that ``alignment.source[start:end]`` is the span's text.
+            The label may be any object.
+    """
+    given = [_checked_span(span, alignment.source) for span in spans]
+    alignment = between_tokens(alignment)
+    draft = Draft(*sentences_of(alignment), _rated(alignment))
+    draft = split_for_spans(draft, (span[:2] for span in given))
+    placer, pair = SpanPlacer(draft.links.confidences), PairText(draft.source, draft.target)
+    result = SpanProjection(alignment.target, [], [])
+    for start, end, label in given:
+        held, edges = words_in(draft.source, start, end), Edges(pair, (start, end))
+        words, confidence = placer.place(held, range(len(draft.target)), edges)
+        if words:
+            result.spans.append(
+                ProjectedSpan(*edges.characters(words), label, round(confidence, 4))
+            )
+        else:
+            result.unplaced.append((start, end, label))
+    return result
+
+
+def _checked_span(span: Any, text: str) -> tuple[int, int, Any]:
+    match span:
+        case (Integral() as start, Integral() as end, label):
+            if 0 <= int(start) <= int(end) <= len(text):
+                return int(start), int(end), label
+            raise UsageError(f"the span {span!r:.60} is not in the source's {len(text)} characters")
+    raise UsageError(f"a span must be (start, end, label) with integer offsets, not {span!r:.60}")
 
 
 def project(alignment: Alignment) -> Projection:
@@ -102,8 +163,8 @@ def _require_untagged(target: Marked) -> None:
 
 
 def _rated(alignment: Alignment) -> PairLinks:
-    """Return the links. One under the default threshold counts only if its words have no other."""
-    rated = dict(zip(alignment.links, alignment.confidences, strict=True))
+    """Return the links. One under the default threshold is sure only if its words have no other."""
+    rated = rated_links(alignment).confidences
     sure = frozenset(link for link, confidence in rated.items() if confidence >= DEFAULT_THRESHOLD)
     linked = [{link[side] for link in sure} for side in (0, 1)]
     lone = (Link(i, j) for i, j in rated if i not in linked[0] and j not in linked[1])
@@ -111,51 +172,85 @@ def _rated(alignment: Alignment) -> PairLinks:
 
 
 def project_labels(
-    alignment: Alignment, labels: Sequence[str], *, per_word: bool = False
+    alignment: Alignment,
+    labels: Sequence[str] | Sequence[int],
+    *,
+    names: Sequence[str] | None = None,
+    per_word: bool = False,
 ) -> LabelProjection:
-    """Move BIO labels onto the target's tokens. There is one for each spaced word of the source.
+    """Move BIO labels onto the target's tokens.
 
     Args:
-        per_word: take any labels, such as parts of speech. Each target word gets that of its
-            surest partner, or ``"_"``.
+        labels: one for each of `source_words`, or for each space-separated word of the source.
+        names: the names of integer labels, such as ``["O", "B-PER", "I-PER"]``. The result then
+            has integer labels too.
+        per_word: take any labels, such as parts of speech. Each target word gets the label of the
+            source word with the most confident link to it, or else ``"_"`` (-1 for integers).
     """
-    spaced = split_words(alignment.source)
-    if len(spaced) != len(labels) and _has_odd_tokens(alignment):
-        spaced = Sentence(alignment.source, alignment.source_offsets)
-    if len(labels) != len(spaced):
-        raise UsageError(f"there are {len(labels)} labels for {len(spaced)} source words")
+    labelled = Sentence(alignment.source, alignment.source_offsets)
+    if len(labels) != len(labelled):
+        labelled = split_words(alignment.source)
+    if len(labels) != len(labelled):
+        count = len(alignment.source_words)
+        raise UsageError(f"there are {len(labels)} labels for {count} source words")
+    given: list[Any] = list(labels)
+    are_integers = any(isinstance(label, Integral) for label in given)
     alignment = between_tokens(alignment, sides=(False, True))
-    source = Sentence(alignment.source, alignment.source_offsets)
-    target = Sentence(alignment.target, alignment.target_offsets)
-    links, words = _rated(alignment), alignment.target_words
     if per_word:
-        moved = [NO_LABEL] * len(words)
-        # Of equally sure partners, the longer is likelier to be the word that means something.
-        for i, j in sorted(
-            links.confidences, key=lambda k: (links.confidences[k], len(source.words[k[0]]))
-        ):
-            moved[j] = labels[words_in(spaced, *source.spans[i]).start]
-        return LabelProjection(words, moved, [])
-    entities = _entities(labels, spaced)
-    held = [words_in(source, *span) for _, span in entities]
-    linked = {i for i, _ in links.sure}
-    lost = {i for span in held if linked.isdisjoint(span) for i in span}
-    rated = {k: c for k, c in links.confidences.items() if k in links.sure or k.source in lost}
-    starts = sentence_starts(source), sentence_starts(target)
-    moved, unplaced = ["O"] * len(words), []
-    for (kind, (start, end)), span in zip(
-        entities, place_spans(held, rated, range(len(words)), starts), strict=True
-    ):
-        for j in span:
-            moved[j] = ("B" if j == span.start else "I") + kind
-        if not span:
-            unplaced.append(f"{kind[1:]} {alignment.source[start:end]!r}".lstrip())
-    return LabelProjection(words, moved, unplaced)
+        default = NO_LABEL_ID if are_integers else NO_LABEL
+        return _project_word_labels(alignment, labelled, given, default)
+    if not are_integers:
+        return _project_entities(alignment, _entities(given, labelled))
+    if names is None:
+        raise UsageError('integer labels need their names, as in names=["O", "B-PER", "I-PER"]')
+    result = _project_entities(alignment, _entities(_named(given, names), labelled))
+    return replace(result, labels=_numbered(result.labels, names))
 
 
-def _has_odd_tokens(alignment: Alignment) -> bool:
-    """Whether the source was a list of tokens that spaces do not tell apart."""
-    return any(split_words(word).words != [word] for word in alignment.source_words)
+def _project_word_labels(
+    alignment: Alignment, labelled: Sentence, labels: list[Any], default: Any
+) -> LabelProjection:
+    rated, sources = rated_links(alignment).confidences, alignment.source_words
+    moved = [default] * len(alignment.target_words)
+    # Of equally sure partners, the longer is likelier to be the word that means something.
+    for i, j in sorted(rated, key=lambda link: (rated[link], len(sources[link[0]]))):
+        moved[j] = labels[words_in(labelled, *alignment.source_offsets[i]).start]
+    return LabelProjection(alignment.target_words, moved, [])
+
+
+def _project_entities(alignment: Alignment, entities: list[tuple[str, Span]]) -> LabelProjection:
+    source, target = sentences_of(alignment)
+    pair = PairText(source, target)
+    places = place_spans(
+        [words_in(source, *span) for _, span in entities],
+        rated_links(alignment).confidences,
+        range(len(target)),
+        [Edges(pair, span) for _, span in entities],
+    )
+    moved, unplaced = ["O"] * len(target), []
+    for (kind, (start, end)), words in zip(entities, places, strict=True):
+        for j in words:
+            moved[j] = ("B" if j == words.start else "I") + kind
+        if not words:
+            unplaced.append(f"{kind[1:]} {source.text[start:end]!r}".lstrip())
+    return LabelProjection(alignment.target_words, moved, unplaced)
+
+
+def _named(labels: list[Any], names: Sequence[str]) -> list[str]:
+    for label in labels:
+        if label not in range(len(names)):
+            raise UsageError(f"the label {label!r} has no name: there are {len(names)} names")
+    return [names[label] for label in labels]
+
+
+def _numbered(labels: list[str], names: Sequence[str]) -> list[int]:
+    numbers = {name: number for number, name in enumerate(names)}
+    # In a scheme with no B-X, a span begins with I-X.
+    numbers = {f"B{name[1:]}": n for name, n in numbers.items() if name[:1] == "I"} | numbers
+    for label in labels:
+        if label not in numbers:
+            raise UsageError(f"the translation needs the label {label!r}, so add it to the names")
+    return [numbers[label] for label in labels]
 
 
 def _entities(labels: Sequence[str], sentence: Sentence) -> list[tuple[str, Span]]:
@@ -163,7 +258,7 @@ def _entities(labels: Sequence[str], sentence: Sentence) -> list[tuple[str, Span
     entities: list[tuple[str, Span]] = []
     previous = "O"
     for label, (start, end) in zip(labels, sentence.spans, strict=True):
-        if not BIO_LABEL.fullmatch(label):
+        if not (isinstance(label, str) and BIO_LABEL.fullmatch(label)):
             raise UsageError(f"{label!r} is not a BIO label, such as O or B-PER. See per_word")
         if label[0] in "IEL" and previous[0] in "BI" and previous[1:] == label[1:]:
             start = entities.pop()[1][0]

@@ -2,31 +2,31 @@
 
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import partial
+from math import exp, inf
 from operator import itemgetter
+from typing import NamedTuple
 
 import numpy as np
 import regex
 
-from fairseq_align.links.link import Link, flip
+from fairseq_align.apps.span_edges import Edges
+from fairseq_align.links.confidence import DEFAULT_THRESHOLD
+from fairseq_align.links.link import Link
 from fairseq_align.text.punctuation import edges
 from fairseq_align.text.words import Sentence, Span
 
-# A target word's score for a span, if it is linked into the span, elsewhere, or not at all.
-# A span can thus bridge two words that are linked elsewhere, but not three.
-_INSIDE, _ELSEWHERE, _UNLINKED = 1.0, -0.4, -0.02
+# The scores of a target word, which docs/spans.md describes. They began as the weights of a
+# log-linear model of answers, slots, entities and tags, and were then rounded and adjusted.
+_ANY_WORD, _CONFIDENCE, _RANK, _SHARE, _ELSEWHERE = -0.4, 2.0, 1.0, 1.5, -1.8
+_EDGE_CONFIDENCE, _FUNCTION_WORD_AT_EDGE = 2.5, -4.0
+_SOMEWHERE_ELSE = 3.0  # the score of all the places that no link points to, for the confidence
+_REACH = 8  # a span may have this many words before its first linked word, and after its last
 _PRIORITY_FACTOR = 3
+_NEARLY_BEST = 0.98
 _GAP = regex.compile(r"[^\p{L}\p{N}\p{M}]*")
 _LONGEST_GAP = 40
-_ARTICLE = regex.compile(r"\p{Lu}?\p{Ll}{1,4}")
-_CONFIDENCE_MARGIN = 0.02
-# A full stop ends no sentence after a short capitalized word ("Mr.") or a number (an ordinal).
-_SENTENCE_END = regex.compile(
-    r"""(?: (?: (?<!\b\p{Lu}\p{Ll}{0,3}|\.\p{L}|\b\p{L}|\d) \. | [!?] ) ["'\p{Pf}\p{Pe}]*
-        \s+ (?=["'\p{Pi}\p{Ps}¿¡]*[\p{Lu}\p{Lo}])
-    | [。！？।] [\p{Pf}\p{Pe}]* \s* (?=\S) )""",
-    regex.VERBOSE,
-)
 
 
 def words_in(sentence: Sentence, start: int, end: int) -> range:
@@ -50,82 +50,136 @@ def partners(links: Iterable[Link]) -> dict[int, set[int]]:
     return found
 
 
-def sentence_starts(segment: Sentence) -> set[int]:
-    """Return the indices of the words that begin a segment's second and later sentences."""
-    ends = {found.end() for found in _SENTENCE_END.finditer(segment.text)}
-    return {n for n, (start, _) in enumerate(segment.spans) if start in ends}
+class Placed(NamedTuple):
+    """The target words of a span, and the probability that exactly those are right."""
+
+    words: range = range(0)
+    confidence: float = 0
+
+
+class _WordScores(NamedTuple):
+    """What a target word adds to the score of a run that holds it, starts at it, or ends at it."""
+
+    inside: float
+    first: float
+    last: float
+    is_linked: bool
+
+
+class SpanPlacer:
+    """Finds the run of target words that has the highest score for a span of source words.
+
+    Tags, labels and character spans are all placed by this class.
+
+    Args:
+        links: the links with their confidences, which may include doubtful links.
+    """
+
+    def __init__(self, links: Mapping[Link, float]) -> None:
+        self._targets: dict[int, dict[int, float]] = defaultdict(dict)
+        self._sources: dict[int, dict[int, float]] = defaultdict(dict)
+        for (i, j), confidence in links.items():
+            self._targets[i][j] = self._sources[j][i] = max(confidence, 1e-6)
+
+    def place(
+        self,
+        span: range,
+        room: range,
+        edges: Edges | None = None,
+        is_blocked: Callable[[int], bool] = lambda word: False,
+        priority: Collection[int] = (),
+    ) -> Placed:
+        """Return the best run that has a word linked to `span`, or an empty one if none has.
+
+        Args:
+            room: the target words that may be used, except for those that `is_blocked` rules out.
+            edges: what the text says about where this span can start and end.
+            priority: source words whose linked words count more, so a span stretches for them.
+        """
+        reached = [j for i in span for j in self._targets[i] if j in room]
+        if not reached:
+            return Placed()
+        window = range(
+            max(min(reached) - _REACH, room.start), min(max(reached) + _REACH + 1, room.stop)
+        )
+        # The best (score, first word) of the runs up to here, and of those that have a link.
+        run = linked_run = (-inf, 0)
+        best, words = -inf, range(0)
+        # The same for the log of the sum over all runs, which turns a score into a probability.
+        open_runs, all_runs = -inf, _SOMEWHERE_ELSE
+        for j in window:
+            blocked = is_blocked(j)
+            if blocked or (edges and edges.breaks_before(j)):
+                run, linked_run, open_runs = (-inf, 0), (-inf, 0), -inf
+            if blocked:
+                continue
+            scores = self._scores(span, j, edges, priority)
+            run = max(run, (scores.first, j))
+            if scores.is_linked:
+                linked_run = run
+            run, linked_run = ((score + scores.inside, first) for score, first in (run, linked_run))
+            if linked_run[0] + scores.last > best:
+                best, words = linked_run[0] + scores.last, range(linked_run[1], j + 1)
+            open_runs = np.logaddexp(open_runs, scores.first) + scores.inside
+            all_runs = np.logaddexp(all_runs, open_runs + scores.last)
+        return Placed(words, exp(best - all_runs))
+
+    def belongs_elsewhere(self, word: int, span: range, held: Collection[int]) -> bool:
+        """Return whether a target word belongs to source words in `held` other than `span`."""
+        links = self._sources[word].items()
+        ours = max((c for i, c in links if i in span), default=0)
+        theirs = max((c for i, c in links if i in held and i not in span), default=0)
+        return ours < min(theirs, DEFAULT_THRESHOLD)
+
+    def _scores(
+        self, span: range, word: int, edges: Edges | None, priority: Collection[int]
+    ) -> _WordScores:
+        ours = {i: c for i, c in self._sources[word].items() if i in span}
+        theirs = [c for i, c in self._sources[word].items() if i not in span]
+        inside, at_edge = _ANY_WORD + _ELSEWHERE * max(theirs, default=0), 0.0
+        if ours:
+            confidence = max(ours.values())
+            # How each link compares with the best link of its source word, and with all of them.
+            rank = max(c / max(self._targets[i].values()) for i, c in ours.items())
+            share = sum(c / sum(self._targets[i].values()) for i, c in ours.items())
+            gain = _CONFIDENCE * confidence + _RANK * rank + _SHARE * share
+            inside += gain * (_PRIORITY_FACTOR if any(i in priority for i in ours) else 1)
+            at_edge = _EDGE_CONFIDENCE * confidence
+            # An aligner links an article that the source lacks to its noun. People leave it out.
+            if edges and rank < _NEARLY_BEST and edges.is_function_word(word):
+                at_edge += _FUNCTION_WORD_AT_EDGE
+        if edges is None:
+            return _WordScores(inside, at_edge, at_edge, bool(ours))
+        first, last = (at_edge + edges.score(word, side) for side in (0, 1))
+        return _WordScores(inside, first, last, bool(ours) and max(first, last) > -inf)
 
 
 def place_spans(
     spans: Sequence[range],
     links: Mapping[Link, float],
     room: range,
-    starts: tuple[Collection[int], Collection[int]] = ((), ()),
+    edges: Sequence[Edges] = (),
     priority: Collection[int] = (),
 ) -> list[range]:
-    """Return a span of target words for each span of source words. No two results overlap.
+    """Return a run of target words for each span of source words, so that no two runs overlap.
 
-    Each result is the run of target words with the highest total score. It never includes a word
-    that is linked only to other `spans`. A span whose words have no usable link gets an empty one.
-
-    Args:
-        links: the links, with their confidences.
-        room: the target words that may be used.
-        starts: the `sentence_starts` of each side. A span inside one sentence stays inside one.
-        priority: source words whose linked words count more, so a span stretches further for them.
+    A run never includes a word that belongs to another of the `spans`. The other arguments are
+    those of `SpanPlacer`, with `edges` for each span.
     """
-    sources, targets = partners(links), partners(flip(links))
-    claimed = {i for span in spans for i in span}
+    placer, held = SpanPlacer(links), {i for span in spans for i in span}
     placed = [range(0)] * len(spans)
     taken: set[int] = set()
+
+    def is_blocked(span: range, word: int) -> bool:
+        return word in taken or placer.belongs_elsewhere(word, span, held)
+
     for n in sorted(range(len(spans)), key=lambda n: len(spans[n])):
-        best, total, start = 0.0, 0.0, room.start
-        limits = () if any(i in starts[0] for i in spans[n][1:]) else starts[1]
-        reached = [j for i in spans[n] for j in targets.get(i, ()) if j in room]
-        for j in range(min(reached), max(reached) + 1) if reached else ():
-            linked = sources.get(j, set())
-            ours = [links[Link(i, j)] for i in linked if i in spans[n]]
-            theirs = [links[Link(i, j)] for i in linked if i not in spans[n]]
-            if j in taken or (not ours and linked & claimed):
-                total = 0
-                continue
-            if total <= 0 or j in limits:
-                total, start = 0, j
-            if ours:
-                weight = _INSIDE * _share(max(ours), max(theirs, default=0))
-                if any(i in priority for i in linked if i in spans[n]):
-                    weight *= _PRIORITY_FACTOR
-                total += weight
-            else:
-                total += _ELSEWHERE * max(theirs) if linked else _UNLINKED
-            if total > best:
-                best, placed[n] = total, range(start, j + 1)
+        own_edges = edges[n] if edges else None
+        placed[n], _ = placer.place(
+            spans[n], room, own_edges, partial(is_blocked, spans[n]), priority
+        )
         taken.update(placed[n])
     return placed
-
-
-def _share(ours: float, theirs: float) -> float:
-    """Return a word's weight, given its best confidence inside the span and outside it.
-
-    Equal confidences halve the weight. The result is always positive.
-    """
-    return max(ours - theirs / 2, 0.01 * ours + 1e-6)
-
-
-def without_article(
-    source: range, span: range, links: Mapping[Link, float], target: Sentence
-) -> range:
-    """Drop a short first word from `span`, if its source word has a more confident link there.
-
-    An aligner links an article that the source lacks to its noun, but people leave it untagged.
-    """
-    first = [i for i in source if (i, span.start) in links]
-    if len(span) < 2 or len(first) != 1 or not _ARTICLE.fullmatch(target.words[span.start]):
-        return span
-    best = max(links.get(Link(first[0], j), 0) for j in span[1:])
-    if best <= links[Link(first[0], span.start)] + _CONFIDENCE_MARGIN:
-        return span
-    return range(next(j for j in span[1:] if any((i, j) in links for i in source)), span.stop)
 
 
 class CutFinder:

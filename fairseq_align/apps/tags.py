@@ -10,19 +10,11 @@ from typing import NamedTuple
 
 from fairseq_align.apps.drafts import Draft
 from fairseq_align.apps.placeholders import find_placeholders
-from fairseq_align.apps.spans import (
-    CutFinder,
-    gap_at,
-    last_word,
-    partners,
-    place_spans,
-    sentence_starts,
-    without_article,
-    words_in,
-)
+from fairseq_align.apps.span_edges import Edges, PairText
+from fairseq_align.apps.spans import CutFinder, gap_at, last_word, partners, place_spans, words_in
 from fairseq_align.apps.tag_writing import Tag, write_tags
-from fairseq_align.apps.word_parts import split_at_tags, split_compounds
-from fairseq_align.links.link import Link, flip
+from fairseq_align.apps.word_parts import split_for_spans
+from fairseq_align.links.link import Link, PairLinks, flip
 from fairseq_align.text.elements import CDATA, LINE_BREAK, Element
 from fairseq_align.text.markup import Marked
 from fairseq_align.text.punctuation import edges, without_edges
@@ -53,36 +45,19 @@ class _Place(NamedTuple):
 def move_tags(marked: Marked, draft: Draft, spelled: list[str]) -> Tagged:
     """Put each tag of `marked` around the target words that its own words are linked to.
 
-    Each tag is written once, inside the same tags as before. An element whose words have no links
-    uses their doubtful links.
+    Each tag is written once, inside the same tags as before.
 
     Args:
         draft: the translation and its links. Its source is the plain text of `marked`.
         spelled: how to write each character of the target.
     """
-    rated, source, target = draft.links.confidences, draft.source, draft.target
+    target = draft.target
     if marked.plain == target.text and not any(map(str.isalpha, target.text)):
         return Tagged(marked.raw, list(map(marked.to_raw, target.spans)), [])
-    links = {Link(*link): rated.get(link, 1.0) for link in draft.links.sure}
-    elements = list(marked.root.descendants())
-    linked, doubtful = {i for i, _ in links}, partners(flip(draft.links.doubtful))
-    for element in elements:
-        words = words_in(source, element.start, element.end)
-        if linked.isdisjoint(words):
-            added = [Link(i, j) for i in words for j in doubtful[i]]
-            links.update((link, rated[link]) for link in added)
-            linked.update(i for i, _ in added)
-    positions = {n for element in elements for n in (element.start, element.end)}
-    around_marks = {n for e in elements if _holds_only_marks(marked, e) for n in (e.start, e.end)}
-    source, parts, links = split_at_tags(source, target, links, positions, around_marks)
-    mover = _Mover(marked, source, *split_compounds(source, parts, links), list(spelled))
+    parts = split_for_spans(draft, ((e.start, e.end) for e in marked.root.descendants()))
+    mover = _Mover(marked, parts.source, parts.target, parts.links, list(spelled))
     tags = list(mover.children(marked.root, range(len(mover.target)), (0, len(target.text))))
     return Tagged(*write_tags(marked, tags, target, mover.spelled), mover.unplaced)
-
-
-def _holds_only_marks(marked: Marked, element: Element) -> bool:
-    content = marked.plain[element.start : element.end].strip()
-    return bool(content) and not any(map(str.isalnum, content))
 
 
 @dataclass
@@ -92,7 +67,7 @@ class _Mover:
     marked: Marked
     source: Sentence
     target: Sentence
-    links: Mapping[Link, float]
+    links: PairLinks
     spelled: list[str]
     unplaced: list[str] = field(default_factory=list)
 
@@ -102,11 +77,11 @@ class _Mover:
 
     @cached_property
     def _sources_of(self) -> dict[int, set[int]]:
-        return partners(self.links)
+        return partners(self.links.confidences)
 
     @cached_property
     def _targets_of(self) -> dict[int, set[int]]:
-        return partners(flip(self.links))
+        return partners(flip(self.links.sure))
 
     @cached_property
     def _last_words(self) -> tuple[int, int]:
@@ -117,8 +92,8 @@ class _Mover:
         return self.marked.spelled()
 
     @cached_property
-    def _starts(self) -> tuple[set[int], set[int]]:
-        return sentence_starts(self.source), sentence_starts(self.target)
+    def _pair(self) -> PairText:
+        return PairText(self.source, self.target)
 
     @cached_property
     def _codes(self) -> dict[int, Span]:
@@ -169,11 +144,12 @@ class _Mover:
         children = [c for c in parent.children if c.name != LINE_BREAK or not self._has_own_breaks]
         if not children:
             return []
-        links = {Link(i, j): self.links[Link(i, j)] for j in room for i in self._sources_of[j]}
-        spans = self._spans(parent, children, room, links)
+        links = {Link(i, j) for j in room for i in self._sources_of[j]}
+        spans = self._spans(parent, children, room, {k: self.links.confidences[k] for k in links})
         inside = {cut for span in spans for cut in span[1:]}
         cuts = {cut for cut in range(room.start, room.stop + 1) if cut not in inside}
-        finder = CutFinder(links, sorted(cuts), len(self.target) / max(len(self.source), 1))
+        ratio = len(self.target) / max(len(self.source), 1)
+        finder = CutFinder(links & self.links.sure, sorted(cuts), ratio)
         places = []
         for child, span in zip(children, spans, strict=True):
             if span:
@@ -194,10 +170,7 @@ class _Mover:
         held = [self._words(child) for child in children]
         whole = self._words(parent)
         nested = {i for child in children for c in child.children for i in self._words(c)}
-        spans = place_spans(held, links, room, self._starts, nested)
-        spans = [
-            without_article(*pair, links, self.target) for pair in zip(held, spans, strict=True)
-        ]
+        spans = place_spans(held, links, room, list(map(self._edges, children)), nested)
         if whole and held.count(whole) == 1 and sum(map(bool, held)) == 1:
             spans[held.index(whole)] = room
         blocks = [n for n, child in enumerate(children) if child.is_block]
@@ -222,11 +195,11 @@ class _Mover:
     def _words(self, element: Element) -> range:
         return words_in(self.source, element.start, element.end)
 
-    def _around(self, element: Element, span: range) -> Span:
-        """Return the characters that a pair goes around, given the target words of its `span`.
+    def _edges(self, element: Element) -> Edges:
+        return Edges(self._pair, (element.start, element.end))
 
-        Punctuation at an edge stays outside, unless the element had some at that edge.
-        """
+    def _around(self, element: Element, span: range) -> Span:
+        """Return the characters that a pair goes around, given the target words of its `span`."""
         hull = self.target.spans[span.start][0], self.target.spans[span.stop - 1][1]
         text = self.target.text
         content = self.marked.plain[element.start : element.end].strip()
@@ -236,11 +209,9 @@ class _Mover:
         start, end = without_edges(self.source.text, first)
         is_part = len(span) == 1 and (element.start > start or element.end < end)
         same = text.find(content, *hull)
-        rest = text[hull[0] : same] + text[same + len(content) : hull[1]]
-        if same >= 0 and (is_part or element.is_protected or not any(map(str.isalnum, rest))):
+        if same >= 0 and (is_part or element.is_protected):
             return same, same + len(content)  # such as a footnote's mark, in "house<sup>1</sup>"
-        opens, closes = edges(content)
-        return without_edges(text, hull, (text if opens else "", text if closes else ""))
+        return self._edges(element).characters(span)
 
     def _cut(
         self, element: Element, parent: Element, room: range, cuts: set[int], finder: CutFinder

@@ -1,39 +1,63 @@
-"""Splitting words into parts, so that tags can go inside a word such as ``Ctrl+S``."""
+"""Splitting words into parts, so that a span can be part of a word such as ``Ctrl+S``."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
 from itertools import accumulate, product
 
 import regex
 
+from fairseq_align.apps.drafts import Draft
 from fairseq_align.apps.spans import partners, words_in
-from fairseq_align.links.link import Link, flip
+from fairseq_align.links.link import Link, PairLinks, flip
 from fairseq_align.text.punctuation import without_edges
 from fairseq_align.text.words import Sentence, Span
 
-_PART = regex.compile(r"\w+|\W")
-_BETWEEN_HYPHENS = regex.compile(r"-*[^-]+-*")
+# A Chinese number is in one token with its measure word, as in "六次" for "six-time".
+_PART = regex.compile(r"[〇一二两兩三四五六七八九十百千万萬]+|\w+|\X")
+_COMPOUND_PART = regex.compile(r"-*[^-\s]+-*")
 _MOST_PARTS = 200
 
 
-def split_at_tags(
+def split_for_spans(draft: Draft, spans: Iterable[Span]) -> Draft:
+    """Split the words of a pair where the edges of these source spans need it.
+
+    Every link of the result has a confidence.
+    """
+    source, target, rated = draft.source, draft.target, draft.links.confidences
+    contents = {span: source.text[slice(*span)].strip() for span in spans}
+    marks = [span for span, text in contents.items() if text and not any(map(str.isalnum, text))]
+    edges, around_marks = ({n for span in each for n in span} for each in (contents, marks))
+    links = {Link(*link): rated.get(link, 1.0) for link in draft.links.sure}
+    sources, targets, links = _split_at_edges(source, target, links, edges, around_marks)
+    targets, links = _split_compounds(sources, targets, links)
+    doubtful = {
+        Link(*cell): rated[Link(i, j)]
+        for i, j in draft.links.doubtful
+        for cell in product(
+            words_in(sources, *source.spans[i]), words_in(targets, *target.spans[j])
+        )
+    }
+    return Draft(sources, targets, PairLinks(frozenset(links), confidences=doubtful | links))
+
+
+def _split_at_edges(
     source: Sentence,
     target: Sentence,
     links: Mapping[Link, float],
-    tags: Collection[int],
+    edges: Collection[int],
     around_marks: Collection[int],
 ) -> tuple[Sentence, Sentence, dict[Link, float]]:
-    """Split the source words that have a tag inside, and the target words linked to them.
+    """Split the source words that have a span's edge inside, and the target words linked to them.
 
     Args:
-        tags: the positions of the tags in the source text.
-        around_marks: the positions of those tags that hold only punctuation. They split a word
+        edges: the start and the end of each span in the source text.
+        around_marks: the edges of the spans that hold only punctuation. They split a word
             even at its edge.
 
     Returns:
         The source and the target in smaller words, and the links between these.
     """
-    inside = ((n, i) for n in tags for i in words_in(source, n, n + 1) if source.spans[i][0] < n)
+    inside = ((n, i) for n in edges for i in words_in(source, n, n + 1) if source.spans[i][0] < n)
     split = {i for n, i in inside if n in around_marks or _splits(source, source.spans[i], n)}
     if not split:
         return source, target, dict(links)
@@ -47,8 +71,7 @@ def split_at_tags(
         words = [sources.words[n] for n in ours[i]], [targets.words[n] for n in parts]
         best = max((links[Link(i, j)] for j in linked_to[i]), default=0)
         for kind, a, b, c, d in SequenceMatcher(None, *words, autojunk=False).get_opcodes():
-            same = zip(ours[i][a:b], parts[c:d], strict=False)
-            cells = same if b - a == d - c else product(ours[i][a:b], parts[c:d])
+            cells = _paired(sources, ours[i][a:b], targets, parts[c:d])
             found.update((Link(*cell), best) for cell in cells)
             matched.update(parts[c:d] if kind == "equal" else ())
     for (i, j), confidence in links.items():
@@ -58,15 +81,15 @@ def split_at_tags(
     return sources, targets, found
 
 
-def split_compounds(
+def _split_compounds(
     source: Sentence, target: Sentence, links: Mapping[Link, float]
 ) -> tuple[Sentence, dict[Link, float]]:
-    """Split a word such as "Online-Plattform" at its hyphens, if each part has a source word."""
+    """Split a word such as "Online-Plattform" if each of its parts has a source word."""
     sources = partners(links)
     spans: list[Span] = []
     found: dict[Link, float] = {}
     for j, span in enumerate(target.spans):
-        parts = [match.span() for match in _BETWEEN_HYPHENS.finditer(target.text, *span)]
+        parts = [match.span() for match in _COMPOUND_PART.finditer(target.text, *span)]
         owners = [[i] for i in sorted(sources.get(j, ())) if source.words[i][:1].isalnum()]
         if not 1 < len(parts) == len(owners):
             parts, owners = [span], [list(sources.get(j, ()))]
@@ -76,6 +99,17 @@ def split_compounds(
             found.update((Link(i, len(spans)), links[Link(i, j)]) for i in own)
             spans.append(part)
     return Sentence(target.text, spans), found
+
+
+def _paired(
+    source: Sentence, ours: Sequence[int], target: Sentence, theirs: Sequence[int]
+) -> Iterator[tuple[int, int]]:
+    """Pair parts in order if both sides have as many, with or without marks, or else all ways."""
+    if len(ours) == len(theirs):
+        return zip(ours, theirs, strict=True)
+    left = [n for n in ours if source.words[n][:1].isalnum()]
+    right = [n for n in theirs if target.words[n][:1].isalnum()]
+    return zip(left, right, strict=True) if 0 < len(left) == len(right) else product(ours, theirs)
 
 
 def _splits(sentence: Sentence, word: Span, position: int) -> bool:

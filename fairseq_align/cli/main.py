@@ -25,7 +25,7 @@ COMMANDS = {
     "score": "compare links with correct (gold) links, and print the alignment error rate (AER)",
     "probe": "score the links of every layer and attention head of a network",
     "view": "draw word alignments, as a page to read and correct them or as a figure",
-    "project": "carry tags or labels onto an existing translation",
+    "project": "carry tags, labels or spans onto an existing translation",
     "lexicon": "make a bilingual dictionary from links",
     "export": "make a copy of a model that translates faster, with CTranslate2",
     "convert": "rewrite links from other formats in Pharaoh format: 0-0 1-2 2-1",

@@ -1,6 +1,6 @@
 from argparse import ArgumentParser, Namespace
 
-from fairseq_align.apps.file_projection import project_file
+from fairseq_align.apps.file_projection import FORMATS, project_file
 from fairseq_align.cli import model_options, options, text_options
 
 
@@ -9,14 +9,19 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "source",
         metavar="SRC",
-        help="sentences with inline tags, or labelled words in CoNLL or CoNLL-U; without TGT, an "
-        "XLIFF, TMX or PO file, which is written back",
+        help="sentences with inline tags, labelled words in CoNLL or CoNLL-U, or JSON lines with "
+        "character spans; without TGT, an XLIFF, TMX or PO file, which is written back",
     )
-    parser.add_argument("target", nargs="?", metavar="TGT", help="their translations, one a line")
+    parser.add_argument(
+        "target",
+        nargs="?",
+        metavar="TGT",
+        help="their translations, one a line; for spans, also JSON lines with a text each",
+    )
     model_options.add_links_or_model(parser)
     parser.add_argument(
         "--format",
-        choices=["tags", "conll"],
+        choices=FORMATS,
         help="the format of SRC and of the result (default: detected from SRC)",
     )
     parser.add_argument(
@@ -30,7 +35,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    """Write each translation with its source's tags or labels."""
+    """Write each translation with its source's tags, labels or spans."""
     options.require_one_stdin([args.source, args.target, args.links])
     project_file(
         text_options.text_files(args),

@@ -1,12 +1,16 @@
 """The results of aligning and of translating."""
 
 import json
+import re
 from dataclasses import dataclass, field, replace
 
 from fairseq_align.links.confidence import SURE
 from fairseq_align.links.link import Link, PairLinks
 from fairseq_align.text.tokens import links_between_tokens, token_pair
 from fairseq_align.text.words import Sentence, Span
+
+_LEAST_CONFIDENCE = 0.1  # of a doubtful link that is worth keeping
+_UNSAFE_IN_A_LINE = re.compile("[\x85\u2028\u2029\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,10 @@ class Alignment:
     _may_be_raw: tuple[bool, bool] = field(
         default=(False, False), kw_only=True, repr=False, compare=False
     )
+    # The links under the threshold, as (source, target, confidence). They help to place spans.
+    _doubtful: tuple[tuple[int, int, float], ...] = field(
+        default=(), kw_only=True, repr=False, compare=False
+    )
 
     def __str__(self) -> str:
         return self.to_pharaoh()
@@ -47,7 +55,7 @@ class Alignment:
     def to_json(self) -> str:
         """Return its line of ``--format jsonl``."""
         record = {"id": self.id, **vars(self)}
-        del record["_may_be_raw"]
+        del record["_may_be_raw"], record["_doubtful"]
         return json_line({k: v for k, v in record.items() if v or k not in ("id", "unapplied")})
 
 
@@ -72,14 +80,19 @@ class Translation(Alignment):
 
 
 def json_line(record: dict[str, object]) -> str:
-    """Some readers of JSON lines would break the line at U+2028 and the like, so escape those."""
+    """Return `record` as one line of JSON that can be written as UTF-8.
+
+    Some readers would break the line at U+2028 and the like, so those are escaped. So are lone
+    surrogates, which the JSON that we read may hold.
+    """
     text = json.dumps(record, ensure_ascii=False)
-    return text.translate({code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)})
+    return _UNSAFE_IN_A_LINE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def alignment_of(source: Sentence, target: Sentence, found: PairLinks) -> Alignment:
     """Put a pair and its links together. A link without a confidence has 1."""
-    links = sorted(found.all)
+    made = found.all
+    links = sorted(made)
     return Alignment(
         source.text,
         target.text,
@@ -90,6 +103,11 @@ def alignment_of(source: Sentence, target: Sentence, found: PairLinks) -> Alignm
         links,
         [round(found.confidences.get(link, 1.0), 4) for link in links],
         _may_be_raw=(source.may_be_raw, target.may_be_raw),
+        _doubtful=tuple(
+            (*link, confidence)
+            for link, confidence in found.confidences.items()
+            if confidence >= _LEAST_CONFIDENCE and link not in made
+        ),
     )
 
 
@@ -101,7 +119,7 @@ def between_tokens(alignment: Alignment, sides: tuple[bool, bool] = (True, True)
     if (source.words, target.words) != (alignment.source_words, alignment.target_words):
         return alignment  # a tag stands inside one of its words
     tokens = token_pair((source, target))
-    result = alignment_of(*tokens, links_between_tokens(links_of(alignment), tokens))
+    result = alignment_of(*tokens, links_between_tokens(rated_links(alignment), tokens))
     return replace(result, id=alignment.id)
 
 
@@ -109,3 +127,10 @@ def links_of(alignment: Alignment) -> PairLinks:
     """Return its links and their confidences, without the text."""
     confidences = dict(zip(alignment.links, alignment.confidences, strict=True))
     return PairLinks(frozenset(alignment.links), confidences=confidences)
+
+
+def rated_links(alignment: Alignment) -> PairLinks:
+    """Like `links_of`, but with the confidences of the links that were nearly made too."""
+    links = links_of(alignment)
+    doubtful = {Link(i, j): confidence for i, j, confidence in alignment._doubtful}
+    return replace(links, confidences={**doubtful, **links.confidences})

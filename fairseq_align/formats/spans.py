@@ -1,0 +1,96 @@
+"""JSON lines with character spans, as spaCy's tools write them: one text and its spans a line."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from typing import Any
+
+from fairseq_align.files.reading import TextFile, is_blank
+from fairseq_align.formats.suffixes import JSON_LINES, suffix_of
+
+Row = dict[str, Any]
+
+_EXAMPLE = '{"text": "…", "spans": [{"start": 0, "end": 5, "label": "…"}]}'
+_OTHER_NAMES_FOR_SPANS = "label", "labels", "entities", "ents", "annotations"
+_OF_THE_SOURCE_ONLY = "token_start", "token_end"
+
+
+def looks_like_rows(file: TextFile, head: Sequence[str]) -> bool:
+    """Return whether a file is JSON lines, by its name or by the first of the lines in `head`."""
+    first = _parsed(next((line for line in head if not is_blank(line)), ""))
+    return suffix_of(file.path) in JSON_LINES or (isinstance(first, dict) and "text" in first)
+
+
+def read_rows(file: TextFile, lines: Iterable[str]) -> Iterator[Row]:
+    """Yield the row on each of the file's `lines`, after checking it. A blank line gives ``{}``."""
+    for number, line in enumerate(lines, 1):
+        if is_blank(line):
+            yield {}
+            continue
+        row = _row(file, number, line)
+        if fault := _fault_of_row(row):
+            raise file.error(number, fault)
+        yield row
+
+
+def read_texts(file: TextFile) -> Iterator[str]:
+    """Yield the lines of a plain file, or the "text" of each row if it is JSON lines."""
+    lines, head = iter(file), []
+    for line in lines:
+        head.append(line)
+        if not is_blank(line):
+            break
+    has_rows = looks_like_rows(file, head)
+    for number, line in enumerate(chain(head, lines), 1):
+        yield _row(file, number, line)["text"] if has_rows and not is_blank(line) else line
+
+
+def moved_span(span: Row, text: str, start: int, end: int, confidence: float) -> Row:
+    """Return a copy of a source's `span`, with all its keys, at its place in the target `text`."""
+    moved = {key: value for key, value in span.items() if key not in _OF_THE_SOURCE_ONLY}
+    if "text" in moved:
+        moved["text"] = text[start:end]
+    return moved | {"start": start, "end": end, "confidence": confidence}
+
+
+def _parsed(line: str) -> Any:
+    try:
+        return json.loads(line)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _row(file: TextFile, number: int, line: str) -> Row:
+    row = _parsed(line)
+    if not isinstance(row, dict):
+        raise file.error(number, f"expected one whole JSON object on the line, such as {_EXAMPLE}")
+    if not isinstance(row.get("text"), str):
+        raise file.error(number, 'the row needs a "text" that is a string')
+    return row
+
+
+def _fault_of_row(row: Row) -> str | None:
+    spans, text = row.get("spans"), row["text"]
+    if spans is None:  # annotation tools leave the key out of a row that has no spans
+        for name in _OTHER_NAMES_FOR_SPANS:
+            items = row.get(name)
+            if isinstance(items, list) and any(isinstance(item, list | dict) for item in items):
+                return f'the row has "{name}" but no "spans". Write it as {_EXAMPLE}'
+        return None
+    if not (isinstance(spans, list) and all(isinstance(span, dict) for span in spans)):
+        return f'"spans" must be a list of objects, as in {_EXAMPLE}'
+    for number, span in enumerate(spans, 1):
+        start, end = span.get("start"), span.get("end")
+        if not (type(start) is int and type(end) is int):
+            return f'span {number} needs a "start" and an "end" that are whole numbers'
+        if not 0 <= start <= end <= len(text):
+            return (
+                f"span {number} runs from {start} to {end}, which is not a part of a text of "
+                f"{len(text)} characters"
+            )
+        if isinstance(span.get("text"), str) and span["text"].split() != text[start:end].split():
+            return (
+                f"span {number} has the text {span['text']!r:.40}, but its offsets give "
+                f"{text[start:end]!r:.40}. Count Unicode characters, not bytes or UTF-16 units"
+            )
+    return None

@@ -1,0 +1,29 @@
+"""The suffixes that tell other programs a file's format."""
+
+import re
+from collections.abc import Sequence
+
+from fairseq_align.errors import UsageError
+
+JSON_LINES = "jsonl", "ndjson", "json"
+XLIFF = "xlf", "xliff", "sdlxliff", "mqxliff", "mxliff"
+PO = "po", "pot"
+_FORMATS = (
+    *(*JSON_LINES, *XLIFF, *PO, "tmx", "tbx", "conll", "conllu"),
+    *("csv", "tsv", "xlsx", "xml", "html", "docx", "parquet", "spacy"),
+)
+
+
+def suffix_of(path: str) -> str:
+    """Return a file's suffix in lowercase, without its dot and any suffix of compression."""
+    found = re.search(r"\.(\w+?)(\.(gz|xz|bz2|zst))?$", path.lower())
+    return found[1] if found else ""
+
+
+def require_suffix(path: str, content: str, suffixes: Sequence[str]) -> None:
+    """Refuse an output that is named as another format than its `content`, which has `suffixes`."""
+    if suffix_of(path) in _FORMATS and suffix_of(path) not in suffixes:
+        raise UsageError(
+            f"{path} is named as a format that this command does not write. The result is "
+            f"{content}, so end the name in .{suffixes[0]}"
+        )
