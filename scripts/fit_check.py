@@ -48,7 +48,7 @@ TEXTS = {"swedish": CORPORA["swedish"], "greek": CORPORA["greek"], "finnish": FI
 GOOD = "good"
 UNITS, DECAY, STEPS, FOLDS = 16, 0.0015, 300, 4
 # The share of good pairs that may be flagged, at each of `LENGTHS`.
-FALSE_ALARMS = {"encoder": (0.035, 0.03, 0.022, 0.025), "hmm": (0.08, 0.06, 0.06, 0.05)}
+FALSE_ALARMS = {"encoder": (0.04, 0.025, 0.015, 0.015), "hmm": (0.08, 0.06, 0.06, 0.05)}
 LONGEST = 500  # characters; longer pairs would only cost time
 
 Pair = tuple[str, str, str]  # the source, the target and their message format

@@ -29,7 +29,7 @@ LANGUAGES = "de", "fr", "ja", "ru", "zh_CN"
 
 def print_wget_flags(model: fairseq_align.Model, work: Path) -> None:
     """Count the flags in whole catalogues of wget, whose neighbouring strings are much alike."""
-    folder = debian_catalogues(work / "wget", {"wget": "wget"}, ("de", "ja", "ru"))
+    folder = debian_catalogues(work / "wget", {"wget": "wget"}, ("de", "ja"))
     for path in sorted(folder.glob("*/wget.po")):
         flags = [check.flags for check in model.check(fairseq_align.read_pairs(path))]
         flagged, shifted = sum(map(bool, flags)), sum("shifted" in each for each in flags)

@@ -102,6 +102,7 @@ def test_the_result_in_python():
         ("2 billion", "30亿", True),
         ("1990s", "années 80", True),
         ("2 billion", "20亿", False),
+        ("-1", "を-1", False),
         ("1,500,000", "1,5 Mio.", False),
         ("1990s", "années 90", False),
         ("2019-20", "2019-2020", False),

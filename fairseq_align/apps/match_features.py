@@ -30,9 +30,14 @@ _LETTERS = [
     (regex.compile(r"[\p{L}\p{M}\p{N}]"), 1.0),
 ]
 _HEAVIEST_WORD = 6  # in letters; good translations often leave out words shorter than this
+_LONG_WORD = 4  # in letters
 _LEAST_WEIGHT = 0.001  # of punctuation and placeholders, so that no side has a weight of 0
 _TRANSLATED = 0.4  # a word with a lower score adds to an untranslated stretch
 _SENTENCE_END = regex.compile(r"""(?r)[\p{Sentence_Terminal};:：·…][\p{Pe}\p{Pf}\p{Pi}"'\s]*""")
+_LAST_MARKS = dict(zip(".。!！?？؟:：…", "....???::…", strict=True))
+_SCRIPTS = [
+    re.compile(f"[{letters}]") for letters in ("一-鿿", "ぁ-ヿ", "가-힣")
+]  # Han, kana, Hangul
 _BRACKET_OR_QUOTE = regex.compile(r"""[\p{Ps}\p{Pe}"«»“”‹›]""")
 _ACCELERATOR = re.compile(r"[(（][_&~]\w[)）]")  # as in "ファイル(_F)"
 
@@ -99,7 +104,9 @@ def features(pairs: Sequence[tuple[ScoredSide, ScoredSide]]) -> Doubles:
     The first feature is the log of the source's length.
     """
     sources, targets = (_side_features([pair[side] for pair in pairs]) for side in (0, 1))
-    return np.column_stack([*sources, *targets, targets[0] - sources[0]])
+    ends_differ = [_last_mark(source.text) != _last_mark(target.text) for source, target in pairs]
+    scripts = np.array([_scripts(source.text + target.text) for source, target in pairs])
+    return np.column_stack([*sources, *targets, targets[0] - sources[0], ends_differ, scripts])
 
 
 def _side_features(sides: list[ScoredSide]) -> list[Doubles]:
@@ -126,21 +133,39 @@ def _side_features(sides: list[ScoredSide]) -> list[Doubles]:
     sums = running_total((1 - scores / _TRANSLATED) * weights) / total(weights)[side_of]
     lowest = np.minimum.accumulate(np.minimum(sums, 0) - 4 * side_of) + 4 * side_of
     worst_stretch = np.maximum.reduceat(sums - lowest, starts)
+    is_word, is_long = letters > _LEAST_WEIGHT, letters >= _LONG_WORD
+    last_word = np.maximum.reduceat(
+        np.where(is_word, np.arange(len(letters)), starts[side_of]), starts
+    )
     characters = [sum(map(str.isalnum, side.text)) for side in sides]
     return [
         np.log1p(total(letters)),
-        np.log1p(total((letters > _LEAST_WEIGHT).astype(float))),
+        np.log1p(total(is_word.astype(float))),
         mean(scores, weights),
         mean(np.sqrt(scores), letters),
         mean(scores, weights * places**2),  # the end of the side
         mean(scores, weights * (1 - places) ** 2),  # its beginning
         np.maximum.reduceat(scores, starts),
+        np.minimum.reduceat(np.where(is_long, scores, 1), starts),
+        weights[last_word],  # a text that was cut off often ends with a short word
+        scores[last_word],
         worst_stretch,
         np.log1p(worst_stretch * total(weights)),
         np.array([_SENTENCE_END.match(side.text) is not None for side in sides], float),
         np.array([len(_BRACKET_OR_QUOTE.findall(side.text)) % 2 for side in sides], float),
         np.log1p(total(letters) / np.maximum(characters, 1)),  # shows the script
     ]
+
+
+def _last_mark(text: str) -> str:
+    """Return the mark that ends a text, in the form that English has, or else an empty string."""
+    text = text.rstrip()
+    return "…" if text.endswith("..") else _LAST_MARKS.get(text[-1:], "")
+
+
+def _scripts(text: str) -> list[bool]:
+    """Return which of `_SCRIPTS` a text has. Their words are the hardest to find and to link."""
+    return [script.search(text) is not None for script in _SCRIPTS]
 
 
 def _bounds(sizes: list[int]) -> Iterable[tuple[int, int]]:

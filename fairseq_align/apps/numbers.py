@@ -6,7 +6,7 @@ from typing import NamedTuple
 import regex
 
 _NUMBER = regex.compile(
-    r"""(?P<minus> (?<=^|[\s(]) [-−–] )?
+    r"""(?P<minus> (?<=^|[\s(\p{Hiragana}]) [-−–] )?
     (?P<digits> \d{1,3} (?:\s\d{3})+ (?!\d) (?:[.,]\d{1,20})?
       | \d{1,20} (?:[.,'’]\d{1,20}){0,6} | (?<=^|[\s(]) \.\d{1,20} )
     (?::00(?![\d:]))? (?P<scale>[万萬만億亿억])?""",
