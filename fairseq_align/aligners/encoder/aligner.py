@@ -51,7 +51,9 @@ class Encoder:
             )
             for layer in layers:
                 layer.weight.data = torch.empty(0)
-        self.states = WordStates(tokenizer, model.to(device), self.can_join, _BATCH_TOKENS)
+        self.states = WordStates(
+            tokenizer, model.to(device), self.can_join, _BATCH_TOKENS, weights.joins_thai
+        )
 
     @classmethod
     def load(cls, spec: EncoderSpec, device: str | None) -> "Encoder":

@@ -22,6 +22,8 @@ _RARE_MARK = regex.compile(
     r"(?<=\p{Greek}\p{M}*)[\u0313\u0314\u0345]|[\p{M}&&[\u0591-\u05c7\u064b-\u0652\u0670]]",
     regex.VERSION1,
 )
+_THAI = regex.compile(r"\p{Thai}+")
+_STEM = "q"  # no subword has this letter and Thai, so what follows it is split as a word's ending
 
 
 class Side(NamedTuple):
@@ -46,11 +48,14 @@ class WordStates:
 
     Args:
         modernize: remove the marks that modern Greek, Hebrew and Arabic text does not have.
+        joins_thai: let a Thai word have the subwords that it has in the middle of a phrase.
     """
 
-    def __init__(self, tokenizer: Any, model: Any, modernize: bool, batch_tokens: int) -> None:
+    def __init__(
+        self, tokenizer: Any, model: Any, modernize: bool, batch_tokens: int, joins_thai: bool
+    ) -> None:
         self.model, self._tokenizer = model, tokenizer
-        self._modernize, self._batch_tokens = modernize, batch_tokens
+        self._modernize, self._batch_tokens, self._joins_thai = modernize, batch_tokens, joins_thai
         self._first, self._last = tokenizer("")["input_ids"]  # such as [CLS] and [SEP]
         self._window = min(_WINDOW, model.config.max_position_embeddings - 4)
         self._layers = [round(depth * model.config.num_hidden_layers) for depth in DEPTHS]
@@ -74,9 +79,29 @@ class WordStates:
         """Return the subword ids of each word. A word that the tokeniser drops becomes unknown."""
         texts = list(map(without_surrogates, words))
         texts = list(map(_modern, texts)) if self._modernize else texts
+        found = self._ids(texts)
+        if self._joins_thai:
+            self._join_thai(texts, found)
+        return [ids[:_MOST_SUBWORDS_IN_A_WORD] or [self._tokenizer.unk_token_id] for ids in found]
+
+    def _join_thai(self, words: list[str], ids: list[list[int]]) -> None:
+        """Replace the `ids` of a Thai word that follows another, unless that takes more subwords.
+
+        Thai has no spaces between words, so LaBSE's vocabulary has most of them only as the
+        continuation of a phrase, such as "##ปัญหา". Alone, such a word falls into single letters.
+        """
+        is_thai = [bool(_THAI.fullmatch(word)) for word in words]
+        inner = [n for n in range(1, len(words)) if is_thai[n - 1] and is_thai[n]]
+        if not inner:
+            return
+        stem, *joined = self._ids([_STEM, *(_STEM + words[n] for n in inner)])
+        for n, (first, *rest) in zip(inner, joined, strict=True):
+            if [first] == stem and 0 < len(rest) <= len(ids[n]):
+                ids[n] = rest
+
+    def _ids(self, texts: list[str]) -> list[list[int]]:
         found = self._tokenizer(texts, add_special_tokens=False, split_special_tokens=True)
-        unknown = [self._tokenizer.unk_token_id]
-        return [ids[:_MOST_SUBWORDS_IN_A_WORD] or unknown for ids in found["input_ids"]]
+        return found["input_ids"]
 
     def _encode(self, windows: list[list[int]]) -> Iterator[tuple[int, Tensor]]:
         """Yield each window's index and its states, ``(DEPTHS, subwords, dim)``, in any order."""

@@ -93,7 +93,8 @@ def tuned(
         model = peft.inject_adapter_in_model(config, model).eval().to(encoder.device)
         if encoder.weights.adapters:
             peft.set_peft_model_state_dict(model, dict(encoder.weights.adapters))
-        states = WordStates(encoder.pretrained.tokenizer, model, encoder.can_join, _BATCH_TOKENS)
+        tokenizer, joins_thai = encoder.pretrained.tokenizer, encoder.weights.joins_thai
+        states = WordStates(tokenizer, model, encoder.can_join, _BATCH_TOKENS, joins_thai)
         classifier = encoder.weights.new_classifier(model.config.hidden_size)
         adapters = [weight for weight in model.parameters() if weight.requires_grad]
         learner = Learner(classifier, adapters, rates)
@@ -110,7 +111,7 @@ def tuned(
             if step % _STEPS_BETWEEN_RELEASES == 0:
                 release_memory()
     adapted = peft.get_peft_model_state_dict(model, save_embedding_layers=False)
-    return Weights(adapted, classifier.state_dict() if classifier else {}).rounded()
+    return Weights(adapted, classifier.state_dict() if classifier else {}, joins_thai).rounded()
 
 
 class Learner:

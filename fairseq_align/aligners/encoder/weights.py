@@ -1,6 +1,6 @@
 """What we add to a pretrained encoder: LoRA adapters (Hu et al., 2022) and a classifier."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from fairseq_align.files.arrays import load_arrays
 
 SHIPPED = Path(__file__).with_name("labse.npz")  # scripts/fit_encoder.py writes it
 RANK, SCALE = 8, 2
-_CLASSIFIER = "classifier."
+_CLASSIFIER, _JOINS_THAI = "classifier.", "joins_thai"
 
 
 @dataclass(frozen=True)
@@ -22,10 +22,14 @@ class Weights:
     """The weights of the adapters and of the classifier. Either part may be empty.
 
     Adapters have the names that peft gives them, such as ``….query.lora_A.weight``.
+
+    Attributes:
+        joins_thai: see `WordStates`. It is stored, so that a saved model keeps its links.
     """
 
     adapters: dict[str, Tensor] = field(default_factory=dict)
     classifier: dict[str, Tensor] = field(default_factory=dict)
+    joins_thai: bool = False
 
     @classmethod
     def of(cls, pretrained: Pretrained) -> "Weights":
@@ -33,7 +37,7 @@ class Weights:
         if pretrained.spec.weights:
             return cls.load(pretrained.spec.weights)
         if pretrained.is_new and pretrained.is_labse:
-            return cls.load(SHIPPED)
+            return replace(cls.load(SHIPPED), joins_thai=True)
         if pretrained.is_new and pretrained.known and pretrained.known.has_classifier:
             return cls.borrowed(pretrained)
         return cls()
@@ -52,10 +56,12 @@ class Weights:
         """Read what `save` wrote, or refuse a damaged file."""
         with load_arrays(path) as arrays:
             tensors = {name: torch.from_numpy(array).float() for name, array in arrays.items()}
+        joins_thai = bool(tensors.pop(_JOINS_THAI, False))
         own = {
             k.removeprefix(_CLASSIFIER): t for k, t in tensors.items() if k.startswith(_CLASSIFIER)
         }
-        return cls({k: t for k, t in tensors.items() if not k.startswith(_CLASSIFIER)}, own)
+        adapters = {k: t for k, t in tensors.items() if not k.startswith(_CLASSIFIER)}
+        return cls(adapters, own, joins_thai)
 
     def rounded(self) -> "Weights":
         """Return a copy rounded to half precision, so that saving it changes no value."""
@@ -63,12 +69,14 @@ class Weights:
             {name: tensor.detach().cpu().half().float() for name, tensor in part.items()}
             for part in (self.adapters, self.classifier)
         )
-        return Weights(adapters, classifier)
+        return Weights(adapters, classifier, self.joins_thai)
 
     def save(self, path: Path) -> None:
         """Write the weights as a numpy archive, in half precision."""
         tensors = self.adapters | {_CLASSIFIER + k: t for k, t in self.classifier.items()}
         arrays: dict[str, Any] = {name: tensor.half().numpy() for name, tensor in tensors.items()}
+        if self.joins_thai:
+            arrays[_JOINS_THAI] = np.array(True)
         np.savez_compressed(path, **arrays)
 
     def merge_into(self, model: Any) -> None:
