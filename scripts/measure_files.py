@@ -7,7 +7,7 @@ import re
 from argparse import ArgumentParser, Namespace
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, product
 from pathlib import Path
 
 import numpy as np
@@ -45,6 +45,12 @@ def captions(args: Namespace) -> Path:
     return model(args.work, "captions", islice(zip(*sides, strict=True), 10_000))
 
 
+def projecting_models(args: Namespace) -> dict[str, list[str | Path]]:
+    """Return the arguments that `project` gets as its model, by a name for each choice."""
+    hmm = captions(args)
+    return {"labse": ["labse"], "hmm": [hmm], "hmm+encoder": [hmm, "--encoder"]}
+
+
 def has_tag_inside(line: str) -> bool:
     marked = Marked(line)
     places = (n for element in marked.root.descendants() for n in (element.start, element.end))
@@ -57,17 +63,18 @@ def tags(args: Namespace) -> None:
         end: [*chain(*(lines(p) for p in sorted(args.data.glob(f"markup-tags/dev-*.{end}"))))]
         for end in ("en", "de", "hu")
     }
-    for end, flags in (("de", ()), ("hu", ()), ("de", ("--encoder",)), ("hu", ("--encoder",))):
+    for (name, given), end in product(projecting_models(args).items(), ("de", "hu")):
         pairs = list(zip(sides["en"], sides[end], strict=True))
-        pairs = [pair for pair in pairs if has_tag_inside(pair[0])] if flags else pairs
+        if name != "hmm":  # an encoder is slow, so it gets only the lines that are scored
+            pairs = [pair for pair in pairs if has_tag_inside(pair[0])]
         text = files(args.work, "tags", [(source, TAG.sub("", target)) for source, target in pairs])
-        found = run("fairseq-align", "project", *text, captions(args), *flags)
-        save(args.work / f"projected{''.join(flags)}.{end}", found)
+        found = run("fairseq-align", "project", *text, *given)
+        save(args.work / f"projected-{name}.{end}", found)
         rows = [(*pair, made) for pair, made in zip(pairs, found, strict=True)]
         whole = sum(Counter(TAG.findall(a)) == Counter(TAG.findall(c)) for a, _, c in rows)
         exact = ["".join(b.split()) == "".join(c.split()) for a, b, c in rows if has_tag_inside(a)]
         print(
-            f"en-{end} {' '.join(flags)}: each tag once in {whole} of {len(rows)}; "
+            f"en-{end}, {name}: each tag once in {whole} of {len(rows)}; "
             f"{np.mean(exact):.1%} of {len(exact)} exact",
             flush=True,
         )
@@ -91,11 +98,11 @@ def entities(args: Namespace) -> None:
         args.data / f"europarl-ner/{end}-europarl.test.conll02" for end in ("en", "de")
     )
     text, gold = save(args.work / "ner.de", (t for t, _ in read(target))), spans(read(target))
-    for flags in ((), ("--encoder",)):
-        made = run("fairseq-align", "project", source, text, captions(args), *flags)
+    for name, given in projecting_models(args).items():
+        made = run("fairseq-align", "project", source, text, *given)
         found = spans(read(save(args.work / "ner.conll", made)))
         f1 = 200 * len(found & gold) / (len(found) + len(gold))
-        print(f"Entities {' '.join(flags)}: F1 {f1:.1f}")
+        print(f"Entities, {name}: F1 {f1:.1f}", flush=True)
 
 
 def auc(good: Sequence[float], bad: Sequence[float]) -> float:
