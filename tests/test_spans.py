@@ -52,6 +52,8 @@ def bracketed(text):
         ("a [six]-time winner", "[六]次冠军", "1-0 2-1"),
         ("in [2008] then", "ในปี[2008]นั้นเอง", "1-0"),
         ("[北京]市很大很漂亮", "[Beijing] is big", "0-0 1-0"),
+        ("[北京]市很大很漂亮", "[北京]市はとても大きい", "0-0 1-0"),
+        ("ok [👍]", "gut [👍🏽]", "0-0 1-1"),
         ("saw [DuMont] there", "看见[杜蒙]在那里", "0-0 1-1:0.35 1-2:0.8 2-3"),
         ("a [cat] here", "un [chat] ici", "0-0 1-1:0.2 2-2"),
         ("👍🏽 the\n[cat] <b>", "<i> 👩‍👩‍👧 le\r\n[chat]", "1-2 2-3"),
@@ -78,6 +80,7 @@ def test_spans_may_overlap_and_those_without_a_place_are_listed():
         ("la maison bleue", None),
     ]
     assert result.unplaced == lost
+    assert project_spans(aligned("a\xa0b", "c", "0-0", False), [(1, 2, "space")]).unplaced
 
 
 def test_the_confidence_falls_with_weak_links_and_with_a_rival_place():

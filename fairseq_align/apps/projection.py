@@ -86,7 +86,7 @@ def project_spans(alignment: Alignment, spans: Iterable[tuple[int, int, Any]]) -
     for start, end, label in given:
         held, edges = words_in(draft.source, start, end), Edges(pair, (start, end))
         words, confidence = placer.place(held, range(len(draft.target)), edges)
-        if words:
+        if words and alignment.source[start:end].strip():
             result.spans.append(
                 ProjectedSpan(*edges.characters(words), label, round(confidence, 4))
             )

@@ -19,16 +19,15 @@ _TRAILING = regex.compile(rf"{_FILLER}*", regex.VERSION1 | regex.REVERSE)
 _IS_MARK = regex.compile(_MARK, regex.VERSION1)
 _MARK_BEFORE = regex.compile(rf"(?:^|{_MARK})\s*", regex.VERSION1 | regex.REVERSE)
 _MARK_AFTER = regex.compile(rf"\s*(?:$|{_MARK})", regex.VERSION1)
-_OPENING, _CLOSING, _QUOTE = map(
-    regex.compile, (r"[(\[（《〈「『]", r"[)\]）》〉」』]", '["“”„«»]')
-)
+_OPENING = regex.compile(r"[(\[（《〈「『]")
+_CLOSING = regex.compile(r"[)\]）》〉」』]")
+_QUOTE = regex.compile('["“”„«»]')
+# Marks that can translate each other: quotation marks, brackets, ends of sentences, and commas.
 _KINDS = regex.compile(r"([\p{Quotation_Mark}《》])|([\p{Ps}\p{Pe}])|([\p{STerm}…¿¡])|([,，、،])")
-_MOST_MARKS = 4
+_MOST_MARKS = 4  # that are added to an edge from outside the chosen words
 _SHORT_WORD = regex.compile(r"\p{Lu}?\p{Ll}{1,4}|\p{Hiragana}{1,2}")
 _ELIDED_WORD = regex.compile(r"\p{Ll}{1,4}['’](?=\p{Lu})")  # as in "l'Europe"
-_SAME_WORD = regex.compile(
-    rf"[\w--[{UNSPACED}]]{{2}}|[{UNSPACED}]{{2}}|.\p{{M}}|\d[.,]\d", regex.V1
-)
+_SAME_WORD = regex.compile(rf"[\w--[{UNSPACED}]]{{2}}|\d[.,]\d|\X", regex.VERSION1)
 # A full stop ends no sentence after a short capitalized word ("Mr.") or a number (an ordinal).
 _SENTENCE_END = regex.compile(
     r"""(?: (?: (?<!\b\p{Lu}\p{Ll}{0,3}|\.\p{L}|\b\p{L}|\d) \. | [!?] ) ["'\p{Pf}\p{Pe}]*
@@ -125,7 +124,7 @@ class Edges:
 
 
 def _inside_words(text: str, span: Span) -> set[int]:
-    """Return the offsets in `span` that are inside a word or a number, or before an accent."""
+    """Return the offsets in `span` that are inside a spaced word, a number or a grapheme."""
     found = _SAME_WORD.finditer(text, *span, overlapped=True)
     return {n for match in found for n in range(match.start() + 1, match.end())}
 
