@@ -61,14 +61,6 @@ def test_confidences_depend_on_neither_the_batch_nor_the_order_of_sides(known):
     assert sorted(flipped.confidences) == pytest.approx(sorted(alone.confidences), abs=2e-3)
 
 
-def test_a_pair_too_large_for_the_classifier_is_read_by_its_softmax(encoder, request, monkeypatch):
-    expected = fairseq_align.from_encoder(encoder).align(*PAIR)
-    model = fairseq_align.from_encoder(request.getfixturevalue("known"))
-    assert model.align(*PAIR).confidences != pytest.approx(expected.confidences, abs=2e-3)
-    monkeypatch.setattr(aligner, "_MOST_CELLS", 15)
-    assert model.align(*PAIR).confidences == pytest.approx(expected.confidences, abs=2e-3)
-
-
 @pytest.mark.parametrize("flags", ["", "--labels encoder"])
 def test_gold_teaches_the_encoder_its_style(known, corpus, tmp_path, flags):
     command = "train --no-networks", *corpus[:2], flags, "--encoder", known

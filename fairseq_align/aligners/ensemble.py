@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import compress
+from itertools import compress, islice
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
@@ -10,12 +10,17 @@ import numpy as np
 from fairseq_align.aligners import ENCODER, HMM, NETWORKS, EncoderSpec
 from fairseq_align.aligners.classifier.model import LinkClassifier
 from fairseq_align.aligners.defaults import DEFAULT_WEIGHTS
+from fairseq_align.aligners.hmm.comparison import HmmComparison
 from fairseq_align.aligners.interface import (
     Aligner,
+    Comparison,
+    Document,
     Floats,
     LinkProbabilities,
     Posteriors,
 )
+from fairseq_align.aligners.sentences.groups import DocumentPair
+from fairseq_align.aligners.sentences.long_pairs import Part, is_long, joined_links, split_pair
 from fairseq_align.aligners.symmetrization import Symmetrization
 from fairseq_align.errors import UsageError
 from fairseq_align.links.link import PairLinks
@@ -193,6 +198,17 @@ class Ensemble:
             parts = [share * part for share, part in zip(shares, matrices.values(), strict=True)]
             yield Posteriors(sum(parts[1:], parts[0]))
 
+    def compare(
+        self, source: Document, target: Document, shows_progress: bool = False
+    ) -> DocumentPair:
+        """Let the HMM and the encoder read two documents, in the order of the model's languages."""
+        comparisons: list[Comparison] = []
+        if self.hmm:
+            comparisons.append(HmmComparison(self.hmm, source, target))
+        if self.encoder:
+            comparisons.append(self.encoder.compare(source, target, shows_progress))
+        return DocumentPair(source, target, comparisons)
+
     def can_fork(self) -> bool:
         """Return whether a process for each core would work, and be faster than threads."""
         return not self.encoder and (not self.networks or self.networks.on_cpu)
@@ -211,6 +227,10 @@ class Ensemble:
             return True
         return len(self.components) > 1 and options.method == ENSEMBLE
 
+    def _reads_attention(self, options: Symmetrization) -> bool:
+        """Whether the links come from the networks' attention alone, as in the paper."""
+        return self.networks is not None and options.method != ENSEMBLE
+
     def _links(
         self,
         pairs: Sequence[Pair],
@@ -222,6 +242,35 @@ class Ensemble:
             found = replace(self, is_flipped=False)._links([p[::-1] for p in pairs], options)
             yield from map(PairLinks.flipped, found)
             return
+        can_split = (self.hmm or self.encoder) and not self._reads_attention(options)
+        if not (can_split and any(map(is_long, pairs))):
+            yield from self._links_of_whole_pairs(pairs, options, hmm_posteriors)
+            return
+        parts = [split_pair(pair, self.compare) if is_long(pair) else [] for pair in pairs]
+        if hmm_posteriors:
+            hmm_posteriors = self._with_posteriors_of_parts(pairs, parts, hmm_posteriors)
+        short_pairs = []
+        for pair, own in zip(pairs, parts, strict=True):
+            short_pairs += [part.pair for part in own] or [pair]
+        found = self._links_of_whole_pairs(short_pairs, options, hmm_posteriors)
+        for own in parts:
+            yield joined_links(own, islice(found, len(own))) if own else next(found)
+
+    def _with_posteriors_of_parts(
+        self, pairs: Sequence[Pair], parts: list[list[Part]], given: Iterator[Posteriors]
+    ) -> Iterator[Posteriors]:
+        """Yield the HMM's `given` posteriors, with those of a long pair's parts in its place."""
+        assert self.hmm
+        for own in compress(parts, map(all, pairs)):
+            whole = next(given)
+            yield from self.hmm.posteriors([part.pair for part in own]) if own else [whole]
+
+    def _links_of_whole_pairs(
+        self,
+        pairs: Sequence[Pair],
+        options: Symmetrization,
+        hmm_posteriors: Iterator[Posteriors] | None,
+    ) -> Iterator[PairLinks]:
         estimates = self._estimates([pair for pair in pairs if all(pair)], options, hmm_posteriors)
         is_short = [options.method == ENSEMBLE and _has_one_word_side(pair) for pair in pairs]
         supports = iter(self.support(list(compress(pairs, is_short))) if any(is_short) else ())
@@ -237,7 +286,7 @@ class Ensemble:
         options: Symmetrization,
         hmm_posteriors: Iterator[Posteriors] | None,
     ) -> Iterator[Posteriors | LinkProbabilities]:
-        if self.networks and options.method != ENSEMBLE:  # attention alone, as in the paper
+        if self.networks and self._reads_attention(options):
             return self.networks.posteriors(pairs, options.directions)
         if not (self.encoder and self.uses_encoder_classifier):
             return self.mean(pairs, hmm_posteriors)

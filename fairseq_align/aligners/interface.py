@@ -10,6 +10,8 @@ from fairseq_align.links.link import Link, Links, flip
 from fairseq_align.text.words import Pair
 
 Floats = NDArray[np.float32]
+Integers = NDArray[np.int64]
+Document = Sequence[Sequence[str]]  # the words of each sentence; no sentence is empty
 
 
 class Posteriors:
@@ -79,6 +81,23 @@ class Aligner(Protocol):
 
     def posteriors(self, pairs: Sequence[Pair]) -> Iterable[Posteriors]:
         """Return the posteriors of each pair, in order. No side of a pair is empty."""
+
+
+class Comparison(Protocol):
+    """What one component can tell about two documents, for aligning their sentences."""
+
+    def affinities(self, sources: Integers, targets: Integers) -> Floats:
+        """Return ``(sources, targets)``: positive numbers that are high for translations.
+
+        The arguments are indices of words, counted from the start of each document.
+        """
+
+    @property
+    def chance_affinity(self) -> float:
+        """About the mean affinity of words that are unrelated."""
+
+    def sentence_vectors(self, side: int) -> Floats:
+        """Return ``(sentences, dim)`` for one document. Translations have similar vectors."""
 
 
 def _likeliest_links(matrix: Floats, direction: str) -> Links:

@@ -16,11 +16,27 @@ _LINE_BREAKS = regex.compile(r"[\n\r\x85\u2028\u2029]")
 _NEW_LINE = regex.compile(r"\n\s*+")
 _WRAPPED_LINE = 50  # a line this long may have been wrapped in the middle of a sentence
 _HANGING_INDENT = 8
+_SMALL_START = regex.compile(r"\p{Ll}(?<=\.\W{0,3}\s\W{0,3}.)")
+_TOKENIZED_END = regex.compile(r"(?<=\s)\p{Sentence_Terminal}++\s++(?![,;.!?])")
+_STRAY_CLOSERS = regex.compile(r"(?:[\p{Pe}»”]\s++)*")
+# These scripts end a sentence with a space. Text that was split into words has shorter runs.
+_SPACE_AS_END = regex.compile(r"(?<=[\p{Thai}\p{Lao}]{15})\s++(?=[\p{Thai}\p{Lao}])")
 
 
 def sentence_breaks(text: str, language: str = "") -> set[int]:
     """Return the offsets at which a new sentence, paragraph or list item starts."""
     return {*_after_sentences(text, language), *_after_lines(text)}
+
+
+def breaks_in_any_text(text: str, language: str = "") -> list[int]:
+    """Return the sorted `sentence_breaks`, also of text that is tokenized, lowercased or Thai."""
+    # ICU takes a full stop before a small letter for that of an abbreviation.
+    cased = _SMALL_START.sub("X", text) if text.islower() else text
+    breaks = sentence_breaks(cased, language)
+    for pattern in (_TOKENIZED_END, _SPACE_AS_END):
+        breaks.update(match.end() for match in pattern.finditer(text))
+    moved = {closers.end() for at in breaks if (closers := _STRAY_CLOSERS.match(text, at))}
+    return sorted(moved - {0, len(text)})
 
 
 def _after_sentences(text: str, language: str) -> Iterator[int]:

@@ -10,11 +10,18 @@ import torch
 
 from fairseq_align.aligners import EncoderSpec
 from fairseq_align.aligners.classifier.model import SUREST_MARKS
+from fairseq_align.aligners.encoder.comparison import EncoderComparison
 from fairseq_align.aligners.encoder.features import batched, features
 from fairseq_align.aligners.encoder.pretrained import Pretrained
 from fairseq_align.aligners.encoder.states import Side, WordStates
 from fairseq_align.aligners.encoder.weights import Weights
-from fairseq_align.aligners.interface import Floats, LinkProbabilities, Posteriors
+from fairseq_align.aligners.interface import (
+    Comparison,
+    Document,
+    Floats,
+    LinkProbabilities,
+    Posteriors,
+)
 from fairseq_align.errors import InputError
 from fairseq_align.runtime.devices import choose_device
 from fairseq_align.runtime.int8 import round_linear_layers
@@ -25,7 +32,6 @@ from fairseq_align.text.words import Pair
 
 logger = logging.getLogger(__name__)
 
-_MOST_CELLS = 250_000  # source words times target words; the classifier needs 2 kB for each
 _TEMPERATURE = 0.05
 _BATCH_TOKENS, _BATCH_CELLS, _WORDS_AT_ONCE = 800, 10_000, 3000
 
@@ -83,7 +89,7 @@ class Encoder:
 
     def join(
         self, pairs: Sequence[Pair], others: Iterator[Posteriors] | None
-    ) -> Iterator[Posteriors | LinkProbabilities]:
+    ) -> Iterator[LinkProbabilities]:
         """Yield the classifier's link probabilities for each pair.
 
         Args:
@@ -93,6 +99,10 @@ class Encoder:
         for run in _runs(pairs):
             yield from self._classified(self._sides(run), list(islice(given, len(run))))
 
+    def compare(self, source: Document, target: Document, shows_progress: bool) -> Comparison:
+        """Encode two documents, for aligning their sentences."""
+        return EncoderComparison(self.states, (source, target), shows_progress)
+
     @torch.no_grad()
     def _sides(self, pairs: Sequence[Pair]) -> list[tuple[Side, Side]]:
         sides = self.states([side.words for pair in pairs for side in pair])
@@ -101,16 +111,11 @@ class Encoder:
     @torch.no_grad()
     def _classified(
         self, pairs: list[tuple[Side, Side]], others: list[Floats | None]
-    ) -> list[Posteriors | LinkProbabilities]:
+    ) -> list[LinkProbabilities]:
         assert self._classifier
-        sizes = [len(source.words) * len(target.words) for source, target in pairs]
         areas = [max(len(side.words) for side in pair) ** 2 for pair in pairs]
-        found: dict[int, Posteriors | LinkProbabilities] = {}
+        found: dict[int, LinkProbabilities] = {}
         for batch in by_length(areas, _BATCH_CELLS):
-            if sizes[n := batch[0]] > _MOST_CELLS:
-                own, given = _softmaxes(*pairs[n]), others[n]
-                found[n] = Posteriors(own if given is None else (own + given) / 2)
-                continue
             seen = batched([features(*pairs[n], others[n]) for n in batch])
             chances = self._classifier(seen).sigmoid()
             if not self.knows_gold:

@@ -22,7 +22,6 @@ from fairseq_align.runtime.streaming import runs
 from fairseq_align.text.private_words import private_words
 from fairseq_align.text.words import Pair
 
-MAX_WORDS = 4096  # the time and the memory for a pair grow with the square of its length
 # A jump depends on three words: the one it leaves, the last one generated, and the one it leads to.
 LEFT, PREVIOUS, REACHED = range(3)
 _CELLS_AT_ONCE = 1_000_000
@@ -125,6 +124,14 @@ class Hmm:
         for own, i, j in zip(own_counts, *slices, strict=True):
             yield lexical_odds(tokens, i, j, table.keys, table.counts, own.copy()).mean(0)
 
+    def word_odds(self, sources: Sequence[str], targets: Sequence[str]) -> Floats:
+        """Return the `odds` of words that are no sentence pair, and so have no own counts."""
+        source, target = self._words([(sources, targets)])
+        tokens, table = (self._tokens(0, source), self._tokens(1, target)), self._table
+        i, j = slice(0, len(sources)), slice(0, len(targets))
+        no_counts = np.zeros((2, len(sources), len(targets)), np.float32)
+        return lexical_odds(tokens, i, j, table.keys, table.counts, no_counts).mean(0)
+
     def without_own_counts(self) -> "Hmm":
         """Return a copy that reads each pair as if that pair had not been in the training text.
 
@@ -177,6 +184,16 @@ class Hmm:
 
     def _factors(self, direction: int, role: int, rows: Integers) -> Floats:
         return jump_factors(self.kinds[direction, role], self._usual_kinds[direction], rows)
+
+    @cached_property
+    def likeliest_targets(self) -> Integers:
+        """``(rows,)``: the target row that each source row was linked to most, or else itself."""
+        sources, targets = np.divmod(self.pairs, 1 << 32)
+        counts, most = self.counts.min(1), np.zeros(len(self.hashes) + 1, np.float32)
+        np.maximum.at(most, sources, counts)
+        likeliest, is_best = np.arange(len(most)), counts == most[sources]
+        likeliest[sources[is_best]] = targets[is_best]
+        return likeliest
 
     @cached_property
     def _usual_kinds(self) -> Floats:

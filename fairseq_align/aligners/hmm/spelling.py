@@ -15,7 +15,7 @@ WordPair = tuple[Sequence[str], Sequence[str]]
 
 # The whole word, a suffix and two prefixes. The parts help with rare and unknown words.
 WORD_FEATURES = (slice(None), slice(-3, None), slice(3), slice(5))
-FORM, SUFFIX = 0, 1
+FORM, SUFFIX, LONG_PREFIX = 0, 1, 3
 _BIGRAM_BITS = 256
 COLUMNS = len(WORD_FEATURES) + _BIGRAM_BITS // 64
 

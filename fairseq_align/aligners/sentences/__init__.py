@@ -1,0 +1,1 @@
+"""Sentence alignment: finding which sentences of two documents translate each other."""
