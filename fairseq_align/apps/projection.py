@@ -78,7 +78,6 @@ def project_spans(alignment: Alignment, spans: Iterable[tuple[int, int, Any]]) -
             The label may be any object.
     """
     given = [_checked_span(span, alignment.source) for span in spans]
-    alignment = between_tokens(alignment)
     draft = Draft(*sentences_of(alignment), _rated(alignment))
     draft = split_for_spans(draft, (span[:2] for span in given))
     placer, pair = SpanPlacer(draft.links.confidences), PairText(draft.source, draft.target)

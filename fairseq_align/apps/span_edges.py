@@ -25,7 +25,14 @@ _QUOTE = regex.compile('["“”„«»]')
 # Marks that can translate each other: quotation marks, brackets, ends of sentences, and commas.
 _KINDS = regex.compile(r"([\p{Quotation_Mark}《》])|([\p{Ps}\p{Pe}])|([\p{STerm}…¿¡])|([,，、،])")
 _MOST_MARKS = 4  # that are added to an edge from outside the chosen words
-_SHORT_WORD = regex.compile(r"\p{Lu}?\p{Ll}{1,4}|\p{Hiragana}{1,2}")
+# Words that may be articles, prepositions or particles, such as "la", "は" and "को", or "eine".
+_SHORTEST_WORD = regex.compile(
+    rf"\p{{LC}}\p{{Ll}}{{0,2}}|\p{{Hiragana}}{{1,2}}|[\p{{Lo}}--[{UNSPACED}\p{{Hangul}}]]\p{{M}}*",
+    regex.VERSION1,
+)
+_SHORT_WORD = regex.compile(r"\p{LC}\p{Ll}{3,4}")
+_LEAST_RANK_IF_SHORTEST, _LEAST_RANK_IF_SHORT = 0.995, 0.9
+_VIETNAMESE = regex.compile("[ơư\u031b\u0309\u1ea2-\u1eb7\u1ebe-\u1ec9\u1ece-\u1ee3\u1ee6-\u1ef1]")
 _ELIDED_WORD = regex.compile(r"\p{Ll}{1,4}['’](?=\p{Lu})")  # as in "l'Europe"
 _SAME_WORD = regex.compile(rf"[\w--[{UNSPACED}]]{{2}}|\d[.,]\d|\X", regex.VERSION1)
 # A full stop ends no sentence after a short capitalized word ("Mr.") or a number (an ordinal).
@@ -51,6 +58,11 @@ class PairText:
             for side in (self.source, self.target)
         )
         return source, target
+
+    @cached_property
+    def has_spaced_syllables(self) -> bool:
+        """Whether the target is Vietnamese, where a word's length says nothing about its role."""
+        return bool(_VIETNAMESE.search(self.target.text))
 
     @cached_property
     def letters(self) -> list[Span | None]:
@@ -87,10 +99,20 @@ class Edges:
         neighbour = text[edge] if side else text[edge - 1]
         return 0 if neighbour.isspace() else _BETWEEN_LETTERS
 
-    def is_function_word(self, word: int) -> bool:
-        """Return whether a word is as short as an article, a preposition or a particle."""
-        letters = self._pair.letters[word]
-        return letters is not None and bool(_SHORT_WORD.fullmatch(self._target.text, *letters))
+    def is_function_word(self, word: int, rank: float) -> bool:
+        """Return whether a linked word seems to be an article, a preposition or a particle.
+
+        Args:
+            rank: its link's confidence, divided by that of its source word's best link.
+        """
+        text, letters = self._target.text, self._pair.letters[word]
+        if letters is None or self._pair.has_spaced_syllables:
+            return False
+        if text[letters[0]].isupper() and not _MARK_BEFORE.match(text, 0, letters[0]):
+            return False  # a part of a name
+        if _SHORTEST_WORD.fullmatch(text, *letters):
+            return rank < _LEAST_RANK_IF_SHORTEST
+        return rank < _LEAST_RANK_IF_SHORT and bool(_SHORT_WORD.fullmatch(text, *letters))
 
     def breaks_before(self, word: int) -> bool:
         """Return whether `word` begins a sentence, and the span must stay inside one sentence."""

@@ -20,11 +20,10 @@ from fairseq_align.text.words import Sentence, Span
 # The scores of a target word, which docs/spans.md describes. They began as the weights of a
 # log-linear model of answers, slots, entities and tags, and were then rounded and adjusted.
 _ANY_WORD, _CONFIDENCE, _RANK, _SHARE, _ELSEWHERE = -0.4, 2.0, 1.0, 1.5, -1.8
-_EDGE_CONFIDENCE, _FUNCTION_WORD_AT_EDGE = 2.5, -4.0
+_EDGE_CONFIDENCE, _FUNCTION_WORD_AT_EDGE = 2.5, -4.5
 _SOMEWHERE_ELSE = 3.0  # the score of all the places that no link points to, for the confidence
 _REACH = 8  # a span may have this many words before its first linked word, and after its last
 _PRIORITY_FACTOR = 3
-_NEARLY_BEST = 0.98
 _GAP = regex.compile(r"[^\p{L}\p{N}\p{M}]*")
 _LONGEST_GAP = 40
 
@@ -146,7 +145,7 @@ class SpanPlacer:
             inside += gain * (_PRIORITY_FACTOR if any(i in priority for i in ours) else 1)
             at_edge = _EDGE_CONFIDENCE * confidence
             # An aligner links an article that the source lacks to its noun. People leave it out.
-            if edges and rank < _NEARLY_BEST and edges.is_function_word(word):
+            if edges and edges.is_function_word(word, rank):
                 at_edge += _FUNCTION_WORD_AT_EDGE
         if edges is None:
             return _WordScores(inside, at_edge, at_edge, bool(ours))
