@@ -5,12 +5,15 @@ import io
 import json
 from unittest.mock import Mock
 
+import numpy as np
 import pytest
 from support.commands import cli
 from support.paths import ENGLISH, FORMAT_2_MODEL, FRENCH, HMM_MODEL, MODEL, lines
 
 import fairseq_align
 from fairseq_align.apps import batches
+from fairseq_align.apps.match_features import COVERAGES, ScoredSide, features
+from fairseq_align.apps.match_model import match_model
 from fairseq_align.runtime import streaming
 
 PAIRS = list(zip(lines(ENGLISH), lines(FRENCH), strict=True))
@@ -43,6 +46,16 @@ def test_omissions_and_additions_have_their_spans(check):
     assert [source[a:b] for a, b in omitted["source_unaligned"]] == ["sees a house"]
     assert [target[a:b] for a, b in added["target_unaligned"]] == ["voit une maison"]
     assert empty["score"] == 0
+
+
+def test_a_difference_that_is_too_small_for_a_flag_lowers_the_score():
+    def side(scores):
+        return ScoredSide("words " * 20, np.full(20, 5, np.float32), np.array(scores, np.float32))
+
+    whole, nearly = side([1] * 20), side([1] * 9 + [0] + [1] * 10)
+    assert features([(whole, nearly)])[0, COVERAGES] == pytest.approx([1, 0.95])
+    (best, _), (lower, _) = match_model(True).judge([(whole, whole), (whole, nearly)])
+    assert 0.5 < lower < best - 0.02
 
 
 def test_a_wrong_one_word_pair_scores_low(check):

@@ -42,7 +42,7 @@ from fairseq_align.text.words import MAX_WORDS, NO_WORDS, Sentence, Span, is_hug
 logger = logging.getLogger(__name__)
 
 _LARGEST_SHIFT = 2  # in lines
-_LEAST_SHIFTED_SCORE = 0.65  # of a side with its partner on another line
+_LEAST_SHIFTED_SCORE = 0.58  # of a side with its partner on another line
 # Without one of these characters, plain text has no placeholder and no plural.
 _SYNTAX = re.compile(r"[%{|&]")
 

@@ -31,6 +31,7 @@ _LETTERS = [
 ]
 _HEAVIEST_WORD = 6  # in letters; good translations often leave out words shorter than this
 _LONG_WORD = 4  # in letters
+COVERAGES = [2, 17]  # the indices of two features
 _LEAST_WEIGHT = 0.001  # of punctuation and placeholders, so that no side has a weight of 0
 _TRANSLATED = 0.4  # a word with a lower score adds to an untranslated stretch
 _SENTENCE_END = regex.compile(r"""(?r)[\p{Sentence_Terminal};:：·…][\p{Pe}\p{Pf}\p{Pi}"'\s]*""")
@@ -101,7 +102,8 @@ def scored_sides(
 def features(pairs: Sequence[tuple[ScoredSide, ScoredSide]]) -> Doubles:
     """Return ``(pairs, features)`` for `MatchModel`. Each side of a pair must have a word.
 
-    The first feature is the log of the source's length.
+    The first feature is the log of the source's length, and those at `COVERAGES` are the
+    translated share of each side.
     """
     sources, targets = (_side_features([pair[side] for pair in pairs]) for side in (0, 1))
     ends_differ = [_last_mark(source.text) != _last_mark(target.text) for source, target in pairs]

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fairseq_align.aligners.interface import Floats
-from fairseq_align.apps.checking import ADDITION, MISMATCH, OMISSION
-from fairseq_align.apps.match_features import Doubles, ScoredSide, features
+from fairseq_align.apps.checking import ADDITION, FLAGGED_BELOW, MISMATCH, OMISSION
+from fairseq_align.apps.match_features import COVERAGES, Doubles, ScoredSide, features
 
 FITTED = Path(__file__).with_name("match_models.json")  # scripts/fit_check.py writes it
 FAULTS = OMISSION, ADDITION, MISMATCH
@@ -45,6 +45,9 @@ class MatchModel(NamedTuple):
         logits = self.logits(inputs := features(pairs))
         excess = np.logaddexp.reduce(logits, 1) - np.interp(inputs[:, 0], LENGTHS, self.limits)
         scores = 1 / (1 + np.exp(excess / _TEMPERATURE))
+        # The network knows only large faults, so it cannot rank the pairs that have none.
+        margins = (scores - FLAGGED_BELOW).clip(min=0)
+        scores -= margins * (1 - inputs[:, COVERAGES].min(1))
         return list(zip(scores.tolist(), np.take(FAULTS, logits.argmax(1)).tolist(), strict=True))
 
 
