@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from fairseq_align.apps.scoring import score, symmetrize
     from fairseq_align.apps.term_extraction import Term, term_list
     from fairseq_align.errors import InputError, UsageError
+    from fairseq_align.formats.sentence_groups import SentenceGroup, write_sentence_groups
     from fairseq_align.formats.text_files import read_pairs
     from fairseq_align.links.link import Link
     from fairseq_align.links.score import Score
@@ -47,6 +48,7 @@ __all__ = [
     "ProjectedSpan",
     "Projection",
     "Score",
+    "SentenceGroup",
     "SpanProjection",
     "Term",
     "Translation",
@@ -65,6 +67,7 @@ __all__ = [
     "symmetrize",
     "term_list",
     "train",
+    "write_sentence_groups",
     "write_view",
 ]
 
@@ -80,6 +83,7 @@ _MODULES = {
     "ProjectedSpan": "apps.projection",
     "Projection": "apps.projection",
     "Score": "links.score",
+    "SentenceGroup": "formats.sentence_groups",
     "SpanProjection": "apps.projection",
     "Term": "apps.term_extraction",
     "Translation": "text.results",
@@ -98,6 +102,7 @@ _MODULES = {
     "symmetrize": "apps.scoring",
     "term_list": "apps.term_extraction",
     "train": "training.api",
+    "write_sentence_groups": "formats.sentence_groups",
     "write_view": "view.output",
 }
 

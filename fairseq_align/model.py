@@ -17,10 +17,12 @@ from fairseq_align.aligners.ensemble import Ensemble
 from fairseq_align.aligners.symmetrization import Symmetrization
 from fairseq_align.apps.aligning import AlignmentJob, AlignOptions, Direction
 from fairseq_align.apps.batches import TextExaminer
+from fairseq_align.apps.documents import DocumentInput, align_sentences
 from fairseq_align.apps.inputs import PairInput, Pairs, link_file
 from fairseq_align.apps.translating import TranslateOptions
 from fairseq_align.errors import InputError, UsageError
 from fairseq_align.files.writing import atomically, require_vacant
+from fairseq_align.formats.sentence_groups import SentenceGroup
 from fairseq_align.formats.text_files import TextFiles
 from fairseq_align.links.choice import HeadChoice
 from fairseq_align.links.confidence import DEFAULT_THRESHOLD
@@ -155,6 +157,24 @@ class Model:
             possible: write the less sure links as ``1p2``.
         """
         return self._job(pairs, AlignOptions(**options)).pharaoh_lines(possible)
+
+    def align_sentences(
+        self,
+        source: DocumentInput,
+        target: DocumentInput,
+        *,
+        split: bool | None = None,
+        languages: tuple[str, str] | None = None,
+    ) -> list[SentenceGroup]:
+        """Pair the sentences of two documents. Each sentence is in one group, in its own order.
+
+        Args:
+            source, target: each is a text as one string, a `pathlib.Path`, or a list of sentences.
+            split: True finds the sentences in running text, and False takes each line as one
+                sentence. By default, each text or file shows which it needs.
+            languages: the codes of their languages, which help to recognize abbreviations.
+        """
+        return align_sentences(self._examiner(None), (source, target), split, languages)
 
     def check(
         self,

@@ -17,6 +17,7 @@ from fairseq_align.runtime.version import version
 COMMANDS = {
     "train": "train a word alignment model on parallel text",
     "align": "align the words of sentence pairs with a model",
+    "align-sentences": "pair the sentences of a document with those of its translation",
     "translate": "translate, and align each translation with its source",
     "check": "score each pair, and flag omissions, additions and other bad translations",
     "prepare": "make a data folder for fairseq-train",
@@ -52,7 +53,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         gc.set_threshold(50_000)
         atexit.register(_skip_last_collection)
     argv = list(sys.argv[1:] if argv is None else argv)
-    listing = "\n".join(f"  {name:<12}{summary}" for name, summary in COMMANDS.items())
+    listing = "\n".join(f"  {name:<17}{summary}" for name, summary in COMMANDS.items())
     top = ArgumentParser(
         "fairseq-align",
         usage=f"%(prog)s COMMAND [--help] ...\n\n{listing}\n",
@@ -66,7 +67,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     top.add_argument("command", choices=COMMANDS, metavar="COMMAND", help="one of those above")
     name = top.parse_args(argv[:1]).command
 
-    command = import_module(f"fairseq_align.cli.{name}")
+    command = import_module(f"fairseq_align.cli.{name.replace('-', '_')}")
     summary = COMMANDS[name]
     parser = ArgumentParser(
         f"fairseq-align {name}",

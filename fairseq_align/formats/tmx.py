@@ -1,10 +1,12 @@
 """TMX translation memories, whose units may each have any languages."""
 
 from collections.abc import Iterable, Iterator
+from xml.sax.saxutils import escape, quoteattr
 
 from fairseq_align.errors import UsageError
 from fairseq_align.formats import xml
 from fairseq_align.formats.interface import Adapter, Languages
+from fairseq_align.runtime.version import version
 from fairseq_align.text.languages import tag, varieties
 from fairseq_align.text.markup import XML
 from fairseq_align.text.units import Unit
@@ -80,6 +82,25 @@ class Tmx(Adapter):
                 )
             sides.append(variants[codes[0]] if codes else None)
         return sides
+
+
+def new_memory(pairs: Iterable[tuple[str, str, float]], languages: Languages) -> Iterator[str]:
+    """Yield the lines of a TMX 1.4 file, from each unit's plain source, target and score."""
+    codes = [quoteattr(xml.legal(code).replace("_", "-")) for code in languages]
+    yield '<?xml version="1.0" encoding="UTF-8"?>'
+    yield '<tmx version="1.4">'
+    yield (
+        f'  <header creationtool="{_OUR_ID}" creationtoolversion="{version()}" segtype="sentence" '
+        f'o-tmf="{_OUR_ID}" adminlang="en" srclang={codes[0]} datatype="plaintext"/>'
+    )
+    yield "  <body>"
+    for source, target, score in pairs:
+        yield f'    <tu>\n      <prop type="x-score">{score}</prop>'
+        for code, text in zip(codes, (source, target), strict=True):
+            if text:
+                yield f"      <tuv xml:lang={code}><seg>{escape(xml.legal(text))}</seg></tuv>"
+        yield "    </tu>"
+    yield "  </body>\n</tmx>"
 
 
 def _is_by_machine(side: xml.Node, unit: xml.Node) -> bool:

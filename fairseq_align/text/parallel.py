@@ -1,7 +1,8 @@
-"""Reading parallel text: two files, or one of ``source ||| target`` lines or tab-separated ones."""
+"""Reading parallel text: two files, or one whose lines are ``source ||| target``, TSV or JSON."""
 
 import hashlib
 import io
+import json
 import logging
 import re
 from collections.abc import Iterable, Iterator
@@ -10,8 +11,10 @@ from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from tempfile import TemporaryFile
 
+from fairseq_align.errors import InputError
 from fairseq_align.files.reading import TextFile, in_step, is_blank
 from fairseq_align.files.scratch import Rereader, writing_scratch
+from fairseq_align.files.tables import require_width, sentence_rows
 from fairseq_align.text.splitting import SAMPLE_LINES, Splitting
 from fairseq_align.text.words import (
     LONGEST_TEXT,
@@ -23,6 +26,7 @@ from fairseq_align.text.words import (
 
 logger = logging.getLogger(__name__)
 
+SCORED_HEADER = "source", "target", "score"  # of the table that `align-sentences` writes
 _LONGEST_SAMPLE = 2000  # characters
 _WPT_SENTENCE = re.compile(r"<s snum=\d+> ?(.*?) *</s>[ \t]*")
 
@@ -60,9 +64,8 @@ class ParallelText:
 
     def __iter__(self) -> Iterator[tuple[str, str]]:
         if self.target is None:
-            return self._columns()
-        names = (self.source, self.target)
-        return in_step(sentences(self.source), sentences(self.target), names, (is_blank, is_blank))
+            return _from_one_file(self.source)
+        return _line_by_line(self.source, self.target)
 
     def count(self) -> int | None:
         """Count the pairs, which also finds faults before any work. A stream has no count."""
@@ -78,22 +81,82 @@ class ParallelText:
         """Yield the number of words on each side of each pair."""
         return ((most_words(source), most_words(target)) for source, target in self.sentences())
 
-    def _columns(self) -> Iterator[tuple[str, str]]:
-        separator = None
-        for number, line in enumerate(self.source, 1):
-            if is_blank(line):
-                yield "", ""
-                continue
-            separator = separator or ("|||" if "|||" in line else "\t")
-            sides = [side.strip(" \t") for side in line.split(separator)]
-            if len(sides) < 2 or any(sides[2:]):
-                raise self.source.error(
-                    number,
-                    "expected one '|||' or one tab between source and target, but found "
-                    f"{len(sides) - 1}. Correct it, give two files, or name a table's columns "
-                    "with --languages",
-                )
-            yield sides[0], sides[1]
+
+def _line_by_line(source: TextFile, target: TextFile) -> Iterator[tuple[str, str]]:
+    names = source, target
+    try:
+        yield from in_step(sentences(source), sentences(target), names, (is_blank, is_blank))
+    except InputError as error:
+        if not str(error).startswith(f"{source} has "):  # it is not about the numbers of lines
+            raise
+        raise InputError(
+            f"{error}. If these are whole documents, pair their sentences first with "
+            "`fairseq-align align-sentences`"
+        ) from None
+
+
+def _from_one_file(file: TextFile) -> Iterator[tuple[str, str]]:
+    """Yield the pairs of a file or a pipe, whose first line shows its format."""
+    lines = iter(file)
+    for first in islice(lines, 1):
+        begun = _Begun(file.path, lines=chain([first], lines))
+        if first == "\t".join(SCORED_HEADER):
+            yield from _scored_pairs(begun)
+        elif _json_pair(first):
+            yield from _json_pairs(begun)
+        else:
+            yield from _columns(begun)
+
+
+def _columns(file: TextFile) -> Iterator[tuple[str, str]]:
+    separator = None
+    for number, line in enumerate(file, 1):
+        if is_blank(line):
+            yield "", ""
+            continue
+        separator = separator or ("|||" if "|||" in line else "\t")
+        sides = [side.strip(" \t") for side in line.split(separator)]
+        if len(sides) < 2 or any(sides[2:]):
+            raise file.error(
+                number,
+                "expected one '|||' or one tab between source and target, but found "
+                f"{len(sides) - 1}. Correct it, give two files, or name a table's columns "
+                "with --languages",
+            )
+        yield sides[0], sides[1]
+
+
+@dataclass(frozen=True)
+class _Begun(TextFile):
+    """A file that is being read already. A pipe cannot be opened a second time."""
+
+    lines: Iterable[str] = ()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.lines)
+
+
+def _scored_pairs(file: TextFile) -> Iterator[tuple[str, str]]:
+    for row in islice(sentence_rows(file), 1, None):
+        require_width(file, row, len(SCORED_HEADER))
+        source, target, *_ = *row[1], "", ""
+        yield source, target
+
+
+def _json_pairs(file: TextFile) -> Iterator[tuple[str, str]]:
+    for number, line in enumerate(file, 1):
+        pair = ("", "") if is_blank(line) else _json_pair(line)
+        if pair is None:
+            raise file.error(number, 'expected JSON with the strings "source" and "target"')
+        yield pair
+
+
+def _json_pair(line: str) -> tuple[str, str] | None:
+    try:
+        record = json.loads(line)
+        return without_surrogates(record["source"]), without_surrogates(record["target"])
+    except (ValueError, KeyError, TypeError, RecursionError):
+        return None
 
 
 @dataclass(frozen=True)

@@ -17,9 +17,9 @@ LARGEST_GROUP = 6  # sentences on one side
 CHANCE_SCORE = 0.5  # of a group whose words say nothing for it and nothing against it
 
 _TRANSLATED_SHARE = 0.5  # of a group's words; the others are there by chance
-_MERGE_COST, _GAP_COST, _OMISSION_COST = 2.0, 6.0, 1.0
+_MERGE_COST, _GAP_COST, _OMISSION_COST = 2.0, 6.0, 2.0
 # Lengths in characters differ as in Gale and Church (1993), but large differences are less rare.
-_LENGTH_WEIGHT, _LENGTH_VARIANCE = 10.0, 12.0
+_LENGTH_WEIGHT, _LENGTH_VARIANCE = 8.0, 12.0
 # A word's affinity by chance is measured with a sample of the other document. Imagined unrelated
 # words are added to that, because a short document has little else than the word's translation.
 _SAMPLE_WORDS, _IMAGINED_WORDS = 2000, 100
@@ -96,7 +96,7 @@ class DocumentPair:
             affinities = comparison.affinities(sources, targets)
             odds[0].append(affinities / chances[0][sources, None])
             odds[1].append(affinities.T / chances[1][targets, None])
-        return [np.mean(side, 0).clip(max=_SAMPLE_WORDS) for side in odds]
+        return [np.mean(side, 0) for side in odds]
 
     def _words(self, side: int, sentences: Integers) -> Integers:
         starts, sizes = self._starts[side][sentences], self._sizes[side][sentences]

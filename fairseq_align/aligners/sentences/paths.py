@@ -11,7 +11,7 @@ import numpy as np
 from fairseq_align.aligners.compiling import compiled
 from fairseq_align.aligners.interface import Floats, Integers
 
-_MARGIN = 5  # how many rows and columns a band reaches beyond the path that it surrounds
+_MARGIN = 4  # how many rows and columns a band reaches beyond the path that it surrounds
 _SEARCHED_WHOLE = 40  # a grid with a side this short needs no band
 _IMPOSSIBLE = -1e30
 
@@ -28,7 +28,8 @@ class Band(NamedTuple):
         row = np.arange(rows + 1)
         before = (path[:, 0].searchsorted(row - _MARGIN) - 1).clip(min=0)
         after = path[:, 0].searchsorted(row + _MARGIN, "right").clip(max=len(path) - 1)
-        return cls(path[before, 1], path[after, 1].clip(max=columns) + 1)
+        first, last = path[before, 1] - _MARGIN, path[after, 1] + _MARGIN
+        return cls(first.clip(0, columns), last.clip(0, columns) + 1)
 
     def cells(self) -> tuple[Integers, Integers]:
         """Return the row and the column of each cell, row by row."""
