@@ -107,7 +107,7 @@ def align(source: Embedded, target: Embedded, settings: Settings) -> list[Group]
         for j in range(max(left - settings.window, 0), min(right + settings.window, columns) + 1)
     }
     runs = product(range(1, _LONGEST_RUN + 1), repeat=2)
-    shapes = [(0, 1), (1, 0), *(run for run in runs if sum(run) <= settings.largest_group)]
+    shapes = [(0, 1), (1, 0), *((a, b) for a, b in runs if a + b <= settings.largest_group)]
     path = _best_path(sorted(cells), shapes, score)
     return [(tuple(range(i, k)), tuple(range(j, m))) for (i, j), (k, m) in pairwise(path)]
 

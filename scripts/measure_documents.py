@@ -37,14 +37,14 @@ def measure_gold(args: argparse.Namespace) -> None:
         for suffix in ("de", "fr", "defr")
     )
     sides = (map(literal_eval, line.split(":")) for line in lines)
-    gold = [(tuple(ours), tuple(theirs)) for ours, theirs in sides]
+    gold = [(tuple(rows), tuple(columns)) for rows, columns in sides]
     print(f"ours: strict F1 {strict_f1(our_groups('labse', source, target), gold):.3f}")
     args.cache.mkdir(exist_ok=True)
-    embedded = [
+    ours, theirs = [
         bertalign.embed([line.strip() for line in side], args.cache) for side in (source, target)
     ]
     scores = {
-        settings: strict_f1(bertalign.align(*embedded, settings), gold)
+        settings: strict_f1(bertalign.align(ours, theirs, settings), gold)
         for settings in bertalign.settings_to_try()
     }
     for settings in (bertalign.Settings(), max(scores, key=scores.__getitem__)):

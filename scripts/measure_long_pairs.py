@@ -31,17 +31,16 @@ def links_of(
     joined: Sequence[tuple[list[int], list[int]]],
 ) -> Links:
     """Align pairs whose two sides are made of the sentences with the numbers in `joined`."""
-    places = [
-        [
-            [(n, at) for n in numbers for at, word in enumerate(gold[n][side].words) if form(word)]
-            for side, numbers in enumerate(pair)
-        ]
-        for pair in joined
-    ]
-    texts = [
-        tuple([form(gold[n][side].words[at]) for n, at in pair[side]] for side in (0, 1))
-        for pair in places
-    ]
+    words = [(pair.source.words, pair.target.words) for pair in gold]
+
+    def tokens(numbers: list[int], side: int) -> list[Token]:
+        return [(n, at) for n in numbers for at, word in enumerate(words[n][side]) if form(word)]
+
+    def text(places: list[Token], side: int) -> list[str]:
+        return [form(words[n][side][at]) for n, at in places]
+
+    places = [(tokens(source, 0), tokens(target, 1)) for source, target in joined]
+    texts = [(text(source, 0), text(target, 1)) for source, target in places]
     found = zip(places, model.align_all(texts), strict=True)
     return {(source[i], target[j]) for (source, target), pair in found for i, j in pair.links}
 

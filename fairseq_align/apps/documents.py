@@ -64,8 +64,8 @@ def align_sentences(
             _require_few_sentences_a_line(document)
     sentences = list(map(_sentences, documents, codes))
     names = [document.name for document in documents]
-    texts = ((text for text, _ in side if text) for side in sentences)
-    sample: list[TextPair] = list(islice(zip_longest(*texts, fillvalue=""), SAMPLE_LINES))
+    ours, theirs = ((text for text, _ in side if text) for side in sentences)
+    sample: list[TextPair] = list(islice(zip_longest(ours, theirs, fillvalue=""), SAMPLE_LINES))
     reading = examiner.examine(sample, names, languages)
     tokens = [_tokens(sentences[side], names[side], reading.splitting, side) for side in (0, 1)]
 
@@ -78,10 +78,10 @@ def align_sentences(
     numbers = [list(side) for side in tokens]
     results = []
     for group, score in scored:
-        ours, theirs = ([numbers[side][n] for n in group[side]] for side in (0, 1))
-        source_text = joined([sentences[0][n].text for n in ours])
-        target_text = joined([sentences[1][n].text for n in theirs])
-        results.append(SentenceGroup(source_text, target_text, ours, theirs, round(score, 4)))
+        rows, columns = ([numbers[side][n] for n in group[side]] for side in (0, 1))
+        source_text = joined([sentences[0][n].text for n in rows])
+        target_text = joined([sentences[1][n].text for n in columns])
+        results.append(SentenceGroup(source_text, target_text, rows, columns, round(score, 4)))
     return results
 
 

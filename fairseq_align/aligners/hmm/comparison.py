@@ -21,12 +21,18 @@ class HmmComparison:
 
     def __init__(self, hmm: "Hmm", source: Document, target: Document) -> None:
         self._hmm, self._documents = hmm, (source, target)
-        self._words = [np.array(list(chain(*side)), object) for side in self._documents]
+        # Each document's different words, and for each of its tokens an index into those.
+        words = (np.array(list(chain(*side)), object) for side in self._documents)
+        self._vocabularies, self._tokens = zip(
+            *(np.unique(side, return_inverse=True) for side in words), strict=True
+        )
 
     def affinities(self, sources: Integers, targets: Integers) -> Floats:
         """Return ``(sources, targets)``: how much more often than by chance they were linked."""
-        source, target = self._words
-        return self._hmm.word_odds(source[sources].tolist(), target[targets].tolist())
+        ours, rows = np.unique(self._tokens[0][sources], return_inverse=True)
+        theirs, columns = np.unique(self._tokens[1][targets], return_inverse=True)
+        odds = self._hmm.word_odds(self._vocabularies[0][ours], self._vocabularies[1][theirs])
+        return odds[rows][:, columns]
 
     def sentence_vectors(self, side: int) -> Floats:
         """Return ``(sentences, dim)``: hashed bags of target words, in which rare words count most.
@@ -34,7 +40,7 @@ class HmmComparison:
         A source word stands for its likeliest translation, or for itself if it is unknown.
         """
         hmm, document = self._hmm, self._documents[side]
-        hashes = spell(self._words[side])[:, LONG_PREFIX].copy()
+        hashes = spell(self._vocabularies[side])[self._tokens[side], LONG_PREFIX]
         if side == 0:
             rows = find_rows(hmm.hashes, hashes)
             is_known = rows < len(hmm.hashes)

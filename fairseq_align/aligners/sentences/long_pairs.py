@@ -17,7 +17,7 @@ from fairseq_align.links.link import Link, PairLinks
 from fairseq_align.text.punctuation import is_punctuation
 from fairseq_align.text.sentence_breaks import breaks_in_any_text
 from fairseq_align.text.tokens import Tokens
-from fairseq_align.text.words import Pair, Sentence
+from fairseq_align.text.words import Pair, Sentence, Span
 
 _USUAL_SENTENCE, _LONGEST_SENTENCE = 64, 120  # tokens
 _PIECE = 16  # a sentence over the usual length is compared in pieces of about this length
@@ -60,7 +60,8 @@ def split_pair(pair: Pair, compare: Callable[[Document, Document], DocumentPair]
         [side.words[piece.tokens.start : piece.tokens.stop] for piece in own]
         for side, own in zip(pair, pieces, strict=True)
     )
-    documents, parts = compare(source, target), []
+    documents = compare(source, target)
+    parts: list[Part] = []
     unmatched = Group(list(range(len(source))), list(range(len(target))))
     while all(unmatched):  # a further round finds the sentences that the translation has moved
         groups = list(_whole_sentences(documents.groups(unmatched), pieces))
@@ -162,7 +163,8 @@ def _excerpt(side: Sentence, indices: list[int]) -> Sentence:
     spans = [side.spans[n] for n in indices]
     if not isinstance(side, Tokens):
         return Sentence(side.text, spans)
-    words, word_of = [], []
+    words: list[Span] = []
+    word_of: list[int] = []
     for _, of_word in groupby(indices, side.word_of.__getitem__):
         own = [side.spans[n] for n in of_word]
         word_of += [len(words)] * len(own)
