@@ -47,8 +47,8 @@ def captions(args: Namespace) -> Path:
 
 def projecting_models(args: Namespace) -> dict[str, list[str | Path]]:
     """Return the arguments that `project` gets as its model, by a name for each choice."""
-    hmm = captions(args)
-    return {"labse": ["labse"], "hmm": [hmm], "hmm+encoder": [hmm, "--encoder"]}
+    hmm: list[str | Path] = [captions(args), "--no-language-check"]  # it also gets Hungarian
+    return {"labse": ["labse"], "hmm": hmm, "hmm+encoder": [*hmm, "--encoder"]}
 
 
 def has_tag_inside(line: str) -> bool:
