@@ -244,12 +244,16 @@ def test_a_checkpoint_with_the_meters_of_an_old_fairseq_loads(tmp_path):
     assert len(cli("align", old, ENGLISH, FRENCH, "--data", DATA).lines) == 20
 
 
-def test_a_checkpoint_read_backwards_gets_a_warning():
-    def warning(*text):
-        return cli("align", CHECKPOINT, *text, "--direction reverse --data", DATA).err
+def test_a_checkpoint_is_never_read_backwards():
+    def links(*arguments):
+        result = cli("align", CHECKPOINT, *arguments, "--format jsonl --data", DATA)
+        assert result.status == 0, result.err
+        return [{tuple(link) for link in json.loads(line)["links"]} for line in result.lines]
 
-    assert f"nonsense unless {ENGLISH} is fr" in warning(ENGLISH, FRENCH)
-    assert "nonsense" not in warning(FRENCH, ENGLISH)
+    right = links(ENGLISH, FRENCH)
+    assert any(right) and links(ENGLISH, FRENCH, "--direction reverse") == right
+    flipped = [{(j, i) for i, j in pair} for pair in right]
+    assert links(FRENCH, ENGLISH, "--direction reverse") == links(FRENCH, ENGLISH) == flipped
 
 
 def test_translate_refuses_a_network_that_never_learned(tmp_path):

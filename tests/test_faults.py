@@ -1,5 +1,6 @@
 """Kills, full disks, closed pipes and files that are not what they should be."""
 
+import os
 import resource
 import shutil
 import signal
@@ -17,7 +18,7 @@ BRIEF += " --validate-interval-updates 10"
 
 
 def stopped(command, at, how=signal.SIGKILL):
-    """Send a signal as soon as the command reports `at`. Give its status and its last words."""
+    """Send a signal as soon as the command reports `at`. Return its status and its last output."""
     with subprocess.Popen(
         [program("fairseq-align"), *words(command)],
         stderr=subprocess.PIPE,
@@ -35,7 +36,8 @@ def with_room_for(size):
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)  # so that a write fails, as on a full disk
         resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
 
-    return {"preexec_fn": limit}
+    # Python does not notice a short write of bytecode, and the cut file would break later tests.
+    return {"preexec_fn": limit, "env": os.environ | {"PYTHONDONTWRITEBYTECODE": "1"}}
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +47,7 @@ def survivor(tmp_path_factory):
     command = "train", *TEXT, "--out", model, BRIEF
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("TMPDIR", str(model.parent))  # a killed process cannot tidy up
-        for step in ("Labelling", "Learning subwords", "Training"):
+        for step in ("Training the HMM", "Learning subwords", "Training en-fr"):
             stopped(command, step)
             assert not model.exists()
         interrupted = stopped(command, "update 10", signal.SIGINT)

@@ -34,7 +34,7 @@ def test_prepare_takes_ibm4_labels_or_none(tmp_path):
 def test_a_file_of_labels_may_have_a_methods_name(tmp_path, write, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write("none", GOLD.read_bytes())
-    cli("prepare", ENGLISH, FRENCH, "--labels none --out data")
+    cli("prepare", ENGLISH, FRENCH, "--labels ./none --out data")
     assert (tmp_path / "data/train.align.en-fr.idx").exists()
 
 

@@ -134,7 +134,7 @@ PIP = '"/my env/python" -m pip install'
     [
         ("fairseq", f'{PIP} "pip<24.1" && {PIP} "fairseq==0.12.2" .*"torchaudio<=2.11.0"'),
         ("torch", f'{PIP} "pip<24.1" && {PIP} "fairseq==0.12.2" .*"torch<.*'),
-        ("transformers", f'{PIP} transformers "peft>=.*" safetensors "torch<[^ ]*"'),
+        ("transformers", f'{PIP} transformers .*"peft>=.*" "safetensors>=.*" "torch<[^ ]*"'),
         ("sil-thot", f"{PIP} sil-thot"),
         ("unknown", f"{PIP} unknown"),
     ],

@@ -68,6 +68,7 @@ def test_a_translator_is_taught_to_align(run, tmp_path):
 
 
 def test_the_recurrent_recipe_plots_bleu_by_length(run, tmp_path):
-    done = run("recurrent.sh", "de en -- --max-update 1 --encoder-hidden-size 8")
+    quick = "--max-update 20 --warmup-updates 2 --lr 3e-2 --max-tokens 200 --encoder-hidden-size 8"
+    done = run("recurrent.sh", f"de en -- {quick}")
     assert "| no attention (bottleneck) |" in done.stdout, done.stderr
     assert (tmp_path / "recurrent/bleu.svg").exists()

@@ -94,6 +94,7 @@ def answer(client):
     os.environ.update(environment)
     os.chdir(folder)
     resource.setrlimit(resource.RLIMIT_FSIZE, limit)
+    sys.dont_write_bytecode = bool(environment.get("PYTHONDONTWRITEBYTECODE"))
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     signal.signal(signal.SIGINT, signal.default_int_handler)
     sys.stdout.reconfigure(line_buffering=True)
