@@ -4,6 +4,7 @@ DATA holds the folders hansards-enfr, multi30k-ende and markup-tags. WORK keeps 
 runs. Times are CPU seconds, so run it with OMP_NUM_THREADS=1.
 """
 
+import logging
 import re
 import time
 from argparse import ArgumentParser, Namespace
@@ -118,11 +119,11 @@ def bleu(args: Namespace) -> None:
 
 
 def markup(args: Namespace) -> None:
-    """Translate with no training. In 100 of the lines, placeholders stand for the numbers."""
+    """Translate with no training. Placeholders replace the numbers of up to 100 lines."""
     data = args.data / "markup-tags"
     english, german = (text_of(data / f"dev-glossary.{side}")[:100] for side in ("en", "de"))
     tagged = [text for text in text_of(data / "dev-eurlex.en") if TAG.search(text)]
-    numbered = [text for text in tagged[100:] if re.search(r" \d+ ", TAG.sub("", text))][:100]
+    numbered = [text for text in tagged if re.search(r" \d+ ", text)][:100]
     codes = "%s", "{name}", "%(count)d", "{0}"
     filled = [
         re.sub(r"(?<= )\d+(?= )", codes[n % len(codes)], text) for n, text in enumerate(numbered)
@@ -133,7 +134,7 @@ def markup(args: Namespace) -> None:
         terms = {term.lower(): theirs[n] for n, term in TERM.findall(source) if n in theirs} | terms
 
     model = fairseq_align.load(f"hf:{TRANSLATOR}", languages=("en", "de"))
-    plain = tagged[:100] + filled
+    plain = [*filled, *(text for text in tagged if text not in numbered)][:200]
     found = model.translate(plain, markup=True) + model.translate(english, markup=True, terms=terms)
     save(args.work / "markup.jsonl", (result.to_json() for result in found))
     wanted: Counter[str] = Counter()
@@ -165,6 +166,7 @@ def main() -> None:
     parser.add_argument("--steps", nargs="+", choices=steps, default=list(steps))
     parser.add_argument("--splits", nargs="+", choices=["dev", "test"], default=["dev", "test"])
     args = parser.parse_args()
+    logging.root.setLevel(logging.WARNING)  # importing fairseq has lowered it
     args.work.mkdir(parents=True, exist_ok=True)
     for name in args.steps:
         steps[name](args)
