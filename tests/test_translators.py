@@ -161,6 +161,16 @@ def test_characters_that_the_tokenizer_lacks_are_kept(family, loaded):
     assert [found.text[a:b] for a, b in found.target_offsets] == found.target_words
 
 
+def test_the_translator_never_sees_the_words_inside_a_placeholder(loaded, monkeypatch):
+    def backwards(self, texts, beam):
+        assert texts == ["the {1} sees {0} at {2} now"]
+        return [["{2} et {0} voit { 1 }"]]
+
+    monkeypatch.setattr(HfSearch, "translations", backwards)
+    found = loaded("t5").translate("the %(cat)s sees {0} at https://example.org/dog now")
+    assert found.text == "https://example.org/dog et {0} voit %(cat)s"
+
+
 def test_a_curly_apostrophe_that_the_tokenizer_lacks_is_read_as_a_plain_one(loaded):
     curly, plain = loaded("t5").translate(["the cat’s dog", "the cat's dog"])
     assert curly.text == plain.text

@@ -17,6 +17,7 @@ from fairseq_align.apps.glossary import Glossary, occurrences, read_glossary
 from fairseq_align.apps.passages import Passage, Settings, SourceSentence
 from fairseq_align.apps.requests import Request
 from fairseq_align.apps.spans import words_in
+from fairseq_align.apps.stand_ins import StandIns
 from fairseq_align.apps.translating import TranslateOptions
 from fairseq_align.errors import InputError, UsageError
 from fairseq_align.files.progress import progress
@@ -231,7 +232,7 @@ class Translator:
         numbered = enumerate(batch.items, batch.first_line)
         requests = [self._request(item, name, line, settings) for line, item in numbered]
         jobs = [job for request in requests for job in self._jobs(request)]
-        beams = self._search([job.given for job in jobs])
+        beams = self._search(jobs)
         targets = [
             splitting.split(self._choose(job, beam), 1)
             for job, beam in zip(jobs, beams, strict=True)
@@ -268,13 +269,14 @@ class Translator:
             jobs.append(_Job(request, passage, sentence, given))
         return jobs
 
-    def _search(self, sentences: list[Sentence]) -> list[list[str]]:
+    def _search(self, jobs: list[_Job]) -> list[list[str]]:
         """Return each sentence's usable translations, best first."""
         if self._pretrained:
-            texts = [sentence.text for sentence in sentences]
-            return self._pretrained.translations(texts, self.options.beam)
+            shown = [StandIns(job.sentence) for job in jobs]
+            found = self._pretrained.translations([each.text for each in shown], self.options.beam)
+            return [list(map(s.restored, texts)) for s, texts in zip(shown, found, strict=True)]
         networks, width = self._networks, self.options.beam or _BEAM
-        sources = list(map(networks.pieces, sentences))
+        sources = [networks.pieces(job.given) for job in jobs]
         if exported := networks.searches.get(self._direction):
             beams = exported.best_translations(sources, width)
         else:
