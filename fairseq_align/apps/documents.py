@@ -30,8 +30,8 @@ logger = logging.getLogger(__name__)
 DocumentInput = str | os.PathLike[str] | TextFile | Iterable[str]
 
 _MOST_TOKENS = 1000  # in a sentence; the memory for comparing sentences grows with their square
-# Unrelated sentences score under 0.5, and so do translations that the model cannot read.
-_CONVINCING_SCORE, _LEAST_CONVINCING_SHARE = 0.55, 0.25
+# Unrelated sentences score up to about 0.5, and so do translations that the model cannot read.
+_CONVINCING_SCORE, _LEAST_CONVINCING_SHARE = 0.52, 0.25
 
 
 class _Document(NamedTuple):
