@@ -172,9 +172,15 @@ def test_other_failed_imports_are_not_blamed_on_the_install(module):
 @pytest.mark.parametrize("command", COMMANDS)
 def test_every_command_has_help_and_refuses_an_unknown_flag(command):
     assert cli(command, "--help").out.startswith(f"usage: fairseq-align {command}")
-    files = "a " * {"convert": 1, "export": 1, "project": 3, "probe": 4, "lexicon": 3}.get(
-        command, 2
-    )
+    counts = {
+        "convert": 1,
+        "export": 1,
+        "align-sentences": 3,
+        "project": 3,
+        "lexicon": 3,
+        "probe": 4,
+    }
+    files = "a " * counts.get(command, 2)
     refused = cli(command, files, "--out b --no-such-flag")
     assert refused.refused("unrecognized arguments: --no-such-flag", status=2)
 
