@@ -129,3 +129,10 @@ def test_an_encoder_reads_the_parts(encoder):
     pairs = [(" ".join(s) + " .", " ".join(map(twins.get, s)) + " .") for s in sentences]
     model = fairseq_align.from_encoder(encoder)
     assert set(model.align(*joined(pairs)).links) == set(links_apart(model, pairs))
+
+
+def test_a_sentence_that_breaks_into_many_clauses_keeps_its_links():
+    model, pairs = made_up_model(), PAIRS[:12]
+    longest = max(range(len(pairs)), key=lambda n: len(pairs[n][1].split()))
+    broken = [(s, t.replace(" ", " \n\n") if n == longest else t) for n, (s, t) in enumerate(pairs)]
+    assert set(model.align(*joined(broken)).links) == set(links_apart(model, pairs))

@@ -67,12 +67,12 @@ class DocumentPair:
             for (top, left), (bottom, right) in pairwise(best_path(band, scores, *costs))
         ]
 
-    def score(self, group: Group) -> float:
-        """Return the expected share of a group's words that have a translation in the group."""
+    def score(self, group: Group, sides: Sequence[int] = (0, 1)) -> float:
+        """Return the expected share of the words on `sides` that the group translates."""
         if not all(group):
             return 0.0
         odds = self.odds(*(self._words(side, np.array(group[side])) for side in (0, 1)))
-        translated = _TRANSLATED_SHARE * np.concatenate([each.mean(1) for each in odds])
+        translated = _TRANSLATED_SHARE * np.concatenate([odds[side].mean(1) for side in sides])
         return float(np.mean(translated / (translated + 1 - _TRANSLATED_SHARE)))
 
     def _chance(self, comparison: Comparison, side: int) -> Floats:

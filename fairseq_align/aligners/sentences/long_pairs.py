@@ -3,7 +3,7 @@
 The aligners have learned from single sentences, and find fewer links in a longer text.
 """
 
-from bisect import bisect_left
+from bisect import bisect_left, insort
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple
@@ -12,7 +12,7 @@ import numpy as np
 
 from fairseq_align.aligners.interface import Document
 from fairseq_align.aligners.sentences.cuts import SHORT, find_cuts, follows_mark
-from fairseq_align.aligners.sentences.groups import CHANCE_SCORE, DocumentPair, Group
+from fairseq_align.aligners.sentences.groups import CHANCE_SCORE, LARGEST_GROUP, DocumentPair, Group
 from fairseq_align.links.link import Link, PairLinks
 from fairseq_align.text.punctuation import is_punctuation
 from fairseq_align.text.sentence_breaks import breaks_in_any_text
@@ -22,6 +22,7 @@ from fairseq_align.text.words import Pair, Sentence, Span
 _USUAL_SENTENCE, _LONGEST_SENTENCE = 64, 120  # tokens
 _PIECE = 16  # a sentence over the usual length is compared in pieces of about this length
 _OVERLAP = 5  # tokens beyond a cut, in case the cut is not in quite the right place
+_NEAR = LARGEST_GROUP  # pieces between an unmatched clause and a group that may take it
 
 
 class Part(NamedTuple):
@@ -61,7 +62,7 @@ def split_pair(pair: Pair, compare: Callable[[Document, Document], DocumentPair]
         for side, own in zip(pair, pieces, strict=True)
     )
     documents = compare(source, target)
-    parts: list[Part] = []
+    found: list[Group] = []
     unmatched = Group(list(range(len(source))), list(range(len(target))))
     while all(unmatched):  # a further round finds the sentences that the translation has moved
         groups = list(_whole_sentences(documents.groups(unmatched), pieces))
@@ -70,10 +71,31 @@ def split_pair(pair: Pair, compare: Callable[[Document, Document], DocumentPair]
         matched = matched or list(filter(all, groups)) or [unmatched]
         used = _merged(matched)
         unmatched = Group(*(sorted({*unmatched[side]} - {*used[side]}) for side in (0, 1)))
-        for group in matched:
-            ends = sum(pieces[side][n].ends_sentence for side in (0, 1) for n in group[side])
-            parts += _parts(pair, _tokens(group, pieces), documents, is_one_to_one=ends == 2)
+        found += matched
+    for side, words in enumerate((source, target)):
+        # A piece without a closing mark may be only a clause, as between the spaces of Thai.
+        clauses = [n for n in unmatched[side] if not is_punctuation(words[n][-1][-1])]
+        _attach(side, clauses, found, documents)
+    parts: list[Part] = []
+    for group in found:
+        ends = sum(pieces[side][n].ends_sentence for side in (0, 1) for n in group[side])
+        parts += _parts(pair, _tokens(group, pieces), documents, is_one_to_one=ends == 2)
     return parts
+
+
+def _attach(side: int, clauses: list[int], groups: list[Group], documents: DocumentPair) -> None:
+    """Add each of a side's unmatched `clauses` to the group nearby that translates it best."""
+    owners = {piece: group for group in groups for piece in group[side]}
+    for clause in clauses:
+        near = range(clause - _NEAR, clause + _NEAR + 1)
+        before, after = ([n for n in near if n in owners and (n > clause) == s] for s in (0, 1))
+        scores = {}
+        for neighbour in before[-1:] + after[:1]:
+            sides = list(owners[neighbour])
+            sides[side] = [clause]
+            scores[neighbour] = documents.score(Group(*sides), [side])
+        if scores:
+            insort(owners[max(scores, key=scores.__getitem__)][side], clause)
 
 
 def joined_links(parts: Sequence[Part], found: Iterable[PairLinks]) -> PairLinks:
