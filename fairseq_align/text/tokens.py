@@ -33,6 +33,7 @@ _TITLE_OR_ORDINAL = regex.compile(r"\p{Lu}\p{Ll}{0,2}|Prof|\d{1,2}")
 _ENTITY = regex.compile(r"&#?\w+$")
 _OPENING_QUOTE = regex.compile(r"(?:^|\s)['‘]\w")
 _LONGEST_WORD = 200
+_USUAL_SENTENCE = 150  # characters
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ def tokens_of(sentence: Sentence) -> Sentence:
     if not sentence.may_be_raw:
         return sentence
     text = sentence.text
-    if _TOKENIZED.search(text):
+    if _is_tokenized(text):
         return sentence
     is_unspaced = has_unspaced_words(text)
     if not (is_unspaced or _RAW.search(text)):
@@ -80,6 +81,14 @@ def tokens_of(sentence: Sentence) -> Sentence:
     if tokens.spans == sentence.spans or len(tokens) > MAX_WORDS:
         return sentence
     return tokens
+
+
+def _is_tokenized(text: str) -> bool:
+    """A raw paragraph may have a stray space before a comma, so in a long text the marks vote."""
+    spaced_marks = len(_TOKENIZED.findall(text))
+    if not spaced_marks or spaced_marks * _USUAL_SENTENCE >= len(text):
+        return bool(spaced_marks)
+    return len(_RAW.findall(text)) <= 2 * spaced_marks
 
 
 def token_pair(pair: Pair) -> Pair:
