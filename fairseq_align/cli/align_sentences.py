@@ -13,6 +13,7 @@ from fairseq_align.formats.sentence_groups import (
     require_writable,
     write_sentence_groups,
 )
+from fairseq_align.formats.suffixes import refuse_format_suffix
 from fairseq_align.text.languages import coded_language
 
 logger = logging.getLogger(__name__)
@@ -66,7 +67,7 @@ def run(args: Namespace) -> None:
     options.require_one_stdin(paths)
     named_format = format_named_by(args.out)
     if not (args.format or named_format):
-        options.refuse_format_suffix(args.out, "End it in .tsv, .tmx or .jsonl, or pass --format")
+        refuse_format_suffix(args.out, "End it in .tsv, .tmx or .jsonl, or pass --format")
     if named_format and args.format not in (None, named_format):
         raise UsageError(f"{args.out} is named as {named_format}, but --format is {args.format}")
     chosen = args.format or named_format or "tsv"

@@ -3,6 +3,7 @@ from argparse import ArgumentParser, Namespace
 from fairseq_align.cli import options
 from fairseq_align.files.reading import TextFile
 from fairseq_align.files.writing import write_lines
+from fairseq_align.formats.suffixes import require_suffix
 from fairseq_align.links.reader import LinkFile
 from fairseq_align.text.fitting import matched_by_words
 
@@ -36,7 +37,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     """Write the links in Pharaoh format."""
-    options.refuse_format_suffix(args.out, "The result is Pharaoh, so end the name in .links")
+    require_suffix(args.out, "Pharaoh", ["links"])
     file = TextFile(args.file, args.encoding)
     links = LinkFile(file, args.base, args.flip, "--base", "--flip", gaps=args.gaps)
     write_lines(map(str, matched_by_words(options.checked(args, links))), args.out)

@@ -10,6 +10,7 @@ from fairseq_align.cli import model_options, options, result_options, text_optio
 from fairseq_align.errors import UsageError
 from fairseq_align.files.tables import write_table
 from fairseq_align.files.writing import write_lines
+from fairseq_align.formats.suffixes import refuse_format_suffix
 from fairseq_align.formats.text_files import UNNAMED, TextFiles, guess_languages
 from fairseq_align.formats.toolkits import lexical_table, over_pieces
 from fairseq_align.links.reader import LinkFile
@@ -77,7 +78,7 @@ def run(args: Namespace) -> None:
         raise UsageError(f"--min-probability must be from 0 to 1, not {args.min_probability}")
     kind = args.format or next((k for k in _FORMATS if options.has_suffix(args.out, f".{k}")), None)
     if kind is None:
-        options.refuse_format_suffix(args.out, "End it in .tsv, .csv or .tbx, or pass --format")
+        refuse_format_suffix(args.out, "End it in .tsv, .csv or .tbx, or pass --format")
     if args.subwords and kind not in _MARIAN:
         raise UsageError("--subwords goes only with --format s2t or t2s")
     if args.term_list and kind in _MARIAN:

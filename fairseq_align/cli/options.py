@@ -2,7 +2,6 @@
 
 import math
 import os
-import re
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -11,16 +10,11 @@ from typing import TypeVar
 from fairseq_align.errors import UsageError
 from fairseq_align.files.reading import TextFile
 from fairseq_align.formats.bilingual import open_parallel
+from fairseq_align.formats.suffixes import suffix_of
 from fairseq_align.links.reader import LinkFile
 from fairseq_align.links.symmetrize import DEFAULT_METHOD, ENSEMBLE, METHODS, method_named
 
 Number = TypeVar("Number", int, float)
-
-# Programs open such files by their suffix, so the content must be in that format.
-_FORMAT_SUFFIXES = (
-    *(".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".xlsx", ".xml", ".html"),
-    *(".tmx", ".tbx", ".xlf", ".xliff", ".po", ".conll"),
-)
 
 
 def positive(kind: type[Number]) -> Callable[[str], Number]:
@@ -73,13 +67,7 @@ def add_languages(parser: ArgumentParser) -> None:
 
 def has_suffix(path: str, *suffixes: str) -> bool:
     """Return whether a file has one of these suffixes, before any suffix of compression."""
-    return re.sub(r"\.(gz|xz|bz2|zst)$", "", path.lower()).endswith(suffixes)
-
-
-def refuse_format_suffix(path: str, remedy: str) -> None:
-    """Refuse an output whose suffix names a file format. Call it for formats that it cannot be."""
-    if has_suffix(path, *_FORMAT_SUFFIXES):
-        raise UsageError(f"{path} is named as a format that this command does not write. {remedy}")
+    return f".{suffix_of(path)}" in suffixes
 
 
 def add_out(parser: ArgumentParser) -> None:

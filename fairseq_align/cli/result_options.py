@@ -9,6 +9,7 @@ from pathlib import Path
 from fairseq_align.cli import options
 from fairseq_align.errors import UsageError
 from fairseq_align.files.writing import write_lines
+from fairseq_align.formats.suffixes import refuse_format_suffix
 from fairseq_align.formats.toolkits import over_pieces, tsv_line
 from fairseq_align.links.confidence import DEFAULT_THRESHOLD, SURE
 from fairseq_align.text.results import Alignment
@@ -99,9 +100,7 @@ class Output:
             )
             chosen = next(named, "pharaoh")
             if chosen == "pharaoh":
-                options.refuse_format_suffix(
-                    args.out, "End it in .links or .jsonl, or pass --format"
-                )
+                refuse_format_suffix(args.out, "End it in .links or .jsonl, or pass --format")
         if args.possible and chosen != "pharaoh":
             logger.warning(f"--possible changes nothing in {chosen}")
         return cls(args.out, chosen, args.possible, subword_models(args))

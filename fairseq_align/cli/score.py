@@ -6,6 +6,7 @@ from fairseq_align.cli import options
 from fairseq_align.errors import UsageError
 from fairseq_align.files.reading import TextFile
 from fairseq_align.files.writing import write_lines
+from fairseq_align.formats.suffixes import refuse_format_suffix
 from fairseq_align.links.file_score import EmptyLines
 from fairseq_align.links.reader import LinkFile
 from fairseq_align.links.report import Extras, details, headline, report
@@ -86,7 +87,7 @@ def run(args: Namespace) -> None:
     options.require_one_stdin([args.hypothesis, args.gold, args.compare])
     as_json = args.json or options.has_suffix(args.out, ".json", ".jsonl", ".ndjson")
     if not as_json:
-        options.refuse_format_suffix(args.out, "End the name in .txt or .json")
+        refuse_format_suffix(args.out, "End the name in .txt or .json")
     if args.seed < 0:
         raise UsageError(f"--seed must be 0 or more, not {args.seed}")
     if args.by_length and not args.text:

@@ -3,6 +3,7 @@ from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from fairseq_align.cli import options
 from fairseq_align.files.reading import TextFile
 from fairseq_align.files.writing import write_lines
+from fairseq_align.formats.suffixes import require_suffix
 from fairseq_align.links.link import PairLinks
 from fairseq_align.links.reader import LinkFile, paired_links, require_same_length
 from fairseq_align.links.symmetrize import METHODS
@@ -31,7 +32,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     """Combine the links of the two directions, and write them."""
-    options.refuse_format_suffix(args.out, "The result is Pharaoh, so end the name in .links")
+    require_suffix(args.out, "Pharaoh", ["links"])
     options.require_one_stdin([args.forward, args.reverse])
     forward_file, reverse_file = (TextFile(p, args.encoding) for p in (args.forward, args.reverse))
     forward = LinkFile(forward_file, args.links_base, base_flag="--links-base")

@@ -123,12 +123,14 @@ def in_step(
     second: Iterable[B],
     names: tuple[object, object],
     blank: tuple[Callable[[A], bool], Callable[[B], bool]],
+    remedy: str = "",
 ) -> Iterator[tuple[A, B]]:
     """Pair the lines of two files. The longer file may have only blank lines at its end.
 
     Args:
         names: the names of the two files, for messages.
         blank: for each file, a function that says whether a line is blank.
+        remedy: a sentence to add to the error for unequal numbers of lines.
     """
     counts = [0, 0]
     last_filled = 0  # the last line that is not blank and has no partner
@@ -139,7 +141,8 @@ def in_step(
         elif not (blank[1](b) if a is None else blank[0](a)):
             last_filled = counts[a is None] = number
     if last_filled:
-        raise InputError(
+        message = (
             f"{names[0]} has {counts[0]} lines but {names[1]} has {counts[1]}. "
             "Line N of one must belong to line N of the other"
         )
+        raise InputError(f"{message}. {remedy}" if remedy else message)

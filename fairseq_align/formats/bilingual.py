@@ -1,6 +1,5 @@
 """Opening a file that holds both sides, such as TMX, XLIFF, PO or CSV, as parallel text."""
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from importlib import import_module
@@ -10,6 +9,7 @@ from fairseq_align.errors import InputError, UsageError
 from fairseq_align.files.reading import TextFile
 from fairseq_align.formats.columns import MOST_TITLE_ROWS, header_language
 from fairseq_align.formats.interface import Adapter, Languages, is_pair_of
+from fairseq_align.formats.suffixes import suffix_of
 from fairseq_align.formats.table import Table
 from fairseq_align.text.languages import language
 from fairseq_align.text.markup import STRING, TEXT
@@ -74,7 +74,7 @@ def is_bilingual(path: str, tables: bool = False) -> bool:
     Args:
         tables: whether CSV and TSV files count too.
     """
-    return _suffix(path) in _ADAPTERS or (tables and _suffix(path) in ("csv", "tsv"))
+    return suffix_of(path) in _ADAPTERS or (tables and suffix_of(path) in ("csv", "tsv"))
 
 
 def open_parallel(
@@ -111,7 +111,7 @@ def open_parallel(
 
 def _adapter(file: TextFile, named: Languages | None, likely: Languages | None) -> Adapter | None:
     """Return the adapter for a file, or None if each of its lines is a plain pair."""
-    suffix = _suffix(file.path)
+    suffix = suffix_of(file.path)
     if name := _ADAPTERS.get(suffix):
         adapter: Adapter = getattr(import_module(f"{__package__}.{name.lower()}"), name)(file)
         return adapter
@@ -140,11 +140,6 @@ def _are_other_languages(languages: Languages, expected: Languages) -> bool:
 
 def _without_regions(languages: Languages) -> Languages:
     return language(languages[0]), language(languages[1])
-
-
-def _suffix(path: str) -> str:
-    found = re.search(r"\.(\w+?)(\.(gz|xz|bz2|zst))?$", path.lower())
-    return found[1] if found else ""
 
 
 def _choose_languages(

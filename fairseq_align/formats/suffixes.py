@@ -20,10 +20,13 @@ def suffix_of(path: str) -> str:
     return found[1] if found else ""
 
 
+def refuse_format_suffix(path: str, remedy: str) -> None:
+    """Refuse an output whose suffix names any format, once the caller has ruled out its own."""
+    if suffix_of(path) in _FORMATS:
+        raise UsageError(f"{path} is named as a format that this command does not write. {remedy}")
+
+
 def require_suffix(path: str, content: str, suffixes: Sequence[str]) -> None:
     """Refuse an output that is named as another format than its `content`, which has `suffixes`."""
-    if suffix_of(path) in _FORMATS and suffix_of(path) not in suffixes:
-        raise UsageError(
-            f"{path} is named as a format that this command does not write. The result is "
-            f"{content}, so end the name in .{suffixes[0]}"
-        )
+    if suffix_of(path) not in suffixes:
+        refuse_format_suffix(path, f"The result is {content}, so end the name in .{suffixes[0]}")

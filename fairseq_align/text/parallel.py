@@ -11,7 +11,6 @@ from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from tempfile import TemporaryFile
 
-from fairseq_align.errors import InputError
 from fairseq_align.files.reading import TextFile, in_step, is_blank
 from fairseq_align.files.scratch import Rereader, writing_scratch
 from fairseq_align.files.tables import require_width, sentence_rows
@@ -83,16 +82,9 @@ class ParallelText:
 
 
 def _line_by_line(source: TextFile, target: TextFile) -> Iterator[tuple[str, str]]:
-    names = source, target
-    try:
-        yield from in_step(sentences(source), sentences(target), names, (is_blank, is_blank))
-    except InputError as error:
-        if not str(error).startswith(f"{source} has "):  # it is not about the numbers of lines
-            raise
-        raise InputError(
-            f"{error}. If these are whole documents, pair their sentences first with "
-            "`fairseq-align align-sentences`"
-        ) from None
+    remedy = "If these are whole documents, run `fairseq-align align-sentences` on them first"
+    lines = sentences(source), sentences(target)
+    yield from in_step(*lines, (source, target), (is_blank, is_blank), remedy)
 
 
 def _from_one_file(file: TextFile) -> Iterator[tuple[str, str]]:
