@@ -1,6 +1,7 @@
 """``lexicon``."""
 
 import csv
+from itertools import cycle
 
 import pytest
 from support.commands import cli, spawn
@@ -8,6 +9,7 @@ from support.paths import ENGLISH, FRENCH, HMM_MODEL, MODEL, lines
 
 import fairseq_align
 from fairseq_align.apps.glossary import read_glossary
+from fairseq_align.apps.inflection import are_forms
 from fairseq_align.files.reading import TextFile
 
 PAIRS = """The house. ||| La maison.
@@ -126,7 +128,7 @@ def test_a_term_list_has_only_terms_and_shows_inconsistent_ones(messages):
     rows = [row.split("\t")[:6] for row in cli("lexicon --term-list", *messages).lines]
     assert rows[0] == ["source", "target", "count", "share", "alternatives", "line"]
     assert sorted(rows[1:]) == [
-        ["folder", "dossier", "3", "0.6", "répertoire (2, line 4)", "1"],
+        ["folder", "dossier", "5", "0.7143", "répertoire (2, line 4)", "1"],
         ["printer", "imprimante", "2", "1.0", "", "8"],
     ]
 
@@ -145,6 +147,88 @@ def test_function_words_go_in_a_language_that_has_no_list(write):
     files = write("pairs", pairs), write("links", "0-2 1-1 2-0\n" * 4)
     rows = cli("lexicon --term-list --max-words 1", *files).lines[1:]
     assert {row.split("\t")[0] for row in rows} == {"wumpa", "frint"}
+
+
+@pytest.fixture
+def nouns(write):
+    """List the terms of commands, given each noun, its translation and how often it has it."""
+
+    def listed(*uses, article="1-1", flags=""):
+        lines = [(source, target) for source, target, count in uses for _ in range(count)]
+        verbs = cycle([("open", "öffne"), ("use", "nutze"), ("get", "hole"), ("try", "teste")])
+        pairs, links = "", ""
+        for (source, target), (ours, theirs) in zip(lines, verbs, strict=False):
+            pairs += f"{ours} the {source} ||| {theirs} die {target}\n"
+            tied = (f"{n}-2" for n in range(2, 2 + len(source.split())))
+            links += f"0-0 {article} {' '.join(tied)}\n"
+        result = cli(f"lexicon --term-list {flags}", write("pairs", pairs), write("links", links))
+        rows = (row.split("\t") for row in result.lines[1:])
+        return {row[0]: (row[1], int(row[2]), row[4]) for row in rows}
+
+    return listed
+
+
+def test_a_derived_word_is_a_term_of_its_own(nouns):
+    assert nouns(("print", "Druck", 4), ("printer", "Drucker", 3)) == {
+        "print": ("Druck", 4, ""),
+        "printer": ("Drucker", 3, ""),
+    }
+
+
+def test_the_forms_of_a_term_share_their_counts_and_alternatives(nouns):
+    assert nouns(
+        *[("photo", "Foto", 1), ("photos", "Fotos", 5), ("photos", "Bilder", 3)],
+        *[("account", "Konto", 4), ("accounts", "Konten", 3), ("accounts", "Accounts", 3)],
+        *[("directory", "Ordner", 3), ("directories", "Verzeichnisse", 2)],
+        *[("window", "Fenster", 3), ("Windows", "Windows", 2)],
+    ) == {
+        "photo": ("Foto", 6, "Bilder (3, line 7)"),
+        "account": ("Konto", 7, "Accounts (3, line 17)"),
+        "directory": ("Ordner", 3, "Verzeichnisse (2, line 23)"),
+        "window": ("Fenster", 3, ""),
+    }
+
+
+@pytest.mark.parametrize("flags", ["", "--max-words 1"])
+@pytest.mark.parametrize("article", ["1-1", "1-2", ""], ids=["apart", "with the noun", "unlinked"])
+def test_each_use_counts_once_however_its_article_is_linked(nouns, article, flags):
+    found = nouns(("password", "密码", 4), ("password", "口令", 3), article=article, flags=flags)
+    assert found == {"password": ("密码", 4, "口令 (3, line 5)")}
+
+
+def test_a_stop_word_that_is_a_noun_stays_in_its_compound(nouns):
+    found = nouns(("folder", "Ordner", 3), ("home folder", "Heimordner", 2), ("home", "Heim", 2))
+    assert found["folder"] == ("Ordner", 3, "")
+
+
+def test_a_translation_inside_another_is_an_alternative(nouns):
+    found = nouns(("invoice", "Rechnung", 5), ("invoice", "Berechnung", 3))
+    assert found == {"invoice": ("Rechnung", 5, "Berechnung (3, line 6)")}
+
+
+@pytest.mark.parametrize(
+    ("language", "first", "second", "expected"),
+    [
+        ("de", "schlüssel", "schlüsselwort", False),
+        ("de", "kontakt", "kontext", False),
+        ("de", "passwort", "passwörter", True),
+        ("de", "cache-datei", "cache dateien", True),
+        ("fr", "clé", "mot clé", False),
+        ("en", "print", "printer", False),
+        ("en", "copy", "copied", True),
+        ("en", "saves", "saving", True),
+        ("ru", "файлов", "файлами", True),
+        ("tr", "dosya", "dosyaları", True),
+        ("ar", "ملف", "الملف", True),
+        ("ko", "파일", "파일에서", True),
+        ("ja", "再生", "再生する", True),
+        ("ja", "ユーザ", "ユーザー", True),
+        ("zh", "文件", "文件夹", False),
+        ("zh", "数据库", "数据库表", False),
+    ],
+)
+def test_only_inflected_forms_count_as_one_word(language, first, second, expected):
+    assert are_forms(first.split(), second.split(), language) == expected
 
 
 def test_a_term_list_in_python():

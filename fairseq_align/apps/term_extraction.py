@@ -1,25 +1,25 @@
 """Finding the terms of a text's domain, and how they were translated."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import combinations, islice
 from math import log1p
-from os.path import commonprefix
 from typing import NamedTuple
 
 from fairseq_align.apps.dictionary import example, linked_spans
+from fairseq_align.apps.inflection import beginning
 from fairseq_align.apps.word_usage import WordUsage, plain_words
 from fairseq_align.text.results import Alignment
 from fairseq_align.text.words import Span
 
 _Phrase = tuple[str, ...]  # its words, in lower case unless it is a spelling
 
+_EXTRA_SOURCE_WORDS = 1  # for an article that is linked along with its noun
 _EXTRA_TARGET_WORDS = 2  # as in "ligne de commande" for "command line"
 _LEAST_NOUN_SCORE = 0.25
 _LEAST_ALTERNATIVE_COUNT, _LEAST_ALTERNATIVE_SHARE = 2, 0.1
 _MOST_COMPARED = 20  # of the translations of one phrase; a common word has thousands
-_SHORTEST_STEM, _LONGEST_ENDING = 3, 3  # in letters
 
 
 class Alternative(NamedTuple):
@@ -57,6 +57,8 @@ class _Uses:
         spellings: counts the words of the two as they were written, each with any space after it.
     """
 
+    source: _Phrase
+    target: _Phrase
     line: int
     example: str
     spellings: Counter[tuple[_Phrase, _Phrase]] = field(default_factory=Counter)
@@ -64,6 +66,13 @@ class _Uses:
     @property
     def count(self) -> int:
         return self.spellings.total()
+
+    def part(self, here: slice, there: slice) -> "_Uses":
+        """Return the same uses, with only these words of the source and of the target."""
+        part = _Uses(self.source[here], self.target[there], self.line, self.example)
+        for (ours, theirs), count in self.spellings.items():
+            part.spellings[ours[here], theirs[there]] += count
+        return part
 
 
 def term_list(
@@ -84,28 +93,36 @@ def term_list(
         min_probability: the lowest `Term.share`.
     """
     usages = WordUsage(), WordUsage()
+    counted = _count_phrases(alignments, max_words, usages)
+    by_source = _merged(_trimmed_sources(counted, max_words, usages[0]))
+    trimmed = (uses for each in by_source.values() for uses in _trimmed_targets(each, usages[1]))
     ranked = []
-    for source, targets in _count_phrases(alignments, max_words, usages).items():
-        if not targets or usages[0].noun_score(source) < _LEAST_NOUN_SCORE:
+    for forms in _by_term(_merged(trimmed), usages):
+        sources = sorted({uses.source for uses in forms})
+        noun_score = max(usages[0].noun_score(source) for source in sources)
+        if noun_score < _LEAST_NOUN_SCORE:
             continue
-        trimmed = _trimmed(targets, usages[1])
-        groups = _by_translation(trimmed, usages[1])
-        term = _term([[trimmed[target] for target in group] for group in groups])
+        groups = _by_translation(forms, usages[1])
+        term, source = _term(groups), _base_form(groups[0]).source
         is_common = term.count >= min_count and term.share >= min_probability
-        if is_common and _is_term(source, groups[0][0], usages) and not _is_copy(term):
-            rank = log1p(term.count) * term.share * usages[0].noun_score(source)
+        if is_common and _is_term(source, groups[0][0].target, usages) and not _is_copy(*term[:2]):
+            rank = log1p(term.count) * term.share * noun_score
             if any(map(usages[0].is_listed, source[1:-1])):  # such as "create a socket"
                 rank /= 2
-            ranked.append((rank, source, term))
+            ranked.append((rank, sources, term))
     ranked.sort(key=lambda each: (-each[0], each[1]))
-    return _without_repeats([(source, term) for _, source, term in ranked])
+    return _without_parts([(sources, term) for _, sources, term in ranked])
 
 
 def _count_phrases(
     alignments: Iterable[Alignment], max_words: int, usages: tuple[WordUsage, WordUsage]
-) -> dict[_Phrase, dict[_Phrase, _Uses]]:
-    """Count the phrases of plain words that are linked only to each other, and fill `usages`."""
-    found: dict[_Phrase, dict[_Phrase, _Uses]] = defaultdict(dict)
+) -> list[tuple[_Uses, tuple[Span, ...]]]:
+    """Count the phrases of plain words that are linked only to each other, and fill `usages`.
+
+    With its uses come the spans of the source phrase that were also counted by themselves there.
+    """
+    found: dict[tuple[_Phrase, _Phrase, tuple[Span, ...]], _Uses] = {}
+    limits = max_words + _EXTRA_SOURCE_WORDS, max_words + _EXTRA_TARGET_WORDS
     for line, pair in enumerate(alignments, 1):
         if not pair.links:
             continue
@@ -113,20 +130,27 @@ def _count_phrases(
         theirs = plain_words(pair.target, pair.target_words, pair.target_offsets)
         usages[0].add(pair.source, ours, pair.source_offsets)
         usages[1].add(pair.target, theirs, pair.target_offsets)
-        for span in linked_spans(pair, max_words, max_words + _EXTRA_TARGET_WORDS):
-            here, there = range(*span[:2]), range(*span[2:])
+        spans = {span[:2]: range(*span[2:]) for span in linked_spans(pair, *limits)}
+        for (start, end), there in spans.items():
+            here = range(start, end)
             source = tuple(ours[n].casefold() for n in here)
             target = tuple(theirs[n].casefold() for n in there)
             if not all(source + target):
                 continue
-            if target not in found[source]:
-                found[source][target] = _Uses(line, example(pair, here[0], there[0]))
+            inner = tuple(
+                (first - start, last - start)
+                for first, last in combinations(range(start, end + 1), 2)
+                if last - first < len(here) and (first, last) in spans
+            )
+            key = source, target, inner
+            if key not in found:
+                found[key] = _Uses(source, target, line, example(pair, start, there[0]))
             spelled = (
                 _spelling(ours, pair.source_words, pair.source_offsets, here),
                 _spelling(theirs, pair.target_words, pair.target_offsets, there),
             )
-            found[source][target].spellings[spelled] += 1
-    return found
+            found[key].spellings[spelled] += 1
+    return [(uses, inner) for (_, _, inner), uses in found.items()]
 
 
 def _spelling(plain: list[str], words: list[str], offsets: list[Span], span: range) -> _Phrase:
@@ -139,50 +163,88 @@ def _spelling(plain: list[str], words: list[str], offsets: list[Span], span: ran
     return tuple(parts)
 
 
-def _trimmed(targets: dict[_Phrase, _Uses], usage: WordUsage) -> dict[_Phrase, _Uses]:
-    """Remove the articles and particles that an aligner has linked along with a translation."""
-    trimmed: dict[_Phrase, _Uses] = {}
-    for target, uses in targets.items():
-        # French "mot" is a stop word, but in a text that has it only in "mot de passe", it stays.
-        inner = [
+def _trimmed_sources(
+    counted: list[tuple[_Uses, tuple[Span, ...]]], max_words: int, usage: WordUsage
+) -> Iterator[_Uses]:
+    """Remove the articles and particles that an aligner has linked along with a term."""
+    for uses, inner in counted:
+        # "home" is a stop word too, but the translation of "home folder" is not that of "folder".
+        kept = [
             n
-            for n, word in enumerate(target)
+            for n, word in enumerate(uses.source)
+            if not usage.is_listed(word) or usage.noun_score([word]) >= _LEAST_NOUN_SCORE
+        ]
+        start, end = (kept[0], kept[-1] + 1) if kept else (0, len(uses.source))
+        is_counted = any(first <= start and end <= last for first, last in inner)
+        if end - start <= max_words and not is_counted:
+            yield uses.part(slice(start, end), slice(None))
+
+
+def _trimmed_targets(translations: list[_Uses], usage: WordUsage) -> Iterator[_Uses]:
+    """Remove the articles and particles that an aligner has linked along with a translation."""
+    for uses in translations:
+        # French "mot" is a stop word, but in a text that has it only in "mot de passe", it stays.
+        kept = [
+            n
+            for n, word in enumerate(uses.target)
             if not usage.is_function_word(word) or usage.counts[word] < 3 * uses.count
         ]
-        kept = slice(inner[0], inner[-1] + 1) if inner else slice(None)
-        merged = trimmed.setdefault(target[kept], _Uses(uses.line, uses.example))
-        for (ours, theirs), count in uses.spellings.items():
-            merged.spellings[ours, theirs[kept]] += count
-    return trimmed
+        yield uses.part(slice(None), slice(kept[0], kept[-1] + 1)) if kept else uses
 
 
-def _by_translation(targets: dict[_Phrase, _Uses], usage: WordUsage) -> list[list[_Phrase]]:
-    """Group the forms of each translation. The commonest group and form come first."""
-    groups: dict[_Phrase, list[_Phrase]] = {}
-    for target in sorted(targets, key=lambda target: (-targets[target].count, len(target), target)):
-        content = tuple(word for word in target if not usage.is_listed(word)) or target
-        leaders = islice(groups, _MOST_COMPARED)
-        leader = next((other for other in leaders if _are_forms(content, other)), content)
-        groups.setdefault(leader, []).append(target)
-    return sorted(groups.values(), key=lambda group: -sum(targets[t].count for t in group))
+def _merged(all_uses: Iterable[_Uses]) -> dict[_Phrase, list[_Uses]]:
+    """Add up the uses of the same two phrases, and list them by their source."""
+    found: dict[_Phrase, dict[_Phrase, _Uses]] = defaultdict(dict)
+    for uses in sorted(all_uses, key=lambda uses: uses.line):
+        first = found[uses.source].setdefault(uses.target, uses)
+        if first is not uses:
+            first.spellings.update(uses.spellings)
+    return {source: list(targets.values()) for source, targets in found.items()}
 
 
-def _are_forms(first: _Phrase, second: _Phrase) -> bool:
-    """Return whether two phrases differ only in their endings, or one has the other inside it."""
-    shorter, longer = sorted(
-        ("".join(first).replace("-", ""), "".join(second).replace("-", "")), key=len
-    )
-    return shorter in longer or _differ_in_endings(first, second)
+def _by_term(
+    sources: dict[_Phrase, list[_Uses]], usages: tuple[WordUsage, WordUsage]
+) -> Iterator[list[_Uses]]:
+    """Group the uses of all inflected forms of each source."""
+    similar: dict[_Phrase, list[tuple[_Uses, list[_Uses]]]] = defaultdict(list)
+    for source in sorted(sources, key=lambda source: (sum(map(len, source)), source)):
+        usual = max(sources[source], key=lambda uses: uses.count)
+        terms = similar[tuple(map(beginning, source))]
+        forms = next((forms for base, forms in terms if _are_one_term(base, usual, usages)), None)
+        if forms is None:
+            terms.append((usual, sources[source]))
+        else:
+            forms += (uses for uses in sources[source] if not _is_name(uses))
+    return (forms for terms in similar.values() for _, forms in terms)
 
 
-def _differ_in_endings(first: _Phrase, second: _Phrase) -> bool:
-    if len(first) != len(second):
+def _are_one_term(base: _Uses, other: _Uses, usages: tuple[WordUsage, WordUsage]) -> bool:
+    """Return whether two sources, each with its usual translation, are forms of one term."""
+    ours, theirs = usages
+    if not ours.are_forms(base.source, other.source):
         return False
-    for words in zip(first, second, strict=True):
-        stem, longest = len(commonprefix(words)), max(map(len, words))
-        if stem < longest and (stem < _SHORTEST_STEM or longest - stem > _LONGEST_ENDING):
-            return False
-    return True
+    if theirs.are_forms(base.target, other.target):
+        return True
+    # A plural may have another translation. "news" only looks like a plural.
+    is_noun = not ours.is_function_word(base.source[-1])
+    return ours.is_plural(other.source, of=base.source) and is_noun
+
+
+def _is_name(uses: _Uses) -> bool:
+    """Return whether a source always has a capital and is copied, as "Windows" is."""
+    source, target = _usual_spelling(uses)
+    return not source.islower() and _is_copy(source, target)
+
+
+def _by_translation(forms: list[_Uses], usage: WordUsage) -> list[list[_Uses]]:
+    """Group the forms of each translation. The commonest group and form come first."""
+    groups: dict[_Phrase, list[_Uses]] = {}
+    for uses in sorted(forms, key=lambda uses: (-uses.count, len(uses.target), uses.target)):
+        content = tuple(word for word in uses.target if not usage.is_listed(word)) or uses.target
+        leaders = islice(groups, _MOST_COMPARED)
+        leader = next((other for other in leaders if usage.are_forms(content, other)), content)
+        groups.setdefault(leader, []).append(uses)
+    return sorted(groups.values(), key=lambda group: -sum(uses.count for uses in group))
 
 
 def _is_term(source: _Phrase, target: _Phrase, usages: tuple[WordUsage, WordUsage]) -> bool:
@@ -196,9 +258,9 @@ def _is_term(source: _Phrase, target: _Phrase, usages: tuple[WordUsage, WordUsag
     return ours.noun_score(source) == 1 and ours.has_plural(source[-1])
 
 
-def _is_copy(term: Term) -> bool:
+def _is_copy(source: str, target: str) -> bool:
     """Return whether the translation is the term itself, also without an English plural's s."""
-    source, target = ("".join(filter(str.isalpha, text.casefold())) for text in term[:2])
+    source, target = ("".join(filter(str.isalpha, text.casefold())) for text in (source, target))
     return source == target or source == f"{target}s"
 
 
@@ -207,16 +269,19 @@ def _term(groups: list[list[_Uses]]) -> Term:
     counts = [sum(uses.count for uses in group) for group in groups]
     least = max(_LEAST_ALTERNATIVE_COUNT, _LEAST_ALTERNATIVE_SHARE * sum(counts))
     alternatives = [
-        Alternative(_usual_spelling(group[0])[1], count, group[0].line)
+        Alternative(_usual_spelling(_base_form(group))[1], count, min(uses.line for uses in group))
         for group, count in zip(groups[1:], counts[1:], strict=True)
         if count >= least
     ]
     usual, share = _base_form(groups[0]), counts[0] / sum(counts)
-    return Term(*_usual_spelling(usual), counts[0], share, alternatives, usual.line, usual.example)
+    first = min(groups[0], key=lambda uses: uses.line)
+    return Term(*_usual_spelling(usual), counts[0], share, alternatives, first.line, first.example)
 
 
 def _base_form(forms: list[_Uses]) -> _Uses:
-    """Return the commonest form, or the same without its case ending if that is common too."""
+    """Return the shortest source's commonest target, without a case ending if that is common."""
+    shortest = min((uses.source for uses in forms), key=lambda source: sum(map(len, source)))
+    forms = [uses for uses in forms if uses.source == shortest]
     commonest = _usual_spelling(forms[0])[1].casefold()
     for form in forms[1:]:
         text = _usual_spelling(form)[1].casefold()
@@ -234,30 +299,11 @@ def _usual_spelling(uses: _Uses) -> tuple[str, str]:
     return max(ranked, key=lambda each: (each[0].islower(), each[1].islower(), each[2]))[:2]
 
 
-def _without_repeats(terms: list[tuple[_Phrase, Term]]) -> list[Term]:
-    """Leave out the inflected forms of a term, and a phrase that is only a part of a longer one."""
-    counts = {source: term.count for source, term in terms}
-    parts = {
-        part
-        for source, count in counts.items()
-        for part in (source[1:], source[:-1])
-        if counts.get(part, 0) <= count
-    }
-    kept: list[tuple[_Phrase, Term]] = []
-    by_stem: dict[_Phrase, list[int]] = defaultdict(list)  # indices into `kept`
-    for source, term in terms:
-        if source in parts:
-            continue
-        similar = by_stem[tuple(word[:_SHORTEST_STEM] for word in source)]
-        same = next((n for n in similar if _are_one_term(kept[n], (source, term))), None)
-        if same is None:
-            similar.append(len(kept))
-            kept.append((source, term))
-        elif len(term.source) < len(kept[same][1].source):  # the shorter one is the base form
-            kept[same] = source, term
-    return [term for _, term in kept]
-
-
-def _are_one_term(first: tuple[_Phrase, Term], second: tuple[_Phrase, Term]) -> bool:
-    ours, theirs = (tuple(term.target.casefold().split()) for _, term in (first, second))
-    return _differ_in_endings(first[0], second[0]) and _are_forms(ours, theirs)
+def _without_parts(terms: list[tuple[list[_Phrase], Term]]) -> list[Term]:
+    """Leave out a term that is only a part of a longer one. Each term comes with its forms."""
+    in_longer: Counter[_Phrase] = Counter()
+    for sources, term in terms:
+        for source in sources:
+            for part in (source[1:], source[:-1]):
+                in_longer[part] = max(in_longer[part], term.count)
+    return [term for sources, term in terms if all(in_longer[s] < term.count for s in sources)]

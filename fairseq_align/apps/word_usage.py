@@ -8,6 +8,7 @@ from functools import cache, cached_property
 import regex
 import stopwordsiso
 
+from fairseq_align.apps import inflection
 from fairseq_align.text.directives import GUESSED
 from fairseq_align.text.words import Span
 
@@ -67,6 +68,14 @@ class WordUsage:
     def has_plural(self, word: str) -> bool:
         """Return whether the text also has this word with one more letter, as many nouns have."""
         return len(word) >= _SHORTEST_STEM and word in self._stems
+
+    def are_forms(self, first: Sequence[str], second: Sequence[str]) -> bool:
+        """Return whether two phrases differ only in inflection, spaces and hyphens."""
+        return inflection.are_forms(first, second, self._language)
+
+    def is_plural(self, phrase: Sequence[str], *, of: Sequence[str]) -> bool:
+        """Return whether a phrase is the plural of another. Only English plurals are known."""
+        return self._language == "en" and inflection.is_english_plural(phrase, of)
 
     def noun_score(self, phrase: Sequence[str]) -> float:
         """Return from 0 to 1 how much a phrase behaves like a noun.
