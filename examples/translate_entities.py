@@ -15,9 +15,8 @@ import fairseq_align
 
 
 def project_batch(batch: Any, model: fairseq_align.Model, names: list[str]) -> dict[str, Any]:
-    alignments = model.align_all(
-        zip(batch["tokens"], batch["translation"], strict=True), markup=False
-    )
+    pairs = zip(batch["tokens"], batch["translation"], strict=True)
+    alignments = model.align_all(pairs, markup=False, segment_each=True)
     results = [
         fairseq_align.project_labels(alignment, labels, names=names)
         for alignment, labels in zip(alignments, batch["ner_tags"], strict=True)

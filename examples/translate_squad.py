@@ -20,7 +20,7 @@ def add_answers(model: fairseq_align.Model, original: Any, translated: Any) -> N
         for squad in (original, translated)
     )
     pairs = [(s["context"], t["context"]) for s, t in zip(sources, targets, strict=True)]
-    alignments = model.align_all(pairs, markup=False)  # "<b>" in a paragraph is text
+    alignments = model.align_all(pairs, markup=False, segment_each=True)  # "<b>" is text
     for source, target, alignment in zip(sources, targets, alignments, strict=True):
         kept = []
         for question, translation in zip(source["qas"], target["qas"], strict=True):

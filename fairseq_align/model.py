@@ -138,15 +138,20 @@ class Model:
         )
         return next(self._job([(source, target)], options).alignments())
 
-    def align_all(self, pairs: Pairs, **options: Any) -> Iterator[Alignment]:
+    def align_all(
+        self, pairs: Pairs, *, segment_each: bool = False, **options: Any
+    ) -> Iterator[Alignment]:
         """Align many pairs, as a stream. This is much faster than calling `align` for each.
 
         Args:
             pairs: (source, target) tuples, or the result of `read_pairs`.
+            segment_each: decide for each pair whether it is in a script without spaces, and not
+                once for all. ``split_punctuation=True`` does this too.
             options: those of `align`, and two more for files. ``shard=(i, n)`` aligns only the
                 i-th of n equal parts. ``all_cores=True`` lets a long file use worker processes.
         """
-        return self._job(pairs, AlignOptions(**options)).alignments()
+        chosen = AlignOptions(**options)
+        return self._job(pairs, chosen, segment_each or chosen.split_punctuation).alignments()
 
     def pharaoh_lines(
         self, pairs: Pairs, *, possible: bool = False, **options: Any
@@ -305,12 +310,14 @@ class Model:
                 archive.writestr(zipfile.ZipInfo(file.name), file.read_bytes())
         return packed.getvalue()
 
-    def _job(self, pairs: Pairs, options: AlignOptions) -> AlignmentJob:
+    def _job(self, pairs: Pairs, options: AlignOptions, by_line: bool = False) -> AlignmentJob:
         symmetrization = self.symmetrization(
             options.direction, options.symmetrize, options.threshold
         )
         text = PairInput(pairs, self.languages, options.markup)
-        return AlignmentJob(self._examiner(options.tokenize), symmetrization, text, options)
+        return AlignmentJob(
+            self._examiner(options.tokenize, by_line), symmetrization, text, options
+        )
 
     def _translator(self, options: TranslateOptions) -> "Translator":
         networks = self.networks("`translate`")
@@ -326,11 +333,12 @@ class Model:
         ensemble = self.ensemble.adding({NETWORKS: self.translator} if self.translator else {})
         return replace(self._examiner(tokenize), ensemble=ensemble)
 
-    def _examiner(self, tokenize: bool | None) -> TextExaminer:
+    def _examiner(self, tokenize: bool | None, by_line: bool = False) -> TextExaminer:
         if tokenize is None and self.manifest.tokenize:
             tokenize = True
         languages = self.languages if self.options.check_languages else None
-        return TextExaminer(self.ensemble, Splitting(tokenize, self.manifest.unspaced), languages)
+        splitting = Splitting(tokenize, self.manifest.unspaced, by_line)
+        return TextExaminer(self.ensemble, splitting, languages)
 
     def symmetrization(
         self,

@@ -97,10 +97,59 @@ def test_the_confidence_falls_with_weak_links_and_with_a_rival_place():
     assert 0.2 < confidence("0-0 1-1 2-2 2-3 1-4") < 0.8
 
 
-@pytest.mark.parametrize("span", [(0, 4, "X"), (2, 1, "X"), (-1, 1, "X"), (0, 1), (0.0, 1, "X")])
+@pytest.mark.parametrize("span", [(0, 6, "X"), (2, 1, "X"), (-1, 1, "X"), (0, 1), (0.0, 1, "X")])
 def test_a_bad_span_is_refused(span):
     with pytest.raises(UsageError, match="span"):
         project_spans(aligned("a b", "c d", "0-0"), [span])
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_a_span_may_include_the_last_line_break(model, end):
+    text = f"the cat{end}"
+    result = project_spans(model.align(text, "le chat"), [(0, len(text), ""), (7, len(text), "")])
+    assert result.spans[0][:2] == (0, 7) and result.unplaced == [(7, len(text), "")]
+
+
+@pytest.fixture(scope="module")
+def mixed(tmp_path_factory):
+    """A model whose targets are German or Chinese."""
+    words = [("I", "Ich", "我"), ("like", "mag", "喜欢"), ("Beijing", "Peking", "北京")]
+    pairs = [(word[0], word[n]) for word in words for n in (1, 2)] * 20
+    folder = tmp_path_factory.mktemp("mixed") / "model"
+    fairseq_align.train(pairs, out=folder, networks=False, tokenize=False)
+    return folder
+
+
+@pytest.mark.parametrize("chinese", ["我喜欢北京。", "喜欢北京"])
+def test_one_chinese_row_among_others_is_segmented(mixed, write, chinese):
+    targets = ["Ich mag Peking"] * 3 + [chinese]
+
+    def last(source):
+        files = write("s", f"{source}\n" * 4), write("t", "\n".join(targets))
+        return cli("project", *files, mixed).lines
+
+    row = {"text": "I like Beijing", "spans": [{"start": 7, "end": 14}]}
+    (span,) = json.loads(last(json.dumps(row))[-1])["spans"]
+    assert chinese[span["start"] : span["end"]] == "北京"
+    assert last("I like <b>Beijing</b>")[-1] == chinese.replace("北京", "<b>北京</b>")
+    assert {"北京\tB-X", "喜欢\tO"} <= set(last("I O\nlike O\nBeijing B-X\n"))
+    model, pairs = fairseq_align.load(mixed), [(row["text"], target) for target in targets]
+    assert "北京" in list(model.align_all(pairs, split_punctuation=True))[-1].target_words
+    assert list(model.align_all(pairs))[-1].target_words == [chinese]
+
+
+def test_segmented_text_keeps_its_tokens_line_by_line():
+    pairs = [("a", "我 喜欢 蓝色 的 房子 。"), ("b", "喜欢北京")]
+    assert Splitting(by_line=True).for_text(pairs).split("喜欢北京", 1).words == ["喜欢北京"]
+
+
+def test_a_link_to_a_whole_clause_places_nothing(project):
+    row = json.dumps({"text": "a b", "spans": [{"start": 2, "end": 3}]})
+    files = "x y\n" * 3 + "我喜欢北京。", "0-0 1-1\n" * 3 + "0-0 1-0"
+    result = project("\n".join([row] * 4), *files)
+    assert [len(json.loads(line)["unplaced"]) for line in result.lines] == [0, 0, 0, 1]
+    assert "--tokenize" in result.err
+    assert project("a O\nb B-X\n\n" * 4, *files).out.count("B-X") == 3
 
 
 texts = st.text("ab A.,“()\xa0\n\u0301猫六-👍", max_size=14)

@@ -82,7 +82,7 @@ class TextExaminer:
         splitting, hmm = self.splitting.for_text(sample), self.ensemble.hmm
         if hmm is None or len(sample) >= _FEW_LINES:
             return splitting
-        unspaced = list(splitting.unspaced)
+        unspaced, segmented = list(splitting.unspaced), list(splitting.segmented)
         for side, was_trained_unspaced in enumerate(self.splitting.unspaced):
             if unspaced[side] and not was_trained_unspaced:
                 words = [
@@ -90,8 +90,11 @@ class TextExaminer:
                     for pair in sample
                     for word in Splitting(False).split(pair[side], side).words
                 ]
-                unspaced[side] = not knows_words(hmm, words)
-        return splitting._replace(unspaced=(unspaced[0], unspaced[1]))
+                segmented[side] = knows_words(hmm, words)
+                unspaced[side] = not segmented[side]
+        return splitting._replace(
+            unspaced=(unspaced[0], unspaced[1]), segmented=(segmented[0], segmented[1])
+        )
 
     def batches(
         self, text: PairInput, pairs: Iterable[TextPair], lines: range | None = None

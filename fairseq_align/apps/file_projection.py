@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice, tee
 
 from fairseq_align.apps.inputs import Pairs
@@ -175,15 +176,14 @@ class _Projector:
             yield json_line(result)
 
     def _aligned(self, pairs: Pairs, split_punctuation: bool) -> Iterator[Alignment]:
-        return self.links.align_all(
-            pairs, markup=False, tokenize=self.tokenize, split_punctuation=split_punctuation
-        )
+        align = partial(self.links.align_all, pairs, markup=False, tokenize=self.tokenize)
+        if isinstance(self.links, StoredLinks):  # its words were chosen when it was made
+            return align()
+        return align(split_punctuation=split_punctuation, segment_each=True)
 
 
 def _projected_row(row: Row, translation: str, alignment: Alignment) -> Row:
-    size = len(alignment.source)  # the aligner has dropped any line break at the text's end
-    given = [(min(s["start"], size), min(s["end"], size), s) for s in row.get("spans") or ()]
-    result = project_spans(alignment, given)
+    result = project_spans(alignment, [(s["start"], s["end"], s) for s in row.get("spans") or ()])
     return row | {
         "text": translation,
         "spans": [

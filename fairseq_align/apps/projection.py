@@ -1,5 +1,6 @@
 """Carrying tags, labels or character spans across an alignment."""
 
+import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
@@ -19,9 +20,13 @@ from fairseq_align.links.link import Link, PairLinks
 from fairseq_align.text.linked import sentences_of
 from fairseq_align.text.markup import Marked
 from fairseq_align.text.results import Alignment, between_tokens, rated_links
+from fairseq_align.text.scripts import has_unspaced_words, is_raw_line
 from fairseq_align.text.words import Sentence, Span, split_words
 
+logger = logging.getLogger(__name__)
+
 NO_LABEL_ID = -1  # as in the library `datasets`
+_LINE_END = len("\r\n")  # aligning drops it from a text, but a span may include it
 
 
 @dataclass(frozen=True)
@@ -78,26 +83,27 @@ def project_spans(alignment: Alignment, spans: Iterable[tuple[int, int, Any]]) -
             The label may be any object.
     """
     given = [_checked_span(span, alignment.source) for span in spans]
-    draft = Draft(*sentences_of(alignment), _rated(alignment))
-    draft = split_for_spans(draft, (span[:2] for span in given))
+    size = len(alignment.source)
+    inside = [(min(start, size), min(end, size)) for start, end, _ in given]
+    draft = split_for_spans(Draft(*sentences_of(alignment), _rated(alignment)), inside)
     placer, pair = SpanPlacer(draft.links.confidences), PairText(draft.source, draft.target)
     result = SpanProjection(alignment.target, [], [])
-    for start, end, label in given:
+    for (start, end), span in zip(inside, given, strict=True):
         held, edges = words_in(draft.source, start, end), Edges(pair, (start, end))
         words, confidence = placer.place(held, range(len(draft.target)), edges)
         if words and alignment.source[start:end].strip():
             result.spans.append(
-                ProjectedSpan(*edges.characters(words), label, round(confidence, 4))
+                ProjectedSpan(*edges.characters(words), span[2], round(confidence, 4))
             )
         else:
-            result.unplaced.append((start, end, label))
+            result.unplaced.append(span)
     return result
 
 
 def _checked_span(span: Any, text: str) -> tuple[int, int, Any]:
     match span:
         case (Integral() as start, Integral() as end, label):
-            if 0 <= int(start) <= int(end) <= len(text):
+            if 0 <= int(start) <= int(end) <= len(text) + _LINE_END:
                 return int(start), int(end), label
             raise UsageError(f"the span {span!r:.60} is not in the source's {len(text)} characters")
     raise UsageError(f"a span must be (start, end, label) with integer offsets, not {span!r:.60}")
@@ -163,11 +169,36 @@ def _require_untagged(target: Marked) -> None:
 
 def _rated(alignment: Alignment) -> PairLinks:
     """Return the links. One under the default threshold is sure only if its words have no other."""
-    rated = rated_links(alignment).confidences
+    rated = rated_links(_without_clauses(alignment)).confidences
     sure = frozenset(link for link, confidence in rated.items() if confidence >= DEFAULT_THRESHOLD)
     linked = [{link[side] for link in sure} for side in (0, 1)]
     lone = (Link(i, j) for i, j in rated if i not in linked[0] and j not in linked[1])
     return PairLinks(sure.union(lone), confidences=rated)
+
+
+def _without_clauses(alignment: Alignment) -> Alignment:
+    """Drop the links of unsegmented clauses, which cannot show where in a clause a span is."""
+    ours, theirs = (
+        {n for n, word in enumerate(words) if has_unspaced_words(word)}
+        if may_be_raw and is_raw_line(" ".join(words))
+        else set()
+        for words, may_be_raw in zip(
+            (alignment.source_words, alignment.target_words), alignment._may_be_raw, strict=True
+        )
+    )
+    if not (ours or theirs):
+        return alignment
+    clause = alignment.source_words[min(ours)] if ours else alignment.target_words[min(theirs)]
+    logger.warning(
+        f"{clause[:30]!r} was aligned as one word, so its links are not used. Align with "
+        "--tokenize, or in Python with segment_each=True"
+    )
+    rated = zip(alignment.links, alignment.confidences, strict=True)
+    kept = {link: c for link, c in rated if link[0] not in ours and link[1] not in theirs}
+    doubtful = tuple(
+        (i, j, c) for i, j, c in alignment._doubtful if i not in ours and j not in theirs
+    )
+    return replace(alignment, links=list(kept), confidences=list(kept.values()), _doubtful=doubtful)
 
 
 def project_labels(
@@ -194,7 +225,7 @@ def project_labels(
         raise UsageError(f"there are {len(labels)} labels for {count} source words")
     given: list[Any] = list(labels)
     are_integers = any(isinstance(label, Integral) for label in given)
-    alignment = between_tokens(alignment, sides=(False, True))
+    alignment = between_tokens(_without_clauses(alignment), sides=(False, True))
     if per_word:
         default = NO_LABEL_ID if are_integers else NO_LABEL
         return _project_word_labels(alignment, labelled, given, default)

@@ -53,15 +53,34 @@ def needs_segmenting(lines: Sequence[str], expected: bool = False) -> bool:
     if not unspaced or (len(unspaced) < _LEAST_UNSPACED_SHARE * len(lines) and not expected):
         return False
     text = "\n".join(unspaced)
-    with_space = len(_SPACE_BETWEEN_RUNS.findall(text))
-    without_space = sum(
-        len(split_words(run, tokenize=True)) - 1 for run in _UNSPACED_RUN.findall(text)
-    )
+    with_space, without_space = _word_boundaries(text)
     if not (with_space or without_space):
         return expected
     if not expected and _share_of_unspaced_letters(text) < _LEAST_LETTER_SHARE:
         return False  # such as English that quotes a Chinese name
     return without_space > _MOST_JOINED_SHARE * (with_space + without_space)
+
+
+def is_segmented(lines: Sequence[str]) -> bool:
+    """Return whether these lines have a script without spaces, and its words are spaced already."""
+    text = "\n".join(line[:_CHARACTERS_TO_READ] for line in lines if not line.isascii())
+    with_space, without_space = _word_boundaries(text)
+    return without_space < _MOST_JOINED_SHARE * (with_space + without_space)
+
+
+def is_raw_line(line: str, is_in_segmented_text: bool = False) -> bool:
+    """Return whether one line needs segmenting. Among segmented lines, it must clearly show so."""
+    if line.isascii() or (is_in_segmented_text and not has_unspaced_words(line)):
+        return False
+    parts = range(0, len(line), _CHARACTERS_TO_READ)
+    return needs_segmenting([line[n : n + _CHARACTERS_TO_READ] for n in parts], expected=True)
+
+
+def _word_boundaries(text: str) -> tuple[int, int]:
+    """Count the boundaries with a space and those without one, in the scripts that need none."""
+    runs = _UNSPACED_RUN.findall(text)
+    without_space = sum(len(split_words(run, tokenize=True)) - 1 for run in runs)
+    return len(_SPACE_BETWEEN_RUNS.findall(text)), without_space
 
 
 def _share_of_unspaced_letters(text: str) -> float:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import regex
 
 from fairseq_align.errors import UsageError
-from fairseq_align.text.scripts import needs_segmenting
-from fairseq_align.text.words import Pair, Sentence, split_unless_huge
+from fairseq_align.text.scripts import is_raw_line, is_segmented, needs_segmenting
+from fairseq_align.text.words import Pair, Sentence, is_huge, split_unless_huge
 
 SAMPLE_LINES = 1000
 
@@ -29,10 +29,14 @@ class Splitting(NamedTuple):
         tokenize: the user's choice. True splits both sides at ICU's word boundaries, and False
             only at spaces. With None, a side is split by ICU only if it is `unspaced`.
         unspaced: for the source and the target, whether spaces do not separate its words.
+        by_line: also segment single lines of a side that is not `unspaced`.
+        segmented: for each side, whether it is segmented already. Only `by_line` needs this.
     """
 
     tokenize: bool | None = None
     unspaced: tuple[bool, bool] = (False, False)
+    by_line: bool = False
+    segmented: tuple[bool, bool] = (False, False)
 
     def for_text(self, sample: Sequence[TextPair]) -> "Splitting":
         """Return the splitting for a text that begins with these pairs."""
@@ -41,11 +45,12 @@ class Splitting(NamedTuple):
         source, target = (
             needs_segmenting(_strings(sample, side), self.unspaced[side]) for side in (0, 1)
         )
-        return Splitting(None, (source, target))
+        first, second = (self.by_line and is_segmented(_strings(sample, side)) for side in (0, 1))
+        return self._replace(unspaced=(source, target), segmented=(first, second))
 
     def flipped(self) -> "Splitting":
         """Return the splitting for the same text with its source and target swapped."""
-        return self._replace(unspaced=self.unspaced[::-1])
+        return self._replace(unspaced=self.unspaced[::-1], segmented=self.segmented[::-1])
 
     def of_side(self, side: int) -> bool | None:
         """Return the `tokenize` argument of `split_words` for the source (0) or the target (1)."""
@@ -53,7 +58,12 @@ class Splitting(NamedTuple):
 
     def split(self, text: Text, side: int) -> Sentence:
         """Return the words of one side. A huge text has none."""
-        return split_unless_huge(text, self.of_side(side)) if isinstance(text, str) else text
+        if not isinstance(text, str):
+            return text
+        tokenize = self.of_side(side)
+        if self.by_line and tokenize is None and not is_huge(text):
+            tokenize = is_raw_line(text, self.segmented[side]) or None
+        return split_unless_huge(text, tokenize)
 
     def split_pair(self, pair: TextPair) -> Pair:
         """Return the words of both sides."""
