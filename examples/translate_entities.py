@@ -2,14 +2,14 @@
 
 python examples/translate_entities.py MODEL DATASET OUT
 
-DATASET is a folder from `save_to_disk`. Its columns are `tokens` and `ner_tags`, as in CoNLL 2003,
-and `translation`, which has each sentence's translation as a string.
+DATASET is a folder from `save_to_disk`, with one split or several. Its columns are `tokens` and
+`ner_tags`, as in CoNLL 2003, and `translation`, which has each sentence's translation as a string.
 """
 
 import sys
 from typing import Any
 
-from datasets import Dataset, load_from_disk
+from datasets import Dataset, DatasetDict, load_from_disk
 
 import fairseq_align
 
@@ -39,4 +39,8 @@ if __name__ == "__main__":
     if len(sys.argv) != 4:
         sys.exit(__doc__)
     model, dataset = fairseq_align.load(sys.argv[1]), load_from_disk(sys.argv[2])
-    with_translated_entities(dataset, model).save_to_disk(sys.argv[3])
+    if isinstance(dataset, DatasetDict):
+        splits = {name: with_translated_entities(part, model) for name, part in dataset.items()}
+        DatasetDict(splits).save_to_disk(sys.argv[3])
+    else:
+        with_translated_entities(dataset, model).save_to_disk(sys.argv[3])

@@ -7,7 +7,8 @@
 
 import sys
 from importlib import import_module
-from typing import TYPE_CHECKING
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 import _fairseq_align_hook
 from fairseq_align.runtime.importing import heavy_imports
@@ -117,6 +118,19 @@ def __getattr__(name: str) -> object:
 def __dir__() -> list[str]:
     return __all__
 
+
+class _Package(ModuleType):
+    """Pickles as its name.
+
+    `datasets.map` hashes a function, and the modules that it uses, with dill. Outside
+    site-packages, as in an editable install, dill would pickle all that a plain module holds.
+    """
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return import_module, (self.__name__,)
+
+
+sys.modules[__name__].__class__ = _Package
 
 # Python has not read our .pth file after `%pip install`, with `--target`, or by PYTHONPATH.
 _fairseq_align_hook.install()
