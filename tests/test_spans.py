@@ -217,6 +217,45 @@ def test_a_bad_row_is_refused_with_its_line(project, row, cause):
     assert project(f'{{"text": "a"}}\n{row}', "x\ny", "0-0\n0-0").refused("src, line 2", cause)
 
 
+def test_keys_about_the_source_are_renamed(project):
+    place = {"start": 2, "end": 3}
+    of_source = {
+        "tokens": ["a", "b"],
+        "relations": [{"head_span": place}],
+        "answers": {"text": ["b"], "answer_start": [2]},
+        "label": [[2, 3, "X"]],
+    }
+    others = {"id": 1, "meta": {"start": 1990, "page": 2}, "votes": [1, 2], "source_label": "x"}
+    row = {"text": "a b", "spans": [place | {"parts": [place]}], **of_source, **others}
+    found = json.loads(project(json.dumps(row), "y x", "0-1 1-0").out)
+    assert found.pop("spans")[0].keys() == {"start", "end", "source_parts", "confidence"}
+    assert found.pop("source_source_label") == of_source.pop("label")
+    renamed = {f"source_{key}": value for key, value in of_source.items()}
+    assert found == {"text": "y x", "unplaced": [], **renamed, **others}
+
+
+def test_ids_that_disagree_are_refused(project):
+    def rows(*ids):
+        return "\n".join(json.dumps({"id": name, "text": "a"}) for name in ids)
+
+    assert project(rows(1, 2), rows(2, 1), "0-0\n0-0").refused("tgt, line 1", "id is 2")
+    assert project(rows(1, 2), rows("1", None), "0-0\n0-0").status == 0
+
+
+@pytest.mark.parametrize(
+    ("source", "target"),
+    [
+        ("x", ROW),
+        ('{"text": "x"}', ROW),
+        ("x", '{"text": "a"}'),
+        ("x B-X", '{"text": "a"}'),
+        ("x", "<b>a</b>"),
+    ],
+)
+def test_swapped_files_are_refused(project, source, target):
+    assert project(source, target, "0-0").refused("tgt", "first", status=2)
+
+
 def test_the_command_gives_the_result_of_python(model, write):
     source, target = "the cat sees a blue house.", "le chat voit une maison bleue."
     row = {"text": source, "spans": [{"start": 15, "end": 25, "label": "X"}]}
@@ -298,6 +337,36 @@ def test_the_squad_recipe(write, monkeypatch, capsys):
     assert unanswerable["answers"] == [] and "question 1" in printed.err
 
 
+def test_the_squad_recipe_pairs_by_id_and_checks_the_offsets(write, monkeypatch, capsys):
+    def paragraph(context, **answers):
+        questions = [
+            {"id": name, "answers": [{"answer_start": start, "text": text}]}
+            for name, (start, text) in answers.items()
+        ]
+        return {"context": context, "qas": questions}
+
+    def run(*sides):
+        texts = (json.dumps({"data": [{"paragraphs": side}]}) for side in sides)
+        run_recipe(monkeypatch, "translate_squad.py", HMM_MODEL, *map(write, "ab", texts))
+        found = json.loads(capsys.readouterr().out)["data"][0]["paragraphs"]
+        return {q["id"]: q["answers"][0]["text"] for each in found for q in each["qas"]}
+
+    first, none = paragraph("the cat sees a house", a=(4, "cat"), b=(15, "house")), (0, "")
+    targets = [paragraph("le chat", c=none), paragraph("le chat voit une maison", b=none, a=none)]
+    found = run([first, paragraph("the cat", c=(4, "cat"))], targets)
+    assert found == {"a": "chat", "b": "maison", "c": "chat"}
+    with pytest.raises(SystemExit, match="Question c: 'cat' is not at"):
+        run([first, paragraph("the cat", c=(3, "cat"))], targets)
+    with pytest.raises(SystemExit, match="Only one of the files"):
+        run([first, paragraph("the cat", d=(4, "cat"))], targets)
+
+
+def test_dill_pickles_the_package_as_its_name():
+    dill = pytest.importorskip("dill")
+    pickled = dill.dumps(fairseq_align, recurse=True)
+    assert len(pickled) < 200 and dill.loads(pickled) is fairseq_align
+
+
 def test_the_entity_recipe_and_the_cache_of_datasets(tmp_path, monkeypatch):
     datasets = pytest.importorskip("datasets")
     from translate_entities import with_translated_entities
@@ -315,6 +384,10 @@ def test_the_entity_recipe_and_the_cache_of_datasets(tmp_path, monkeypatch):
     result = datasets.load_from_disk(out)
     assert result[0]["tokens"][4:] == ["maison", "bleue", "."] and "pos_tags" not in result[0]
     assert result[0]["ner_tags"] == [0, 0, 0, 0, 1, 2, 0] and result.features["ner_tags"] == labels
+
+    datasets.DatasetDict(test=datasets.load_from_disk(source)).save_to_disk(f"{source}s")
+    run_recipe(monkeypatch, "translate_entities.py", HMM_MODEL, f"{source}s", f"{out}s")
+    assert datasets.load_from_disk(f"{out}s")["test"][0] == result[0]
 
     dataset, used = datasets.load_from_disk(source), fairseq_align.load(HMM_MODEL)
     first = with_translated_entities(dataset, used)

@@ -15,7 +15,15 @@ from fairseq_align.files.reading import TextFile, in_step, is_blank
 from fairseq_align.files.writing import write_lines
 from fairseq_align.formats.bilingual import BilingualText, is_bilingual
 from fairseq_align.formats.conll import Conll, looks_like_conll
-from fairseq_align.formats.spans import Row, looks_like_rows, moved_span, read_rows, read_texts
+from fairseq_align.formats.spans import (
+    Row,
+    has_spans,
+    looks_like_rows,
+    moved_row,
+    moved_span,
+    read_rows,
+    read_targets,
+)
 from fairseq_align.formats.suffixes import JSON_LINES, PO, XLIFF, require_suffix, suffix_of
 from fairseq_align.formats.table import Table
 from fairseq_align.formats.text_files import TextFiles
@@ -23,6 +31,7 @@ from fairseq_align.links.reader import LinkFile
 from fairseq_align.text.markup import Marked
 from fairseq_align.text.parallel import sentences
 from fairseq_align.text.results import Alignment, json_line
+from fairseq_align.text.splitting import first_tag
 from fairseq_align.text.units import Unit, Untagged, tagged_lines
 from fairseq_align.text.words import split_words
 
@@ -63,21 +72,36 @@ def project_file(
         return
     target, lines = files.files[1], sentences(source)
     head = [] if format == "tags" else list(islice(lines, _LINES_TO_GUESS_FROM))
+    is_guessed = format is None
     format, lines = format or _format_of(source, head, column), chain(head, lines)
     if column and format != "conll":
         raise UsageError(f"--column chooses labels in CoNLL, so drop it or --format {format}")
+    translations = iter(target) if format == "spans" else sentences(target)
+    target_head = list(islice(translations, _LINES_TO_GUESS_FROM))
+    translations, has_rows = chain(target_head, translations), looks_like_rows(target, target_head)
+    if is_guessed and _are_swapped(format, head, target_head, has_rows):
+        raise UsageError(
+            f"{target} has spans, labels or tags, and {source} has none. Give the file that has "
+            f"them first, and then its translations. If the order is right, pass --format {format}"
+        )
+    if has_rows and (format == "conll" or (format == "tags" and is_guessed)):
+        raise UsageError(
+            f"{target} is JSON lines, but {source} is not. Give the file with the spans first, or "
+            "give one translation a line"
+        )
     if format == "spans":
         require_suffix(destination, "JSON lines", JSON_LINES)
-        write_lines(projector.span_lines(source, lines, target), destination)
+        sides = read_rows(source, lines), read_targets(target, translations, has_rows)
+        write_lines(projector.span_lines(_paired_rows(sides, source, target), source), destination)
     elif format == "conll":
         layout = Conll.of(source, head, column)
         if layout.is_conllu:
             require_suffix(destination, "CoNLL-U", ["conllu", "conll"])
         else:
             require_suffix(destination, "CoNLL with two columns", ["conll", "tsv"])
-        write_lines(projector.labelled_lines(layout, lines, target), destination)
+        write_lines(projector.labelled_lines(layout, lines, target, translations), destination)
     else:
-        pairs = in_step(lines, sentences(target), (source, target), (is_blank, is_blank))
+        pairs = in_step(lines, translations, (source, target), (is_blank, is_blank))
         projector.write_tagged_lines(tagged_lines(pairs, (source, target)), source, destination)
 
 
@@ -87,6 +111,31 @@ def _format_of(source: TextFile, head: list[str], column: str | None = None) -> 
         return "spans"
     is_named = column or suffix_of(source.path) in ("conll", "conllu")
     return "conll" if is_named or looks_like_conll(head) else "tags"
+
+
+def _are_swapped(format: str, source: list[str], target: list[str], target_has_rows: bool) -> bool:
+    """Return whether, in the first lines of two files, only the second has something to carry."""
+    if format == "spans":
+        return target_has_rows and has_spans(target) and not has_spans(source)
+    if format == "conll" or any("<" in line for line in source):
+        return False
+    return has_spans(target) or any(map(first_tag, target))
+
+
+def _paired_rows(
+    sides: tuple[Iterable[Row], Iterable[Row]], source: TextFile, target: TextFile
+) -> Iterator[tuple[Row, str]]:
+    """Yield each row of the source with its translation, and refuse ids that disagree."""
+    blank = (lambda row: not row, lambda row: is_blank(row["text"]))
+    for number, (row, translated) in enumerate(in_step(*sides, (source, target), blank), 1):
+        ours, theirs = row.get("id"), translated.get("id")
+        if ours is not None and theirs is not None and str(ours) != str(theirs):
+            raise target.error(
+                number,
+                f"the id is {theirs!r:.40}, but {source} has {ours!r:.40} on this line. Put the "
+                "rows in the same order, or remove the ids of the translations",
+            )
+        yield row, translated["text"]
 
 
 def _project_one_file(files: TextFiles, projector: "_Projector", destination: str) -> None:
@@ -139,11 +188,11 @@ class _Projector:
             yield unit, None if result.text == unit.target else result.text
 
     def labelled_lines(
-        self, layout: Conll, lines: Iterable[str], target: TextFile
+        self, layout: Conll, lines: Iterable[str], target: TextFile, translations: Iterable[str]
     ) -> Iterator[str]:
         names = f"{layout.file}, with a sentence taken as a line,", target
         blank = (lambda _: False, is_blank)
-        texts, rows = tee(in_step(layout.read(lines), sentences(target), names, blank))
+        texts, rows = tee(in_step(layout.read(lines), translations, names, blank))
         # The source has its tokens already. Only a file of links may count smaller ones.
         pairs: Pairs
         if self.tokenize and isinstance(self.links, StoredLinks):
@@ -160,10 +209,8 @@ class _Projector:
                 )
             yield from layout.lines(result.words, result.labels, translation, source.id)
 
-    def span_lines(self, source: TextFile, lines: Iterable[str], target: TextFile) -> Iterator[str]:
-        blank = (lambda row: not row, is_blank)
-        sides = read_rows(source, lines), read_texts(target)
-        texts, rows = tee(in_step(*sides, (source, target), blank))
+    def span_lines(self, translated: Iterable[tuple[Row, str]], source: TextFile) -> Iterator[str]:
+        texts, rows = tee(translated)
         pairs = ((row.get("text", ""), translation) for row, translation in texts)
         found = zip(self._aligned(pairs, split_punctuation=False), rows, strict=True)
         for number, (alignment, (row, translation)) in enumerate(found, 1):
@@ -184,13 +231,9 @@ class _Projector:
 
 def _projected_row(row: Row, translation: str, alignment: Alignment) -> Row:
     result = project_spans(alignment, [(s["start"], s["end"], s) for s in row.get("spans") or ()])
-    return row | {
-        "text": translation,
-        "spans": [
-            moved_span(s.label, translation, s.start, s.end, s.confidence) for s in result.spans
-        ],
-        "unplaced": [span for _, _, span in result.unplaced],
-    }
+    texts = row.get("text", ""), translation
+    spans = [moved_span(s.label, texts, s.start, s.end, s.confidence) for s in result.spans]
+    return moved_row(row, translation, spans, [span for _, _, span in result.unplaced])
 
 
 def _needs_tags(unit: Unit, source: Marked, target: Marked) -> bool:

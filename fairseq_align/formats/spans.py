@@ -1,8 +1,8 @@
 """JSON lines with character spans, as spaCy's tools write them: one text and its spans a line."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
 from typing import Any
 
 from fairseq_align.files.reading import TextFile, is_blank
@@ -13,6 +13,12 @@ Row = dict[str, Any]
 _EXAMPLE = '{"text": "…", "spans": [{"start": 0, "end": 5, "label": "…"}]}'
 _OTHER_NAMES_FOR_SPANS = "label", "labels", "entities", "ents", "annotations"
 _OF_THE_SOURCE_ONLY = "token_start", "token_end"
+# Prodigy takes two rows with the same hashes for duplicates.
+_OF_THE_WORDS = "tokens", "words", "ner_tags", "pos_tags", "chunk_tags", "_input_hash", "_task_hash"
+_OFFSET_KEY = re.compile(
+    r"(?:^|_)(?:start|begin|end|offset|span|head|child)s?(?:$|_(?:char|idx|index|pos|token))"
+    r"|[a-z](?:Start|End|Offset)$|^(?:entities|ents|sents|sentences|clusters)$"
+)
 
 
 def looks_like_rows(file: TextFile, head: Sequence[str]) -> bool:
@@ -33,24 +39,59 @@ def read_rows(file: TextFile, lines: Iterable[str]) -> Iterator[Row]:
         yield row
 
 
-def read_texts(file: TextFile) -> Iterator[str]:
-    """Yield the lines of a plain file, or the "text" of each row if it is JSON lines."""
-    lines, head = iter(file), []
-    for line in lines:
-        head.append(line)
-        if not is_blank(line):
-            break
-    has_rows = looks_like_rows(file, head)
-    for number, line in enumerate(chain(head, lines), 1):
-        yield _row(file, number, line)["text"] if has_rows and not is_blank(line) else line
+def read_targets(file: TextFile, lines: Iterable[str], has_rows: bool) -> Iterator[Row]:
+    """Yield a row with a "text" for each of the `lines`, which are JSON or plain text."""
+    for number, line in enumerate(lines, 1):
+        yield _row(file, number, line) if has_rows and not is_blank(line) else {"text": line}
 
 
-def moved_span(span: Row, text: str, start: int, end: int, confidence: float) -> Row:
-    """Return a copy of a source's `span`, with all its keys, at its place in the target `text`."""
+def has_spans(head: Sequence[str]) -> bool:
+    """Return whether any of these lines is a row with spans."""
+    return any(isinstance(row, dict) and row.get("spans") for row in map(_parsed, head))
+
+
+def moved_row(row: Row, text: str, spans: list[Row], unplaced: list[Row]) -> Row:
+    """Return a copy of a source's `row` with the target's `text` and `spans`."""
+    moved = _with_source_keys_renamed(row, ("text", "spans"), row.get("text", ""))
+    return moved | {"text": text, "spans": spans, "unplaced": unplaced}
+
+
+def moved_span(span: Row, texts: tuple[str, str], start: int, end: int, confidence: float) -> Row:
+    """Return a copy of a `span` of the first of `texts`, at its place in the second."""
     moved = {key: value for key, value in span.items() if key not in _OF_THE_SOURCE_ONLY}
+    moved = _with_source_keys_renamed(moved, ("start", "end"), texts[0])
     if "text" in moved:
-        moved["text"] = text[start:end]
+        moved["text"] = texts[1][start:end]
     return moved | {"start": start, "end": end, "confidence": confidence}
+
+
+def _with_source_keys_renamed(record: Row, replaced: Sequence[str], source: str) -> Row:
+    """Put "source_" before each key that describes the `source` text, apart from the `replaced`."""
+    renamed: Row = {}
+    for key, value in record.items():
+        name = key
+        if key not in replaced and (key in _OF_THE_WORDS or _has_offsets(key, value, len(source))):
+            while name in record or name in renamed:
+                name = f"source_{name}"
+        renamed[name] = value
+    return renamed
+
+
+def _has_offsets(key: str, value: Any, size: int) -> bool:
+    """Return whether `value` holds, at any depth, positions in a text of `size` characters."""
+    waiting = [(key, value)]
+    while waiting:
+        key, value = waiting.pop()
+        match value:
+            case int() if type(value) is int and 0 <= value <= size and _OFFSET_KEY.search(key):
+                return True
+            case [int(start), int(end), str(), *_] if 0 <= start < end <= size:
+                return True
+            case dict():
+                waiting += value.items()
+            case list():
+                waiting += ((key, item) for item in value)
+    return False
 
 
 def _parsed(line: str) -> Any:

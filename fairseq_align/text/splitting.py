@@ -89,8 +89,7 @@ def require_no_tags(sample: Sequence[TextPair], names: Sequence[object]) -> None
     """Refuse a text with many inline tags, for a user who has not said how to read them."""
     for side, name in enumerate(names):
         lines = _strings(sample, side)
-        found = (_TAG.search(line[:2000]) if "<" in line else None for line in lines)
-        tags = [(number, tag[0]) for number, tag in enumerate(found, 1) if tag]
+        tags = [(number, tag) for number, tag in enumerate(map(first_tag, lines), 1) if tag]
         if len(tags) > _LEAST_TAGGED_SHARE * len(lines):
             number, tag = tags[0]
             raise UsageError(
@@ -98,6 +97,12 @@ def require_no_tags(sample: Sequence[TextPair], names: Sequence[object]) -> None
                 "keep them out of the words, or --no-markup to count them as text "
                 "(in Python, markup=True or markup=False)"
             )
+
+
+def first_tag(line: str) -> str:
+    """Return the first inline tag near the start of a line, or "" if there is none."""
+    found = _TAG.search(line[:2000]) if "<" in line else None
+    return found[0] if found else ""
 
 
 def _strings(pairs: Iterable[TextPair], side: int) -> list[str]:
