@@ -15,6 +15,7 @@ from support.translators import USAGE, Reference, save_translator
 import fairseq_align
 from fairseq_align import InputError, UsageError
 from fairseq_align.generation.hf_search import HfSearch
+from fairseq_align.generation.unknown_tokens import with_copies, with_letters
 from fairseq_align.models.hf.languages import _matches
 from fairseq_align.text.words import split_words
 
@@ -178,8 +179,22 @@ def test_a_curly_apostrophe_that_the_tokenizer_lacks_is_read_as_a_plain_one(load
 
 def test_an_unknown_token_becomes_the_characters_that_it_copies(loaded):
     search = HfSearch(loaded("t5").networks("").pretrained, reverse=False)
-    restored = search._restored("bj\ue000rn et mu\ue000os \ue000", "muños and bjørn")
+    restored = search._without_unknown("bj\ue000rn et mu\ue000os", "muños and bjørn")
     assert restored == "bjørn et muños"
+    assert search._without_unknown("le chat \ue000", "the cat") == ""
+
+
+@pytest.mark.parametrize(("odds", "expected"), [(9, "Öffne Muñoz"), (1, "\ue000ffne Muñoz")])
+def test_an_unknown_letter_is_chosen_only_if_the_translator_is_sure(loaded, odds, expected):
+    subwords = loaded("t5").networks("").pretrained.subwords[0]
+    copied = with_copies("\ue000ffne Mu\ue000oz", "Open Muñoz", subwords)
+    assert with_letters(copied, "de", subwords, lambda text: odds * ("öffne" in text)) == expected
+
+
+def test_languages_choose_the_direction_of_plain_text(saved, write):
+    command = "translate --no-encoder --no-language-check", f"hf:{saved('t5')}", write("a", "cat")
+    assert cli(*command, "--languages en fr").out == cli(*command, "--target-lang fr").out != ""
+    assert cli(*command, "--target-lang fr --languages en de").refused("en into fr", status=2)
 
 
 @pytest.mark.parametrize("family", ["t5", "mbart50", "marian-tags"])

@@ -98,6 +98,12 @@ class Translator:
         if is_bilingual(file.path, tables=bool(sentences.languages)):
             text = self._open(sentences)
             return self._translate_items(text.units(), file, text.count(), text.languages)
+        for asked, own in zip(sentences.languages or (), self._languages, strict=False):
+            if coded_language(own) not in (None, coded_language(asked)):
+                raise UsageError(
+                    f"the model translates {' into '.join(self._languages)}, but --languages says "
+                    f"{' '.join(sentences.languages or ())}"
+                )
         glossary = self._glossary
         lines = glossary.checked(read_sentences(file)) if glossary else read_sentences(file)
         if file.is_stream:
@@ -289,7 +295,7 @@ class Translator:
     def _choose(self, job: _Job, texts: list[str]) -> str:
         """Return the best of the translations that have the most terms by themselves."""
         if not texts:
-            job.request.fail("the model wrote no words, or never ended its sentence")
+            job.request.fail("the model wrote no words, an unknown character, or no end")
             return ""
         terms = [term.target for term in job.sentence.terms]
         best = max(texts, key=lambda text: sum(bool(occurrences(term, text)) for term in terms))

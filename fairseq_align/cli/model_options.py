@@ -111,7 +111,7 @@ def load_model(
 
     named = args.source_lang or "", args.target_lang or ""
     is_pretrained = args.model.startswith(HUB_PREFIX)
-    if any(named) and not (all(named) or is_pretrained):
+    if any(named) and not (all(named) or is_pretrained or Path(args.model).is_dir()):
         raise UsageError("--source-lang and --target-lang go together")
     text_languages = text.languages if text and not to_translate else None
     if text and len(text.files) == 2:
@@ -140,7 +140,7 @@ def _languages_of_one_file(text: TextFiles, to_translate: bool) -> tuple[str, st
     """Return the languages that a file has or is named for. One that it does not tell is empty."""
     path = text.files[0].path
     if not is_bilingual(path, tables=bool(text.languages)):
-        return (suffix_of(path) if to_translate else ""), ""
+        return text.languages or (suffix_of(path) if to_translate else "", "")
     try:
         found = text.open(to_translate=to_translate)
     except UsageError:  # it has one language or many, so the model must choose

@@ -3,16 +3,17 @@
 import re
 from collections.abc import Sequence
 from copy import deepcopy
-from itertools import groupby
-from os.path import commonprefix
+from functools import partial
 
 import torch
 
 from fairseq_align.generation.search import by_length_limit
+from fairseq_align.generation.unknown_tokens import with_copies, with_letters
 from fairseq_align.models.hf.languages import choose_direction
 from fairseq_align.models.hf.model import HfAlignModel
 from fairseq_align.models.hf.subwords import UNKNOWN
 from fairseq_align.runtime.streaming import by_length
+from fairseq_align.text.languages import language
 
 # The source tokens in a batch, times the beam size. A batch runs until its last sentence ends.
 _BEAM_TOKENS = 2000
@@ -43,7 +44,7 @@ class HfSearch:
                 numbers = [group[n] for n in batch]
                 beams = self._search([sources[n] for n in numbers], beam, limit)
                 for n, best in zip(numbers, beams, strict=True):
-                    written = (self._restored(writer.decode(ids), texts[n]) for ids in best)
+                    written = (self._without_unknown(writer.decode(ids), texts[n]) for ids in best)
                     found[n] = [text for text in written if any(map(str.isalnum, text))]
         return found
 
@@ -78,26 +79,30 @@ class HfSearch:
         end = tokenizer.eos_token_id
         return [[ids[: ids.index(end)] for ids in best if end in ids] for best in rows.tolist()]
 
-    def _restored(self, translation: str, source: str) -> str:
-        """Put back the characters of `source` that the translator read and wrote as ``<unk>``.
-
-        Each ``<unk>`` takes the characters whose neighbours are most like its own.
-        """
+    def _without_unknown(self, translation: str, source: str) -> str:
+        """Replace each ``<unk>``. If one stays unknown, the translation is of no use: return ""."""
         if UNKNOWN in translation:
-            lacks = self._model.subwords[0].lacks
-            runs = groupby(range(len(source)), lambda n: lacks(source[n]))
-            spans = [(run[0], run[-1] + 1) for lacking, (*run,) in runs if lacking]
-
-            def fill(gap: re.Match[str]) -> str:
-                def likeness(span: tuple[int, int]) -> int:
-                    before = [source[: span[0]][::-1], translation[: gap.start()][::-1]]
-                    after = [source[span[1] :], translation[gap.end() :]]
-                    return len(commonprefix(before).strip()) + len(commonprefix(after).strip())
-
-                if not spans:
-                    return ""
-                spans.remove(best := max(spans, key=likeness))
-                return source[slice(*best)]
-
-            translation = re.sub(f"{UNKNOWN}+", fill, translation)
+            reader, writer = self._model.subwords
+            translation = with_letters(
+                with_copies(translation, source, reader),
+                language(self._direction.languages[1]),
+                writer,
+                partial(self._log_probability, source),
+            )
+        if UNKNOWN in translation:
+            return ""
         return re.sub(r"[^\S\xa0\u202f]+", " ", translation).strip()
+
+    @torch.no_grad()
+    def _log_probability(self, source: str, translation: str) -> float:
+        direction, network = self._direction, self._model.translator
+        reader, writer = self._model.subwords
+        read, written = (
+            torch.tensor([ids], device=network.device)
+            for ids in (
+                [*direction.before_source, *reader.encode(source), *direction.after_source],
+                [*direction.before_target, *writer.encode(translation)],
+            )
+        )
+        logits = network(input_ids=read, decoder_input_ids=written[:, :-1]).logits[0]
+        return -float(torch.nn.functional.cross_entropy(logits, written[0, 1:], reduction="sum"))

@@ -105,7 +105,7 @@ def _require_no_checkpoint_options(name: str, options: LoadOptions, takes_langua
     if options.data or options.sentencepiece_model or options.bpe_codes:
         raise UsageError(f"{name} is not a checkpoint, so it takes no --data or subwords")
     if options.languages and not takes_languages:
-        raise UsageError(f"{name} is not a checkpoint, and knows its languages. Drop --source-lang")
+        raise UsageError(f"{name} knows its languages, so drop --source-lang and --target-lang")
 
 
 def _attention_option(options: LoadOptions) -> str:
