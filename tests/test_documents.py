@@ -3,6 +3,7 @@
 import json
 import textwrap
 from itertools import chain
+from random import Random
 
 import numpy as np
 import pytest
@@ -84,6 +85,62 @@ def test_a_heading_is_a_sentence_and_chinese_is_joined_without_spaces():
 def test_sentences_without_full_stops_are_not_taken_for_wrapped_lines():
     lines = [text if n % 8 == 0 else text[:-1] for n, (text, _) in enumerate(made_up_pairs(200))]
     assert not is_running_text(lines, "captions")
+
+
+def sentences_in(text):
+    lines = text.split("\n")
+    assert is_running_text(lines, "text")
+    return [sentence.text for sentence in split_sentences(lines)]
+
+
+@pytest.mark.parametrize("speeches", [7, 70])
+def test_short_lines_do_not_hide_that_a_novel_is_wrapped(speeches):
+    dialogue = [f'"Is it number {n}?"' for n in range(speeches)]
+    first, last = (textwrap.fill(" ".join(SOURCES[n : n + 3]), 70) for n in (0, 3))
+    found = sentences_in("\n\n".join([first, *dialogue, last]))
+    assert found == [*SOURCES[:3], *dialogue, *SOURCES[3:6]]
+
+
+def test_headings_of_similar_length_stay_apart():
+    topics = ["printer", "scanner.", "network", "display", "battery", "speaker", "camera"]
+    headings = [f"How to set up the {topic}" for topic in topics]
+    assert not is_running_text(headings, "headings")
+    assert [sentence.text for sentence in split_sentences(headings)] == headings
+    with pytest.raises(UsageError, match=r"may be wrapped.*--no-split"):
+        is_running_text([heading.lower() for heading in headings], "headings")
+
+
+THAI = ["วันนี้ฝนตกหนักมากตั้งแต่เช้า", "เขาไม่ได้เอาร่มไปด้วยจึงเปียกไปทั้งตัว", "เธออ่านหนังสืออยู่ที่บ้าน"]
+
+
+def test_wrapped_thai_is_joined():
+    sentences = Random(0).choices(THAI, k=60)
+    assert sentences_in(textwrap.fill(" ".join(sentences), 75)) == sentences
+    text = " ".join(THAI * 8)
+    cut_anywhere = [text[n : n + 59] for n in range(0, len(text), 59)]
+    assert "".join(sentences_in("\n".join(cut_anywhere))) == "".join(THAI * 8)
+    assert set(sentences_in("\n".join(cut_anywhere))) >= set(THAI)
+    assert not is_running_text([*THAI, "".join(THAI)] * 5, "sentences")
+    with pytest.raises(UsageError, match="may be wrapped"):
+        is_running_text(cut_anywhere[:5], "short")
+
+
+@pytest.mark.parametrize(
+    ("end", "start", "elsewhere", "expected"),
+    [
+        ("morn-", "ing", "Morning", "morning"),
+        ("well-", "known", "well-known", "well-known"),
+        ("Ein-", "und Ausgang", "", "Ein- und Ausgang"),
+        ("pre-", "and post-war", "", "pre- and post-war"),
+        ("morn\xad", "ing", "", "morning"),
+        ("blue-", "green", "", "blue-green"),
+        ("morn-", "ing", "evening is here and then the even-\ning", "morning"),
+    ],
+)
+def test_a_hyphen_at_the_end_of_a_line(end, start, elsewhere, expected):
+    body = textwrap.fill(" ".join(SOURCES), 36)
+    text = f"This line is filled up to the {end}\n{start} here.\n\n{elsewhere}\n\n{body}"
+    assert sentences_in(text)[0] == f"This line is filled up to the {expected} here."
 
 
 def test_the_user_decides_if_the_lines_may_be_either(model, write):
