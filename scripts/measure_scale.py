@@ -52,6 +52,8 @@ def streaming(args: Namespace, part: int) -> Runs:
         ("project", marked, target, links),
     ):
         yield str(name), size, line("fairseq-align", name, *parts)
+    if not (args.model / "forward.pt").exists():  # a model without networks cannot translate
+        return
     size = MOST_TRANSLATED // part
     command = line("fairseq-align", "translate --beam 1", args.model, sample(args, size)[0])
     yield "translate --beam 1", size, command

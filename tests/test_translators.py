@@ -139,7 +139,7 @@ def test_only_a_multilingual_translator_has_a_reverse(saved, loaded):
 def test_nothing_is_cut_off_in_silence(saved, loaded, tmp_path, caplog):
     short = changed(saved("marian"), tmp_path / "short", "generation_config.json", max_length=9)
     assert load(short).translate("the cat").unapplied == ["the cat"]
-    assert "never ended its sentence" in caplog.text
+    assert "or no end" in caplog.text
     assert loaded("marian").translate("the cat " * 40).text == ""
     assert "more than 63 subwords" in caplog.text
 
