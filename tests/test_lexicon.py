@@ -201,6 +201,14 @@ def test_a_stop_word_that_is_a_noun_stays_in_its_compound(nouns):
     assert found["folder"] == ("Ordner", 3, "")
 
 
+def test_a_loanword_with_an_ending_of_its_own_is_no_copy(nouns):
+    assert nouns(
+        *[("partition", "Partition", 5), ("partitions", "Partitionen", 2)],
+        *[("torrent", "Torrent", 5), ("torrents", "Torrents", 2)],
+        *[("server", "Server", 5), ("server", "Servers", 2)],
+    ) == {"partitions": ("Partitionen", 7, "")}
+
+
 def test_a_translation_inside_another_is_an_alternative(nouns):
     found = nouns(("invoice", "Rechnung", 5), ("invoice", "Berechnung", 3))
     assert found == {"invoice": ("Rechnung", 5, "Berechnung (3, line 6)")}

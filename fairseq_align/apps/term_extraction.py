@@ -69,6 +69,8 @@ class _Uses:
 
     def part(self, here: slice, there: slice) -> "_Uses":
         """Return the same uses, with only these words of the source and of the target."""
+        if (self.source[here], self.target[there]) == (self.source, self.target):
+            return self
         part = _Uses(self.source[here], self.target[there], self.line, self.example)
         for (ours, theirs), count in self.spellings.items():
             part.spellings[ours[here], theirs[there]] += count
@@ -267,7 +269,7 @@ def _is_copy(source: str, target: str) -> bool:
 def _term(groups: list[list[_Uses]]) -> Term:
     """Make a term from the forms of each of its translations, in the order of `_by_translation`."""
     counts = [sum(uses.count for uses in group) for group in groups]
-    least = max(_LEAST_ALTERNATIVE_COUNT, _LEAST_ALTERNATIVE_SHARE * sum(counts))
+    least = _least_count(sum(counts))
     alternatives = [
         Alternative(_usual_spelling(_base_form(group))[1], count, min(uses.line for uses in group))
         for group, count in zip(groups[1:], counts[1:], strict=True)
@@ -278,10 +280,26 @@ def _term(groups: list[list[_Uses]]) -> Term:
     return Term(*_usual_spelling(usual), counts[0], share, alternatives, first.line, first.example)
 
 
+def _least_count(total: int) -> float:
+    """Return how many of a term's uses a translation needs, to be more than an aligner's error."""
+    return max(_LEAST_ALTERNATIVE_COUNT, _LEAST_ALTERNATIVE_SHARE * total)
+
+
 def _base_form(forms: list[_Uses]) -> _Uses:
     """Return the shortest source's commonest target, without a case ending if that is common."""
     shortest = min((uses.source for uses in forms), key=lambda source: sum(map(len, source)))
+    inflected = [
+        uses
+        for uses in forms
+        if uses.source != shortest
+        and len(uses.target) == len(uses.source)
+        and not _is_copy(*_usual_spelling(uses))
+    ]
+    least = _least_count(sum(uses.count for uses in forms))
     forms = [uses for uses in forms if uses.source == shortest]
+    # German "Partition" looks like a copy, but "Partitionen" shows that it is a German word.
+    if _is_copy(*_usual_spelling(forms[0])) and sum(uses.count for uses in inflected) >= least:
+        return inflected[0]
     commonest = _usual_spelling(forms[0])[1].casefold()
     for form in forms[1:]:
         text = _usual_spelling(form)[1].casefold()
