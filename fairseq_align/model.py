@@ -26,8 +26,9 @@ from fairseq_align.formats.sentence_groups import SentenceGroup
 from fairseq_align.formats.text_files import TextFiles
 from fairseq_align.links.choice import HeadChoice
 from fairseq_align.links.confidence import DEFAULT_THRESHOLD
+from fairseq_align.links.link import FunctionWords
 from fairseq_align.links.reader import LinkFile
-from fairseq_align.links.symmetrize import method_named, require_ensemble
+from fairseq_align.links.symmetrize import ENSEMBLE, method_named, require_ensemble
 from fairseq_align.storage.folder import Folder, write_folder
 from fairseq_align.storage.loading import lacks_networks, load_parts
 from fairseq_align.storage.manifest import Manifest
@@ -118,6 +119,7 @@ class Model:
         markup: bool | None = None,
         tokenize: bool | None = None,
         split_punctuation: bool = False,
+        function_words: FunctionWords | None = None,
     ) -> Alignment:
         """Link the words of one pair. Each side is a string, or a list of its tokens.
 
@@ -132,9 +134,11 @@ class Model:
             tokenize: True splits both sides at ICU's word boundaries, and False only at spaces. By
                 default, only a side in a script without spaces is segmented.
             split_punctuation: return "Paris," in raw text as the two words "Paris" and ",".
+            function_words: "attach" links a word that has no counterpart, such as an article, with
+                its phrase, and "skip" leaves it without a link. The default is the model's own.
         """
         options = AlignOptions(
-            direction, symmetrize, threshold, markup, tokenize, split_punctuation
+            direction, symmetrize, threshold, markup, tokenize, split_punctuation, function_words
         )
         return next(self._job([(source, target)], options).alignments())
 
@@ -159,7 +163,7 @@ class Model:
         """Return only the links of `align_all`, as lines of Pharaoh format. This is faster still.
 
         Args:
-            possible: write the less sure links as ``1p2``.
+            possible: write the attachments and the less sure links as ``1p2``.
         """
         return self._job(pairs, AlignOptions(**options)).pharaoh_lines(possible)
 
@@ -193,7 +197,9 @@ class Model:
         from fairseq_align.apps.checker import check_pairs
 
         text = PairInput(pairs, self.languages, markup)
-        return check_pairs(self._examiner(tokenize), self.symmetrization(), text, all_cores)
+        # A word that is skipped would count as not translated.
+        symmetrization = self.symmetrization(function_words="attach")
+        return check_pairs(self._examiner(tokenize), symmetrization, text, all_cores)
 
     @overload
     def translate(self, sentences: str, **options: Any) -> Translation: ...
@@ -312,7 +318,7 @@ class Model:
 
     def _job(self, pairs: Pairs, options: AlignOptions, by_line: bool = False) -> AlignmentJob:
         symmetrization = self.symmetrization(
-            options.direction, options.symmetrize, options.threshold
+            options.direction, options.symmetrize, options.threshold, options.function_words
         )
         text = PairInput(pairs, self.languages, options.markup)
         return AlignmentJob(
@@ -345,20 +351,32 @@ class Model:
         direction: str | None = None,
         method: str | None = None,
         threshold: float | None = None,
+        function_words: FunctionWords | None = None,
     ) -> Symmetrization:
         """Check these options of `align`, and take the model's defaults for those that are None."""
         directions = self.ensemble.directions(direction)
         if self.ensemble.networks:
             self.ensemble.networks.require_attention(directions)
-        return self._choose(directions, method, threshold)
+        return self._choose(directions, method, threshold, function_words)
 
     def _choose(
-        self, directions: list[str], method: str | None, threshold: float | None
+        self,
+        directions: list[str],
+        method: str | None,
+        threshold: float | None,
+        function_words: FunctionWords | None = None,
     ) -> Symmetrization:
-        own = DEFAULT_THRESHOLD if self.manifest.threshold is None else self.manifest.threshold
+        own = self.manifest.threshold
+        # The model's threshold was chosen together with its style, and for the ensemble.
+        if own is None or function_words not in (None, self.manifest.function_words):
+            own = DEFAULT_THRESHOLD
         chosen = Symmetrization.choose(directions, method, threshold, self.manifest.symmetrize, own)
         if self.options.encoder:  # the user asked for it, so it must not go unused
             require_ensemble(chosen.method or "")
+        if function_words is None:
+            function_words = self.manifest.function_words if chosen.method == ENSEMBLE else "attach"
+        chosen = chosen.with_function_words(function_words)
+        self.ensemble.require_kinds(chosen)
         return chosen
 
     def _write(self, out: Path, export_precision: str | None) -> "Model":

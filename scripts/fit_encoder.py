@@ -153,8 +153,7 @@ def fitted_classifier(
     learner, choices = Learner(classifier, [], Rates(0, 1e-2)), {id(e): c for e, c in kept}
 
     def drawn(example: Example) -> Features:
-        pair, others = seen[id(example)], draw.choice(choices[id(example)])
-        pair = pair if others is None else with_others(pair, others)
+        pair = with_others(seen[id(example)], draw.choice(choices[id(example)]))
         return without_classes(pair) if draw.random() < WITHOUT_CLASSES else pair
 
     steps = batches([lesson.example for lesson in kept], CLASSIFIER_EPOCHS)

@@ -14,18 +14,20 @@ from functools import cache
 from importlib import import_module
 from pathlib import Path
 from statistics import mean
+from typing import get_args
 
 import torch
-from corpora import CORPORA
+from corpora import CORPORA, Corpus
 
 from fairseq_align.aligners import DEFAULT_ENCODER, ENCODER, EncoderSpec
 from fairseq_align.aligners.encoder.aligner import Encoder
 from fairseq_align.aligners.encoder.pretrained import Pretrained
 from fairseq_align.aligners.encoder.weights import SHIPPED, Weights
 from fairseq_align.aligners.ensemble import Ensemble
+from fairseq_align.aligners.symmetrization import Symmetrization
 from fairseq_align.files.reading import TextFile
 from fairseq_align.links.formats import parse_pharaoh
-from fairseq_align.links.link import Link, PairLinks
+from fairseq_align.links.link import FunctionWords, Link, PairLinks
 from fairseq_align.links.score import score
 from fairseq_align.text.gold import GoldPair
 from fairseq_align.text.parallel import open_corpus
@@ -117,6 +119,18 @@ def without_corpus(args: Namespace) -> None:
     row("ours", args, lambda language: ours(spec(args, language)))
 
 
+def function_words(args: Namespace) -> None:
+    """Score both styles on gold links that leave out function words, and on some that do not."""
+    ensemble = Ensemble({}).adding_encoder(EncoderSpec(DEFAULT_ENCODER), "cpu")
+    for name, language in (("czenali", "cs"), ("pud", "ko"), ("kftt", "ja")):
+        gold = Corpus(f"{name}-en{language}", ("en", language), 0).gold(args.data, "dev")
+        for style in get_args(FunctionWords):
+            options = Symmetrization(function_words=style)
+            found = ensemble.align([pair[:2] for pair in gold], options)
+            result = score(zip(found, (pair.links for pair in gold), strict=True))
+            print(f"| {name} | {style} | {result} |", flush=True)
+
+
 def peers(args: Namespace) -> None:
     for peer in args.peers:
         for name, align in {"simalign": simalign, "awesome": awesome}[peer](args.layer).items():
@@ -160,7 +174,8 @@ def with_corpus(args: Namespace) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (without_corpus, peers, other_encoders, with_corpus)}
+    every = without_corpus, function_words, peers, other_encoders, with_corpus
+    parts = {part.__name__: part for part in every}
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, metavar="DATA")
     parser.add_argument("work", type=Path, metavar="WORK")

@@ -107,6 +107,25 @@ class Ensemble:
             return False
         return self.encoder.knows_gold or not self.classifier.knows_gold
 
+    @property
+    def knows_kinds(self) -> bool:
+        """Whether the classifier that makes the links can tell translations from attachments."""
+        return bool(self.encoder and self.encoder.knows_kinds and self.uses_encoder_classifier)
+
+    def require_kinds(self, options: Symmetrization) -> None:
+        """Refuse `options` that skip attachments, if these components cannot recognize them."""
+        if options.function_words == "attach":
+            return
+        if not self.encoder:
+            remedy = "Add --encoder, or use labse as the model"
+        elif not self.knows_kinds:
+            remedy = "Use labse as the model, or train a new model with --encoder and no --from"
+        elif self._reads_attention(options):
+            remedy = f"This model uses them only with --symmetrize {ENSEMBLE} in both directions"
+        else:
+            return
+        raise UsageError(f"--function-words skip needs our weights for LaBSE. {remedy}")
+
     def adding(self, components: Mapping[str, Aligner]) -> "Ensemble":
         """Return a copy with these components too. They replace any of the same names."""
         return replace(self, components={**self.components, **components})

@@ -12,6 +12,7 @@ from fairseq_align.text.words import Pair
 Floats = NDArray[np.float32]
 Integers = NDArray[np.int64]
 Document = Sequence[Sequence[str]]  # the words of each sentence; no sentence is empty
+_EVEN_CHANCE = 0.5
 
 
 class Posteriors:
@@ -45,9 +46,27 @@ class Posteriors:
 
 
 class LinkProbabilities(NamedTuple):
-    """A classifier's probability for each link: ``(source words, target words)``."""
+    """A classifier's probability for each link: ``(source words, target words)``.
+
+    Attributes:
+        translations: the probability that each link is a translation and not an attachment, if the
+            classifier can tell.
+    """
 
     matrix: Floats
+    translations: Floats | None = None
+
+    def attachments(self, links: Links) -> Links:
+        """Return those of `links` that are more likely attachments than translations."""
+        if self.translations is None:
+            return frozenset()
+        return frozenset(link for link in links if self.translations[link] < _EVEN_CHANCE)
+
+    def without_attachments(self) -> "LinkProbabilities":
+        """Return the probability that each link is right and is also a translation."""
+        assert self.translations is not None
+        is_translation = self.translations >= _EVEN_CHANCE
+        return LinkProbabilities(self.matrix * self.translations * is_translation)
 
     def links(self, direction: str) -> Links:
         """Return the best link of each target word (forward) or of each source word (reverse)."""

@@ -2,7 +2,8 @@
 
 import logging
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import replace
+from typing import NamedTuple, get_args
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from fairseq_align.aligners.classifier.model import LinkClassifier, rated_links
 from fairseq_align.aligners.interface import Estimate, LinkProbabilities, Posteriors
 from fairseq_align.errors import UsageError
 from fairseq_align.links.confidence import DEFAULT_THRESHOLD
-from fairseq_align.links.link import PairLinks
+from fairseq_align.links.link import FunctionWords, PairLinks
 from fairseq_align.links.symmetrize import DIRECTIONS, ENSEMBLE, METHODS, method_named
 from fairseq_align.text.words import Pair
 
@@ -26,11 +27,13 @@ class Symmetrization(NamedTuple):
     Attributes:
         method: `ENSEMBLE`, the name of a heuristic, or None if there is only one direction.
         threshold: the lowest confidence of a link that is kept.
+        function_words: "skip" leaves out the attachments. See `Ensemble.require_kinds`.
     """
 
     directions: Sequence[str] = DIRECTIONS
     method: str | None = ENSEMBLE
     threshold: float = DEFAULT_THRESHOLD
+    function_words: FunctionWords = "attach"
 
     @classmethod
     def choose(
@@ -55,6 +58,12 @@ class Symmetrization(NamedTuple):
             threshold = default_threshold if method == ENSEMBLE else 0
         return cls(directions, method, threshold)
 
+    def with_function_words(self, style: FunctionWords) -> "Symmetrization":
+        """Check the user's `style`, and return a copy that has it."""
+        if style not in get_args(FunctionWords):
+            raise UsageError(f"function_words must be 'attach' or 'skip', not {style!r}")
+        return self._replace(function_words=style)
+
     def flipped(self) -> "Symmetrization":
         """Return the choice that gives the same links when source and target are swapped."""
         if len(self.directions) != 1:
@@ -65,6 +74,15 @@ class Symmetrization(NamedTuple):
         """Return the links of `pair`. Their confidences include some links under the threshold."""
         if not (all(pair) and self.directions):
             return PairLinks()
+        if self.function_words == "skip":
+            assert isinstance(estimate, LinkProbabilities)
+            return self._links(estimate.without_attachments(), pair, classifier)
+        found = self._links(estimate, pair, classifier)
+        if isinstance(estimate, LinkProbabilities):
+            return replace(found, attachments=estimate.attachments(found.sure))
+        return found
+
+    def _links(self, estimate: Estimate, pair: Pair, classifier: LinkClassifier) -> PairLinks:
         least = min(self.threshold, _DOUBTFUL)
         if self.method == ENSEMBLE and isinstance(estimate, Posteriors):
             words = pair[0].words, pair[1].words

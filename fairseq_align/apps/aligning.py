@@ -9,7 +9,7 @@ from fairseq_align.aligners.symmetrization import Symmetrization
 from fairseq_align.apps.batches import Batch, TextExaminer, given_pair, map_batches
 from fairseq_align.apps.inputs import PairInput, shard_lines
 from fairseq_align.files.progress import progress
-from fairseq_align.links.link import PairLinks
+from fairseq_align.links.link import FunctionWords, PairLinks
 from fairseq_align.text.results import Alignment, alignment_of
 from fairseq_align.text.tokens import token_pair
 from fairseq_align.text.units import Untagged
@@ -29,6 +29,7 @@ class AlignOptions:
     markup: bool | None = None
     tokenize: bool | None = None
     split_punctuation: bool = False
+    function_words: FunctionWords | None = None
     shard: tuple[int, int] | None = None
     all_cores: bool = False
 

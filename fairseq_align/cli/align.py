@@ -33,6 +33,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="align only the I-th of N equal parts, such as 1/4; `cat` joins the results",
     )
     result_options.add_results(parser)
+    result_options.add_function_words(parser)
     add_choice_args(parser)
 
 
@@ -49,6 +50,7 @@ def run(args: Namespace) -> None:
         "direction": args.direction,
         "symmetrize": args.symmetrize,
         "threshold": args.threshold,
+        "function_words": args.function_words,
         "markup": args.markup,
         "tokenize": args.tokenize,
         "shard": args.shard,

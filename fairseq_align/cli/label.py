@@ -21,6 +21,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     text_options.add_encoder(parser, "add")
     options.add_device(parser)
     result_options.add_results(parser)
+    result_options.add_function_words(parser, "attach")
     for direction in DIRECTIONS:
         parser.add_argument(
             f"--{direction}-out",
@@ -44,7 +45,7 @@ def run(args: Namespace) -> None:
         encoder=args.encoder,
         device=args.device,
     )
-    job = LabellingJob(data, args.symmetrize, args.threshold, paths)
+    job = LabellingJob(data, args.symmetrize, args.threshold, paths, args.function_words)
     if output.has_bare_indices:
         write_lines(job.pharaoh_lines(args.possible), args.out)
     else:

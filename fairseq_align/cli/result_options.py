@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import get_args
 
 from fairseq_align.cli import options
 from fairseq_align.errors import UsageError
@@ -12,6 +13,7 @@ from fairseq_align.files.writing import write_lines
 from fairseq_align.formats.suffixes import refuse_format_suffix
 from fairseq_align.formats.toolkits import over_pieces, tsv_line
 from fairseq_align.links.confidence import DEFAULT_THRESHOLD, SURE
+from fairseq_align.links.link import FunctionWords
 from fairseq_align.text.results import Alignment
 from fairseq_align.text.subwords import Subwords
 
@@ -46,12 +48,25 @@ def add_results(parser: ArgumentParser, for_toolkits: bool = True) -> None:
     parser.add_argument(
         "--possible",
         action="store_true",
-        help=f"mark links with a confidence under {SURE} as only possible: 1p2 in place of 1-2",
+        help=f"mark links with a confidence under {SURE} as only possible: 1p2 in place of 1-2; "
+        "with LaBSE, `align` and `label` also mark the links that attach a function word",
     )
     if for_toolkits:
         add_subwords(parser)
     else:
         parser.set_defaults(subwords=None, target_subwords=None)
+
+
+def add_function_words(parser: ArgumentParser, default: FunctionWords | None = None) -> None:
+    """Add ``--function-words``. A `default` of None stands for the model's own."""
+    described = default or "attach, unless `train --gold` chose skip for the model"
+    parser.add_argument(
+        "--function-words",
+        choices=get_args(FunctionWords),
+        default=default,
+        help="attach links a word that has no counterpart, such as an article, with its phrase; "
+        f"skip leaves it without a link, and needs LaBSE (default: {described})",
+    )
 
 
 def add_subwords(parser: ArgumentParser) -> None:

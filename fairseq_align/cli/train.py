@@ -58,8 +58,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     data_options.add_gold(
         parser,
         "gold",
-        "gold links that are not learned from, but used to choose the threshold and to log the "
-        "alignment error rate (AER)",
+        "gold links that are not learned from, but used to choose the threshold and "
+        "--function-words, and to log the alignment error rate (AER)",
     )
     parser.add_argument(
         "--choose-by-gold",

@@ -97,6 +97,7 @@ def _over(pair: Alignment, source: _Tokens, target: _Tokens) -> Alignment:
         for link in (Link(a, b) for a in ours[i] for b in theirs[j]):
             rated[link] = max(confidence, rated.get(link, 0))
     links = sorted(rated)
+    attachments = {Link(a, b) for i, j in pair.attachments for a in ours[i] for b in theirs[j]}
     return replace(
         pair,
         source_words=source[0],
@@ -105,6 +106,7 @@ def _over(pair: Alignment, source: _Tokens, target: _Tokens) -> Alignment:
         target_offsets=target[1],
         links=links,
         confidences=[rated[link] for link in links],
+        attachments=sorted(attachments),
     )
 
 

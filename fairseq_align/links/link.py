@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 
 class Link(NamedTuple):
@@ -19,6 +19,7 @@ class Link(NamedTuple):
 
 Links = frozenset[Link]
 WordPair = tuple[tuple[str, ...], tuple[str, ...]]  # the source words and the target words
+FunctionWords = Literal["attach", "skip"]  # whether to make the links that are attachments
 _written = lru_cache(1 << 12)(Link.__str__)
 
 
@@ -37,6 +38,8 @@ class PairLinks:
             confidences of the links that it nearly made.
         reviewed: whether a person has finished the pair, or None if the file does not say.
         words: the words that the links count, if the file records them.
+        attachments: the links that join a function word to a phrase and not to its own
+            translation, if the aligner can tell.
     """
 
     sure: Links = frozenset()
@@ -44,6 +47,7 @@ class PairLinks:
     confidences: Mapping[Link, float] = field(default_factory=dict, compare=False)
     reviewed: bool | None = field(default=None, compare=False)
     words: WordPair | None = field(default=None, compare=False)
+    attachments: Links = field(default=frozenset(), compare=False)
 
     @property
     def all(self) -> Links:
@@ -63,13 +67,14 @@ class PairLinks:
     def above(self, threshold: float) -> "PairLinks":
         """Return all links, including doubtful ones, whose confidence is at least `threshold`."""
         kept = frozenset(link for link, rating in self.confidences.items() if rating >= threshold)
-        return PairLinks(kept, confidences=self.confidences)
+        return PairLinks(kept, confidences=self.confidences, attachments=self.attachments & kept)
 
     def flipped(self) -> "PairLinks":
         """Return the same links with source and target swapped."""
         confidences = {Link(j, i): confidence for (i, j), confidence in self.confidences.items()}
         words = self.words and (self.words[1], self.words[0])
-        return PairLinks(flip(self.sure), flip(self.possible), confidences, self.reviewed, words)
+        sure, possible, attachments = map(flip, (self.sure, self.possible, self.attachments))
+        return PairLinks(sure, possible, confidences, self.reviewed, words, attachments)
 
     def is_empty(self) -> bool:
         """Return whether the pair has neither sure nor possible links."""

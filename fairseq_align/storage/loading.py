@@ -172,8 +172,8 @@ def _load_folder(folder: Folder, options: LoadOptions) -> Loaded:
         manifest = msgspec.structs.replace(manifest, symmetrize=DEFAULT_METHOD)
 
     has_other_encoder = ensemble.encoder is not None and ensemble.encoder.pretrained.is_new
-    if chosen != set(stored) or has_other_encoder:  # the threshold suits only the stored ones
-        manifest = msgspec.structs.replace(manifest, threshold=None)
+    if chosen != set(stored) or has_other_encoder:  # these settings suit only the stored ones
+        manifest = msgspec.structs.replace(manifest, threshold=None, function_words="attach")
     folder = replace(folder, path=folder.path.absolute())
     return Loaded(manifest, ensemble, str(folder.path), folder.digest(ensemble), folder)
 

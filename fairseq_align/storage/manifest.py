@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct, field
 
 from fairseq_align.aligners import COMPONENTS
+from fairseq_align.links.link import FunctionWords
 from fairseq_align.links.symmetrize import DEFAULT_METHOD, method_named
 
 MANIFEST = "manifest.json"
@@ -109,6 +110,7 @@ class Manifest(_Entry, frozen=True, kw_only=True):
     split_punctuation: bool = True
     symmetrize: str = DEFAULT_METHOD
     threshold: Annotated[float, Meta(ge=0, le=1)] | None = None
+    function_words: FunctionWords = "attach"
     weights: dict[str, _Weight] = field(default_factory=dict)
     classifier: _FileName | _ClassifierWeights | None = None
     components: Components = Components()

@@ -10,6 +10,7 @@ from fairseq_align.text.tokens import links_between_tokens, token_pair
 from fairseq_align.text.words import Sentence, Span
 
 _LEAST_CONFIDENCE = 0.1  # of a doubtful link that is worth keeping
+_LEFT_OUT_IF_EMPTY = "id", "attachments", "unapplied"
 _UNSAFE_IN_A_LINE = re.compile("[\x85\u2028\u2029\ud800-\udfff]")
 
 
@@ -22,6 +23,8 @@ class Alignment:
         links: sorted indices into `source_words` and `target_words`.
         confidences: from 0 to 1, one for each link.
         id: the id of its translation unit, if it comes from a file that has ids.
+        attachments: those of `links` that join a function word to a phrase and not to its own
+            translation. It is empty unless the model has LaBSE.
     """
 
     source: str
@@ -33,6 +36,7 @@ class Alignment:
     links: list[Link]
     confidences: list[float]
     id: str | None = field(default=None, kw_only=True, repr=False)
+    attachments: list[Link] = field(default_factory=list, kw_only=True, repr=False)
     # `Sentence.may_be_raw` of each side, for the functions that need tokens.
     _may_be_raw: tuple[bool, bool] = field(
         default=(False, False), kw_only=True, repr=False, compare=False
@@ -46,17 +50,21 @@ class Alignment:
         return self.to_pharaoh()
 
     def to_pharaoh(self, *, possible: bool = False) -> str:
-        """Return its line of Pharaoh format. With `possible`, less sure links look like ``1p2``."""
+        """Return its line of Pharaoh format. `possible` writes some links as ``1p2``.
+
+        Those are the attachments, and the links with a low confidence.
+        """
         if not possible:
             return " ".join(map(str, self.links))
         rated = zip(self.links, self.confidences, strict=True)
-        return " ".join(f"{i}{'-' if c >= SURE else 'p'}{j}" for (i, j), c in rated)
+        sure = frozenset(link for link, c in rated if c >= SURE).difference(self.attachments)
+        return str(PairLinks(sure, frozenset(self.links) - sure))
 
     def to_json(self) -> str:
         """Return its line of ``--format jsonl``."""
         record = {"id": self.id, **vars(self)}
         del record["_may_be_raw"], record["_doubtful"]
-        return json_line({k: v for k, v in record.items() if v or k not in ("id", "unapplied")})
+        return json_line({k: v for k, v in record.items() if v or k not in _LEFT_OUT_IF_EMPTY})
 
 
 @dataclass(frozen=True)
@@ -102,6 +110,7 @@ def alignment_of(source: Sentence, target: Sentence, found: PairLinks) -> Alignm
         target.spans,
         links,
         [round(found.confidences.get(link, 1.0), 4) for link in links],
+        attachments=sorted(found.attachments),
         _may_be_raw=(source.may_be_raw, target.may_be_raw),
         _doubtful=tuple(
             (*link, confidence)
@@ -126,7 +135,8 @@ def between_tokens(alignment: Alignment, sides: tuple[bool, bool] = (True, True)
 def links_of(alignment: Alignment) -> PairLinks:
     """Return its links and their confidences, without the text."""
     confidences = dict(zip(alignment.links, alignment.confidences, strict=True))
-    return PairLinks(frozenset(alignment.links), confidences=confidences)
+    links, attachments = frozenset(alignment.links), frozenset(alignment.attachments)
+    return PairLinks(links, confidences=confidences, attachments=attachments)
 
 
 def rated_links(alignment: Alignment) -> PairLinks:

@@ -141,6 +141,7 @@ def links_between_words(links: PairLinks, tokens: Pair) -> PairLinks:
         return links
     (source_words, source_attached), (target_words, target_attached) = map(origins, tokens)
     sure: set[Link] = set()
+    translations: set[Link] = set()
     confidences: dict[Link, float] = {}
     for token_link, confidence in links.confidences.items():
         i, j = token_link
@@ -152,7 +153,10 @@ def links_between_words(links: PairLinks, tokens: Pair) -> PairLinks:
         confidences[link] = max(confidence, confidences.get(link, 0))
         if token_link in links.sure:
             sure.add(link)
-    return PairLinks(frozenset(sure), confidences=confidences)
+            if token_link not in links.attachments:
+                translations.add(link)
+    attachments = frozenset(sure - translations)
+    return PairLinks(frozenset(sure), confidences=confidences, attachments=attachments)
 
 
 def links_between_tokens(links: PairLinks, tokens: Pair) -> PairLinks:
@@ -174,7 +178,8 @@ def links_between_tokens(links: PairLinks, tokens: Pair) -> PairLinks:
         return frozenset(link for word_link in word_links for link in expand(word_link))
 
     confidences = {new: rating for old, rating in links.confidences.items() for new in expand(old)}
-    return PairLinks(expand_all(links.sure), expand_all(links.possible), confidences)
+    sure, possible, attachments = map(expand_all, (links.sure, links.possible, links.attachments))
+    return PairLinks(sure, possible, confidences, attachments=attachments)
 
 
 def origins(side: Sentence) -> tuple[list[int], list[bool]]:

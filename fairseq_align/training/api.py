@@ -7,6 +7,7 @@ from pathlib import Path
 from fairseq_align.aligners import HMM, labellers
 from fairseq_align.apps.inputs import Pairs, link_file
 from fairseq_align.errors import UsageError
+from fairseq_align.links.link import FunctionWords
 from fairseq_align.links.reader import LinkFile
 from fairseq_align.model import Model, PathName
 from fairseq_align.storage.loading import names_a_pretrained_model, translator_named
@@ -55,7 +56,8 @@ def train(
             A pretrained encoder here is like `encoder`.
         fine_tune: also train that translator. By default, its translations do not change.
         train_gold: pairs and a file of their gold links. The model learns their annotation style.
-        gold: development pairs and a file of their links. They choose the model's threshold.
+        gold: development pairs and a file of their links. They choose the model's threshold,
+            and its default for `function_words`.
         languages: their names, such as ``("en", "fr")``.
         tokenize, markup: as in `Model.align`.
         device: where to run, such as ``"cpu"`` or ``"cuda:1"``. By default, a GPU if there is one.
@@ -113,6 +115,7 @@ def label(
     tokenize: bool | None = None,
     markup: bool | None = None,
     device: str | None = None,
+    function_words: FunctionWords = "attach",
 ) -> Iterator[Alignment]:
     """Train on the pairs and yield their links, without saving a model.
 
@@ -123,7 +126,7 @@ def label(
     if aligner not in labellers():
         raise UsageError(f"there is no aligner {aligner!r}. Choose from {', '.join(labellers())}")
     data = DataConfig(pairs, (None, None), tokenize, markup, aligner, _encoder(encoder), device)
-    return LabellingJob(data, symmetrize, threshold).alignments()
+    return LabellingJob(data, symmetrize, threshold, function_words=function_words).alignments()
 
 
 def prepare(

@@ -11,7 +11,7 @@ from fairseq_align.apps.inputs import PairInput
 from fairseq_align.errors import UsageError
 from fairseq_align.files.progress import progress
 from fairseq_align.files.writing import line_writer
-from fairseq_align.links.link import PairLinks
+from fairseq_align.links.link import FunctionWords, PairLinks
 from fairseq_align.links.symmetrize import DEFAULT_METHOD, DIRECTIONS, ENSEMBLE
 from fairseq_align.text.results import Alignment, alignment_of
 from fairseq_align.text.units import marked
@@ -33,6 +33,7 @@ class LabellingJob:
     symmetrize: str | None = None
     threshold: float | None = None
     direction_files: Mapping[str, str] = field(default_factory=dict)
+    function_words: FunctionWords = "attach"
 
     def alignments(self) -> Iterator[Alignment]:
         """Yield each pair with its words and its links."""
@@ -56,7 +57,7 @@ class LabellingJob:
         self, text: PairInput, prints_bare_indices: bool
     ) -> Iterator[tuple[Pair, PairLinks]]:
         choices = [self._symmetrization()]
-        choices += [Symmetrization([direction], None, 0) for direction in self.direction_files]
+        choices += [Symmetrization([d], None, 0, self.function_words) for d in self.direction_files]
         with open_sources(self.data, text=text) as sources, ExitStack() as stack:
             if prints_bare_indices or self.direction_files:
                 sources.train.splitting.require_readable_indices(text.names)
@@ -73,8 +74,15 @@ class LabellingJob:
             raise UsageError(
                 f"{self.data.labels} gives no probabilities for an {ENSEMBLE}. Drop --symmetrize"
             )
+        has_encoder = self.data.labels == ENCODER or (is_ours and self.data.encoder)
+        if self.function_words == "skip" and not has_encoder:  # refuse before any training
+            raise UsageError(
+                f"--function-words skip needs LaBSE. Pass --aligner {HMM} --encoder, "
+                f"or --aligner {ENCODER}"
+            )
         default = ENSEMBLE if is_ours else DEFAULT_METHOD
-        return Symmetrization.choose(DIRECTIONS, self.symmetrize, self.threshold, default)
+        chosen = Symmetrization.choose(DIRECTIONS, self.symmetrize, self.threshold, default)
+        return chosen.with_function_words(self.function_words)
 
 
 def _links_by_choice(
@@ -82,6 +90,7 @@ def _links_by_choice(
 ) -> Iterator[tuple[Pair, list[PairLinks]]]:
     if sources.labels in (HMM, ENCODER):
         learned = learn(sources, WarmStart(), with_hmm=sources.labels == HMM)
+        learned.ensemble.require_kinds(choices[0])
         for results in zip(*map(learned.corpus_links, choices), strict=True):
             yield results[0][0], [links for _, links in results]
         return

@@ -4,9 +4,7 @@ import time
 from dataclasses import replace
 
 from fairseq_align.aligners import HMM
-from fairseq_align.aligners.symmetrization import Symmetrization
 from fairseq_align.files.writing import atomically
-from fairseq_align.links.confidence import DEFAULT_THRESHOLD
 from fairseq_align.links.symmetrize import ENSEMBLE
 from fairseq_align.model import Model
 from fairseq_align.runtime.importing import heavy_imports
@@ -67,8 +65,7 @@ def _learn_model(plan: Plan) -> tuple[Model, Learned]:
 def _train_without_networks(plan: Plan, workspace: Workspace) -> Model:
     workspace.require_unused()
     model, learned = _learn_model(plan)
-    threshold = model.manifest.threshold or DEFAULT_THRESHOLD
     with atomically(workspace.links) as draft:  # so that there are no links without a model
-        found = learned.corpus_links(Symmetrization(threshold=threshold))
+        found = learned.corpus_links(model.symmetrization())
         write_corpus_links(found, plan.sources, draft)
         return model.save(workspace.model)

@@ -11,7 +11,7 @@ import torch
 from fairseq_align.aligners import EncoderSpec
 from fairseq_align.aligners.classifier.model import SUREST_MARKS
 from fairseq_align.aligners.encoder.comparison import EncoderComparison
-from fairseq_align.aligners.encoder.features import batched, features
+from fairseq_align.aligners.encoder.features import batched, features, with_others
 from fairseq_align.aligners.encoder.pretrained import Pretrained
 from fairseq_align.aligners.encoder.states import Side, WordStates
 from fairseq_align.aligners.encoder.weights import Weights
@@ -47,6 +47,7 @@ class Encoder:
         try:
             weights.merge_into(model)
             self._classifier = weights.new_classifier(model.config.hidden_size)
+            self._kind_classifier = weights.new_kind_classifier(model.config.hidden_size)
         except (AttributeError, KeyError, RuntimeError):
             name, path = pretrained.spec.name, pretrained.spec.weights
             raise InputError(f"{path} was not made for {name}. Copy the folder again") from None
@@ -82,6 +83,11 @@ class Encoder:
         """Whether the encoder's classifier has learned a user's annotation style."""
         return self._classifier is not None and bool(self._classifier.knows_gold)
 
+    @property
+    def knows_kinds(self) -> bool:
+        """Whether the encoder can tell translations from attachments."""
+        return self._kind_classifier is not None
+
     def posteriors(self, pairs: Sequence[Pair]) -> Iterator[Posteriors]:
         """Yield for each pair a softmax of the last layer's cosines, in each direction."""
         for run in _runs(pairs):
@@ -116,15 +122,18 @@ class Encoder:
         areas = [max(len(side.words) for side in pair) ** 2 for pair in pairs]
         found: dict[int, LinkProbabilities] = {}
         for batch in by_length(areas, _BATCH_CELLS):
-            seen = batched([features(*pairs[n], others[n]) for n in batch])
+            alone = [features(*pairs[n]) for n in batch]
+            seen = batched(list(map(with_others, alone, (others[n] for n in batch))))
             chances = self._classifier(seen).sigmoid()
             if not self.knows_gold:
                 both_marks = seen.source[:, :, None, 0] * seen.target[:, None, :, 0]
                 chances = chances.minimum(torch.where(both_marks > 0, SUREST_MARKS, 1))
-            for n, matrix in zip(batch, chances.numpy(), strict=True):
-                found[n] = LinkProbabilities(
-                    matrix[: len(pairs[n][0].words), : len(pairs[n][1].words)]
-                )
+            results = [chances.numpy()]
+            if self._kind_classifier:
+                results.append(self._kind_classifier(batched(alone)).sigmoid().numpy())
+            for row, n in enumerate(batch):
+                sources, targets = (len(side.words) for side in pairs[n])
+                found[n] = LinkProbabilities(*(r[row, :sources, :targets] for r in results))
         return [found[n] for n in range(len(pairs))]
 
 

@@ -5,7 +5,8 @@ from torch import Tensor, nn
 
 from fairseq_align.aligners.encoder.features import DIRECTED, OF_A_WORD, SHARED, Features
 
-_CHANNELS, _BLOCKS, _WORD_CLASSES = 24, 3, 8
+BLOCKS, KIND_BLOCKS = 3, 1  # telling the kinds of link apart needs a smaller network
+_CHANNELS, _WORD_CLASSES = 24, 8
 _DROPOUT = 0.3
 
 
@@ -36,14 +37,14 @@ class ConvClassifier(nn.Module):
 
     knows_gold: Tensor
 
-    def __init__(self, dim: int) -> None:
+    def __init__(self, dim: int, blocks: int = BLOCKS) -> None:
         super().__init__()
         self.cells = nn.Linear(SHARED + 2 * DIRECTED, _CHANNELS)
         self.classes = nn.Linear(dim, _WORD_CLASSES, bias=False)
         self.source, self.target = (
             nn.Linear(OF_A_WORD + _WORD_CLASSES, _CHANNELS) for _ in range(2)
         )
-        self.blocks = nn.ModuleList(_Block() for _ in range(_BLOCKS))
+        self.blocks = nn.ModuleList(_Block() for _ in range(blocks))
         self.out = nn.Linear(_CHANNELS, 1)
         nn.init.zeros_(self.classes.weight)
         nn.init.constant_(self.out.bias, -3)  # most cells are not links

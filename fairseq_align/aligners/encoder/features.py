@@ -61,11 +61,13 @@ def features(source: Side, target: Side, others: Floats | None = None) -> Featur
     alone = Features(
         shared, forward, reverse, _of_words(source), _of_words(target), torch.ones_like(dice)
     )
-    return alone if others is None else with_others(alone, others)
+    return with_others(alone, others)
 
 
-def with_others(pair: Features, others: Floats) -> Features:
-    """Fill in the posteriors of the other components, ``(2, source, target)``."""
+def with_others(pair: Features, others: Floats | None) -> Features:
+    """Fill in the posteriors of the other components, ``(2, source, target)``, if any."""
+    if others is None:
+        return pair
     forward, reverse = torch.tensor(others).clamp(0, 1)
     own = (pair.mask, _mean_best(forward * reverse)), *((p, p.sqrt()) for p in (forward, reverse))
     shared, forward, reverse = (

@@ -111,7 +111,8 @@ def tuned(
             if step % _STEPS_BETWEEN_RELEASES == 0:
                 release_memory()
     adapted = peft.get_peft_model_state_dict(model, save_embedding_layers=False)
-    return Weights(adapted, classifier.state_dict() if classifier else {}, joins_thai).rounded()
+    learned = classifier.state_dict() if classifier else {}
+    return Weights(adapted, learned, joins_thai, encoder.weights.kinds).rounded()
 
 
 class Learner:

@@ -8,28 +8,31 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from fairseq_align.aligners.encoder.classifier import ConvClassifier
+from fairseq_align.aligners.encoder.classifier import BLOCKS, KIND_BLOCKS, ConvClassifier
 from fairseq_align.aligners.encoder.pretrained import Pretrained
 from fairseq_align.files.arrays import load_arrays
 
 SHIPPED = Path(__file__).with_name("labse.npz")  # scripts/fit_encoder.py writes it
+SHIPPED_KINDS = SHIPPED.with_name("labse_kinds.npz")  # scripts/fit_kinds.py writes it
 RANK, SCALE = 8, 2
-_CLASSIFIER, _JOINS_THAI = "classifier.", "joins_thai"
+_CLASSIFIER, _KINDS, _JOINS_THAI = "classifier.", "kinds.", "joins_thai"
 
 
 @dataclass(frozen=True)
 class Weights:
-    """The weights of the adapters and of the classifier. Either part may be empty.
+    """The weights of the adapters and of the classifiers. Any part may be empty.
 
     Adapters have the names that peft gives them, such as ``….query.lora_A.weight``.
 
     Attributes:
         joins_thai: see `WordStates`. It is stored, so that a saved model keeps its links.
+        kinds: a second classifier, which tells translations from attachments.
     """
 
     adapters: dict[str, Tensor] = field(default_factory=dict)
     classifier: dict[str, Tensor] = field(default_factory=dict)
     joins_thai: bool = False
+    kinds: dict[str, Tensor] = field(default_factory=dict)
 
     @classmethod
     def of(cls, pretrained: Pretrained) -> "Weights":
@@ -37,7 +40,7 @@ class Weights:
         if pretrained.spec.weights:
             return cls.load(pretrained.spec.weights)
         if pretrained.is_new and pretrained.is_labse:
-            return replace(cls.load(SHIPPED), joins_thai=True)
+            return replace(cls.load(SHIPPED), joins_thai=True, kinds=cls.load(SHIPPED_KINDS).kinds)
         if pretrained.is_new and pretrained.known and pretrained.known.has_classifier:
             return cls.borrowed(pretrained)
         return cls()
@@ -57,23 +60,25 @@ class Weights:
         with load_arrays(path) as arrays:
             tensors = {name: torch.from_numpy(array).float() for name, array in arrays.items()}
         joins_thai = bool(tensors.pop(_JOINS_THAI, False))
-        own = {
-            k.removeprefix(_CLASSIFIER): t for k, t in tensors.items() if k.startswith(_CLASSIFIER)
-        }
-        adapters = {k: t for k, t in tensors.items() if not k.startswith(_CLASSIFIER)}
-        return cls(adapters, own, joins_thai)
+        classifier, kinds = (
+            {k.removeprefix(prefix): t for k, t in tensors.items() if k.startswith(prefix)}
+            for prefix in (_CLASSIFIER, _KINDS)
+        )
+        adapters = {k: t for k, t in tensors.items() if not k.startswith((_CLASSIFIER, _KINDS))}
+        return cls(adapters, classifier, joins_thai, kinds)
 
     def rounded(self) -> "Weights":
         """Return a copy rounded to half precision, so that saving it changes no value."""
-        adapters, classifier = (
+        adapters, classifier, kinds = (
             {name: tensor.detach().cpu().half().float() for name, tensor in part.items()}
-            for part in (self.adapters, self.classifier)
+            for part in (self.adapters, self.classifier, self.kinds)
         )
-        return Weights(adapters, classifier, self.joins_thai)
+        return Weights(adapters, classifier, self.joins_thai, kinds)
 
     def save(self, path: Path) -> None:
         """Write the weights as a numpy archive, in half precision."""
         tensors = self.adapters | {_CLASSIFIER + k: t for k, t in self.classifier.items()}
+        tensors |= {_KINDS + k: t for k, t in self.kinds.items()}
         arrays: dict[str, Any] = {name: tensor.half().numpy() for name, tensor in tensors.items()}
         if self.joins_thai:
             arrays[_JOINS_THAI] = np.array(True)
@@ -89,9 +94,17 @@ class Weights:
 
     def new_classifier(self, dim: int) -> ConvClassifier | None:
         """Return the classifier for an encoder of width `dim`, or None if there is none."""
-        if not self.classifier:
-            return None
-        with torch.random.fork_rng(devices=[]):  # a caller's random numbers stay as they were
-            classifier = ConvClassifier(dim)
-        classifier.load_state_dict(self.classifier)
-        return classifier.eval()
+        return _new_classifier(self.classifier, dim, BLOCKS)
+
+    def new_kind_classifier(self, dim: int) -> ConvClassifier | None:
+        """Like `new_classifier`, for the one that tells translations from attachments."""
+        return _new_classifier(self.kinds, dim, KIND_BLOCKS)
+
+
+def _new_classifier(weights: dict[str, Tensor], dim: int, blocks: int) -> ConvClassifier | None:
+    if not weights:
+        return None
+    with torch.random.fork_rng(devices=[]):  # a caller's random numbers stay as they were
+        classifier = ConvClassifier(dim, blocks)
+    classifier.load_state_dict(weights)
+    return classifier.eval()

@@ -100,7 +100,7 @@ def _attach(side: int, clauses: list[int], groups: list[Group], documents: Docum
 
 def joined_links(parts: Sequence[Part], found: Iterable[PairLinks]) -> PairLinks:
     """Return the links of a long pair, from those that were `found` for each of its parts."""
-    sure, confidences = set(), {}
+    sure, attachments, confidences = set(), set(), {}
     for part, links in zip(parts, found, strict=True):
         for own_link, confidence in links.confidences.items():
             link = Link(part.sources[own_link.source], part.targets[own_link.target])
@@ -108,7 +108,9 @@ def joined_links(parts: Sequence[Part], found: Iterable[PairLinks]) -> PairLinks
                 confidences[link] = confidence
                 if own_link in links.sure:
                     sure.add(link)
-    return PairLinks(frozenset(sure), confidences=confidences)
+                if own_link in links.attachments:
+                    attachments.add(link)
+    return PairLinks(frozenset(sure), confidences=confidences, attachments=frozenset(attachments))
 
 
 def _is_one_sentence(side: Sentence) -> bool:
