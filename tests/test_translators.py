@@ -191,6 +191,12 @@ def test_an_unknown_letter_is_chosen_only_if_the_translator_is_sure(loaded, odds
     assert with_letters(copied, "de", subwords, lambda text: odds * ("öffne" in text)) == expected
 
 
+def test_the_subwords_decide_an_unknown_letter_that_the_translator_cannot(loaded, monkeypatch):
+    subwords = loaded("t5").networks("").pretrained.subwords[0]
+    monkeypatch.setattr(subwords, "symbols", [*subwords.symbols, "Veränderung"])
+    assert with_letters("\ue000nderungen", "de", subwords, lambda text: 0) == "Änderungen"
+
+
 def test_languages_choose_the_direction_of_plain_text(saved, write):
     command = "translate --no-encoder --no-language-check", f"hf:{saved('t5')}", write("a", "cat")
     assert cli(*command, "--languages en fr").out == cli(*command, "--target-lang fr").out != ""

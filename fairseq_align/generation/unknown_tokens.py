@@ -13,6 +13,7 @@ _LETTERS_TO_MATCH = 2  # on each side of a gap inside a word
 # The letters that T5 lacks in the languages that it writes, each with a spelling that it has.
 _CAPITALS = {"de": "ÄÖ", "fr": "ÀÂÇÈÊÔ", "ro": "ȘȚ"}
 _SMALL_LETTERS = {"fr": {"œ": "oe", "ï": "i", "ë": "e"}}
+_LETTERS_TO_LOOK_UP = 4
 _MARGIN = 3  # in nats; a letter must be 20 times as likely as any other
 
 
@@ -36,6 +37,11 @@ def with_letters(
             if writer.lacks(letter) and (is_in_word or (letter == "À" and not before.strip()))
         }
         likely = [letter for letter in scores if scores[letter] > max(scores.values()) - _MARGIN]
+        rest = after[:_LETTERS_TO_LOOK_UP]
+        if len(likely) > 1 and len(rest) == _LETTERS_TO_LOOK_UP and rest.isalpha():
+            # Its subwords have "änder", as in "Veränderung", but not "önder".
+            known = " ".join(writer.symbols)
+            likely = [letter for letter in likely if letters[letter] + rest in known]
         if len(likely) == 1:
             translation = before + likely[0] + after
     return translation
