@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from support.commands import TINY_NETWORK, cli, fairseq, program
 from support.paths import ROOT, lines
+from support.translators import save_translator
 from toy_corpus import write_corpus
 
 pytestmark = pytest.mark.slow
@@ -20,7 +21,8 @@ SKIPPED = r"make |\. \.venv/|git clone |(uv |python3? -m )?pip install "
 OVERRIDES = {
     r"^fairseq-train .*": rf"\g<0> {TINY_NETWORK} --update-freq 1 --max-update 2 --num-workers 0",
     r"^fairseq-generate": r"\g<0> --num-workers 0",
-    r"^fairseq-align train (?!.*--no-networks).*": (
+    r"^fairseq-align train .*--from hf:.*": r"\g<0> -- --max-update 1",
+    r"^fairseq-align train (?!.*--no-networks|.*--from).*": (
         r"\g<0> -- --encoder-embed-dim 32 --lr 1e-2 --warmup-updates 10 --max-tokens 200 "
         r"--dropout 0 --max-update 60"
     ),
@@ -29,7 +31,7 @@ OVERRIDES = {
 # The files that the examples read. Those in COPIES are made from the toy corpus.
 COPIES = {
     "train": ["corpus", "train"],
-    "test": ["new", "test", "text"],
+    "test": ["book", "test", "text"],
 }
 FILES = {
     "glossary.csv": "en,fr\ncat,matou\n",
@@ -61,6 +63,8 @@ def inputs(tmp_path, monkeypatch, encoder):
             print(f"{first} B-X", *(f"{word} O" for word in others), "", sep="\n", file=conll)
     for name in ENCODERS:
         shutil.copytree(encoder, name)
+    (translator := Path("google-t5/t5-small")).mkdir(parents=True)
+    save_translator(translator, "t5")
     training = cli("train --no-networks test.en test.fr --out labse --encoder", encoder)
     assert training.status == 0, training.err
 
