@@ -127,7 +127,7 @@ def test_what_is_no_encoder_gets_one_message(encoder, tmp_path, monkeypatch):
     command = "label --aligner encoder", ENGLISH, FRENCH, "--encoder"
     assert cli(*command, tmp_path).refused(tmp_path, "as an encoder")
     transformers.T5Config().save_pretrained(tmp_path / "t5")
-    assert cli("align", f"hf:{tmp_path / 't5'}", ENGLISH, FRENCH).refused("a translation model")
+    assert cli(*command, tmp_path / "t5").refused("a translation model")
     monkeypatch.setitem(sys.modules, "transformers", None)
     assert cli(*command, encoder).refused("pip install transformers")
 
