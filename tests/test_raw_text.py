@@ -206,5 +206,5 @@ def test_every_shard_is_judged_by_the_start_of_the_whole_text(write):
 def test_a_stray_space_before_a_comma_does_not_make_a_paragraph_tokenized():
     raw = "We went to Paris, and then to Rome. " * 5
     assert "Paris" in tokens_of(split_words(f"Yes , indeed. {raw}")).words
-    tokenized = split_words("Mr. Smith of the U.S. said hi, " + "and so on " * 20 + ".")
+    tokenized = split_words("Mr. Smith of the U.S. said hi, " + "and so on " * 20 + ", yes")
     assert tokens_of(tokenized) is tokenized

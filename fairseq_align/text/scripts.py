@@ -31,7 +31,9 @@ def is_unspaced(character: str) -> bool:
 
 def has_unspaced_words(line: str) -> bool:
     """Return whether this line alone shows that plain spaces do not separate its words."""
-    return not line.isascii() and (_has_no_break_spacing(line) or bool(_CLAUSE.search(line)))
+    return not line.isascii() and (
+        _has_no_break_spacing(line) or bool(_CLAUSE.search(line, concurrent=False))
+    )
 
 
 def needs_segmenting(lines: Sequence[str], expected: bool = False) -> bool:

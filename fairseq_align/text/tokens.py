@@ -17,8 +17,6 @@ from fairseq_align.text.words import MAX_WORDS, Pair, Sentence, Span, split_word
 
 _OPENING, _CLOSING = r"""(\[«‹“”„‚‘"'¿¡""", r""")\]»«›”“’‘"',;:!?….।،؛؟"""
 _BRACKETS = {")": "(", "]": "["}
-# Only a tokenizer leaves a comma or a full stop between spaces. French does that to other marks.
-_TOKENIZED = regex.compile(r" [.,](?: |$)")
 _RAW = regex.compile(
     r"""[^\s\d][,:!?…।،؛؟](?:\s|$) | \d[,!?](?:\s|$) | (?<!&\#?\w+)(?<=\S);(?:\s|$)
     | \S\.[)\]»”"'’]*\s*$ | \p{Ll}{4}\.\s\p{Lu} | (?:^|\s)[(\[«“„‘"¿¡]\w | \w[—…]\w
@@ -59,7 +57,8 @@ def tokens_of(sentence: Sentence) -> Sentence:
     if _is_tokenized(text):
         return sentence
     is_unspaced = has_unspaced_words(text)
-    if not (is_unspaced or _RAW.search(text)):
+    # By default regex lets other threads run meanwhile, and waiting for them takes far longer.
+    if not (is_unspaced or _RAW.search(text, concurrent=False)):
         return sentence
     words, has_quote = sentence.words, bool(_OPENING_QUOTE.search(text))
     tokens = Tokens(text, [], sentence, [], [])
@@ -85,7 +84,10 @@ def tokens_of(sentence: Sentence) -> Sentence:
 
 def _is_tokenized(text: str) -> bool:
     """A raw paragraph may have a stray space before a comma, so in a long text the marks vote."""
-    spaced_marks = len(_TOKENIZED.findall(text))
+    # Only a tokenizer leaves a comma or a full stop between spaces. French does so to other marks.
+    if text.endswith((" .", " ,")):
+        return True
+    spaced_marks = text.count(" , ") + text.count(" . ")
     if not spaced_marks or spaced_marks * _USUAL_SENTENCE >= len(text):
         return bool(spaced_marks)
     return len(_RAW.findall(text)) <= 2 * spaced_marks
