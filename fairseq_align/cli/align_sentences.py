@@ -3,7 +3,7 @@ from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
 
 from fairseq_align.aligners import DEFAULT_ENCODER_MODEL, HUB_PREFIX
-from fairseq_align.cli import options, text_options
+from fairseq_align.cli import model_options, options, text_options
 from fairseq_align.errors import UsageError
 from fairseq_align.files.reading import TextFile
 from fairseq_align.formats.interface import Languages
@@ -52,12 +52,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     options.add_encoding(parser)
     text_options.add_encoder(parser, "add", can_drop=True)
-    options.add_device(parser)
-    parser.add_argument(
-        "--no-language-check",
-        dest="check_languages",
-        action="store_false",
-        help="go on even if the model does not seem to know the languages, or few sentences match",
+    model_options.add_loading(
+        parser,
+        "go on even if the model does not seem to know the languages, or few sentences match",
     )
 
 

@@ -8,7 +8,8 @@ from fairseq_align.aligners import DEFAULT_ENCODER_MODEL, HUB_PREFIX
 from fairseq_align.cli import options, text_options
 from fairseq_align.errors import UsageError
 from fairseq_align.formats.bilingual import BilingualText, is_bilingual
-from fairseq_align.formats.text_files import TextFiles, guess_languages, suffix_of
+from fairseq_align.formats.suffixes import language_suffix
+from fairseq_align.formats.text_files import TextFiles, guess_languages
 from fairseq_align.links.choice import HeadChoice
 from fairseq_align.links.reader import LinkFile
 from fairseq_align.links.symmetrize import DEFAULT_METHOD
@@ -21,6 +22,7 @@ ANY_MODEL = (
     f"a model folder; {DEFAULT_ENCODER_MODEL} or {HUB_PREFIX}NAME for a pretrained encoder, which "
     "needs no training; or fairseq checkpoints joined by ':'"
 )
+_NO_CHECK_HELP = "do not check that the text is in the model's two languages, and in their order"
 MODEL_WITH_NETWORKS = (
     f"a model folder that has networks, {HUB_PREFIX}NAME for a pretrained translator, or fairseq "
     "checkpoints joined by ':'"
@@ -30,7 +32,7 @@ MODEL_WITH_NETWORKS = (
 def add_model(parser: ArgumentParser, name: str = "model", meaning: str = ANY_MODEL) -> None:
     """Add MODEL as the argument or the option `name`, and the options for loading it."""
     parser.add_argument(name, metavar="MODEL", help=meaning)
-    _add_loading(parser)
+    add_loading(parser)
     for side in ("source", "target"):
         parser.add_argument(
             f"--{side}-lang",
@@ -67,16 +69,17 @@ def add_links_or_model(parser: ArgumentParser) -> None:
     )
     options.add_link_options(parser, "links")
     text_options.add_encoder(parser, "add to the model", can_drop=True)
-    _add_loading(parser)
+    add_loading(parser)
 
 
-def _add_loading(parser: ArgumentParser) -> None:
+def add_loading(parser: ArgumentParser, no_check_help: str = _NO_CHECK_HELP) -> None:
+    """Add ``--device`` and ``--no-language-check``."""
     options.add_device(parser)
     parser.add_argument(
         "--no-language-check",
         dest="check_languages",
         action="store_false",
-        help="do not check that the text is in the model's two languages, and in their order",
+        help=no_check_help,
     )
 
 
@@ -140,7 +143,7 @@ def _languages_of_one_file(text: TextFiles, to_translate: bool) -> tuple[str, st
     """Return the languages that a file has or is named for. One that it does not tell is empty."""
     path = text.files[0].path
     if not is_bilingual(path, tables=bool(text.languages)):
-        return text.languages or (suffix_of(path) if to_translate else "", "")
+        return text.languages or (language_suffix(path) if to_translate else "", "")
     try:
         found = text.open(to_translate=to_translate)
     except UsageError:  # it has one language or many, so the model must choose

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
 from fairseq_align.errors import UsageError
 
@@ -12,12 +13,18 @@ _FORMATS = (
     *(*JSON_LINES, *XLIFF, *PO, "tmx", "tbx", "conll", "conllu"),
     *("csv", "tsv", "xlsx", "xml", "html", "docx", "parquet", "spacy"),
 )
+_COMPRESSION = r"\.(gz|xz|bz2|zst)"
 
 
 def suffix_of(path: str) -> str:
     """Return a file's suffix in lowercase, without its dot and any suffix of compression."""
-    found = re.search(r"\.(\w+?)(\.(gz|xz|bz2|zst))?$", path.lower())
+    found = re.search(rf"\.(\w+?)({_COMPRESSION})?$", path.lower())
     return found[1] if found else ""
+
+
+def language_suffix(path: str) -> str:
+    """Return the "pt-BR" of ``train.pt-BR`` or ``train.pt-BR.gz``, exactly as it is written."""
+    return Path(re.sub(f"{_COMPRESSION}$", "", path)).suffix[1:]
 
 
 def refuse_format_suffix(path: str, remedy: str) -> None:

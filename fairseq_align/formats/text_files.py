@@ -4,12 +4,12 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from fairseq_align.errors import UsageError
 from fairseq_align.files.reading import TextFile
 from fairseq_align.formats.bilingual import BilingualText, open_parallel
 from fairseq_align.formats.interface import Languages
+from fairseq_align.formats.suffixes import language_suffix
 from fairseq_align.text.languages import named_language
 from fairseq_align.text.parallel import ParallelText
 
@@ -71,11 +71,6 @@ def read_pairs(
     return TextFiles(files, (languages[0], languages[1]) if languages else None)
 
 
-def suffix_of(path: str) -> str:
-    """Return the "fr" of ``train.fr`` or ``train.fr.gz``."""
-    return Path(re.sub(r"\.(gz|xz|bz2|zst)$", "", path)).suffix[1:]
-
-
 def guess_languages(text: ParallelText) -> Languages | None:
     """Return the languages of a bilingual file, or those in names such as ``train.fr.gz``."""
     if isinstance(text, BilingualText):
@@ -83,7 +78,7 @@ def guess_languages(text: ParallelText) -> Languages | None:
         source = source or "en"  # gettext's messages are in English
     else:
         files = text.source, text.target or text.source
-        source, target = (suffix_of(file.path) for file in files)
+        source, target = (language_suffix(file.path) for file in files)
     if source == target or not (
         LANGUAGE_NAME.fullmatch(source) and LANGUAGE_NAME.fullmatch(target)
     ):
