@@ -84,7 +84,7 @@ class ParallelText:
 def _line_by_line(source: TextFile, target: TextFile) -> Iterator[tuple[str, str]]:
     remedy = "If these are whole documents, run `fairseq-align align-sentences` on them first"
     lines = sentences(source), sentences(target)
-    yield from in_step(*lines, (source, target), (is_blank, is_blank), remedy)
+    return in_step(*lines, (source, target), (is_blank, is_blank), remedy)
 
 
 def _from_one_file(file: TextFile) -> Iterator[tuple[str, str]]:

@@ -87,8 +87,8 @@ def _attach(side: int, clauses: list[int], groups: list[Group], documents: Docum
     """Add each of a side's unmatched `clauses` to the group nearby that translates it best."""
     owners = {piece: group for group in groups for piece in group[side]}
     for clause in clauses:
-        near = range(clause - _NEAR, clause + _NEAR + 1)
-        before, after = ([n for n in near if n in owners and (n > clause) == s] for s in (0, 1))
+        before = [n for n in range(clause - _NEAR, clause) if n in owners]
+        after = [n for n in range(clause + 1, clause + _NEAR + 1) if n in owners]
         scores = {}
         for neighbour in before[-1:] + after[:1]:
             sides = list(owners[neighbour])
