@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from fairseq_align.cli import model_options, options, text_options
 from fairseq_align.files.tables import write_table
 from fairseq_align.files.writing import write_lines
-from fairseq_align.formats.suffixes import refuse_format_suffix
+from fairseq_align.formats.suffixes import JSON_LINES, refuse_format_suffix, suffix_of
 
 if TYPE_CHECKING:
     from fairseq_align.apps.checking import Check
@@ -35,8 +35,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     """Write the score and the flags of each pair, and say how many were flagged."""
-    kind = args.format or next((k for k in _FORMATS if options.has_suffix(args.out, f".{k}")), None)
-    if kind is None and not options.has_suffix(args.out, ".json", ".ndjson"):
+    suffix = suffix_of(args.out)
+    kind = args.format or (suffix if suffix in _FORMATS else None)
+    if kind is None and suffix not in JSON_LINES:
         refuse_format_suffix(args.out, "End it in .jsonl, .csv or .tsv, or pass --format")
     text = text_options.text_files(args)
     model = model_options.load_model(args, text, encoder=args.encoder)

@@ -10,7 +10,7 @@ from fairseq_align.cli import model_options, options, result_options, text_optio
 from fairseq_align.errors import UsageError
 from fairseq_align.files.tables import write_table
 from fairseq_align.files.writing import write_lines
-from fairseq_align.formats.suffixes import refuse_format_suffix
+from fairseq_align.formats.suffixes import refuse_format_suffix, suffix_of
 from fairseq_align.formats.text_files import UNNAMED, TextFiles, guess_languages
 from fairseq_align.formats.toolkits import lexical_table, over_pieces
 from fairseq_align.links.reader import LinkFile
@@ -76,7 +76,8 @@ def run(args: Namespace) -> None:
     options.require_one_stdin([args.source, args.target, args.links])
     if not 0 <= args.min_probability <= 1:
         raise UsageError(f"--min-probability must be from 0 to 1, not {args.min_probability}")
-    kind = args.format or next((k for k in _FORMATS if options.has_suffix(args.out, f".{k}")), None)
+    suffix = suffix_of(args.out)
+    kind = args.format or (suffix if suffix in _FORMATS else None)
     if kind is None:
         refuse_format_suffix(args.out, "End it in .tsv, .csv or .tbx, or pass --format")
     if args.subwords and kind not in _MARIAN:

@@ -10,7 +10,6 @@ from typing import TypeVar
 from fairseq_align.errors import UsageError
 from fairseq_align.files.reading import TextFile
 from fairseq_align.formats.bilingual import open_parallel
-from fairseq_align.formats.suffixes import suffix_of
 from fairseq_align.links.reader import LinkFile
 from fairseq_align.links.symmetrize import DEFAULT_METHOD, ENSEMBLE, METHODS, method_named
 
@@ -63,11 +62,6 @@ def add_languages(parser: ArgumentParser) -> None:
         help="the two languages to read from a TMX, XLIFF or PO file, or the two columns of a CSV "
         "or TSV (default: the model's languages, or the file's if it has only two)",
     )
-
-
-def has_suffix(path: str, *suffixes: str) -> bool:
-    """Return whether a file has one of these suffixes, before any suffix of compression."""
-    return f".{suffix_of(path)}" in suffixes
 
 
 def add_out(parser: ArgumentParser) -> None:

@@ -10,7 +10,7 @@ from typing import get_args
 from fairseq_align.cli import options
 from fairseq_align.errors import UsageError
 from fairseq_align.files.writing import write_lines
-from fairseq_align.formats.suffixes import refuse_format_suffix
+from fairseq_align.formats.suffixes import JSON_LINES, refuse_format_suffix, suffix_of
 from fairseq_align.formats.toolkits import over_pieces, tsv_line
 from fairseq_align.links.confidence import DEFAULT_THRESHOLD, SURE
 from fairseq_align.links.link import FunctionWords
@@ -19,7 +19,7 @@ from fairseq_align.text.subwords import Subwords
 
 logger = logging.getLogger(__name__)
 
-_FORMAT_OF_SUFFIX = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".tsv": "tsv"}
+_FORMAT_OF_SUFFIX = dict.fromkeys(JSON_LINES, "jsonl") | {"tsv": "tsv"}
 
 
 def add_results(parser: ArgumentParser, for_toolkits: bool = True) -> None:
@@ -110,10 +110,7 @@ class Output:
         """Read the options that `add_results` added."""
         chosen = args.format
         if chosen is None:
-            named = (
-                f for suffix, f in _FORMAT_OF_SUFFIX.items() if options.has_suffix(args.out, suffix)
-            )
-            chosen = next(named, "pharaoh")
+            chosen = _FORMAT_OF_SUFFIX.get(suffix_of(args.out), "pharaoh")
             if chosen == "pharaoh":
                 refuse_format_suffix(args.out, "End it in .links or .jsonl, or pass --format")
         if args.possible and chosen != "pharaoh":

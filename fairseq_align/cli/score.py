@@ -6,7 +6,7 @@ from fairseq_align.cli import options
 from fairseq_align.errors import UsageError
 from fairseq_align.files.reading import TextFile
 from fairseq_align.files.writing import write_lines
-from fairseq_align.formats.suffixes import refuse_format_suffix
+from fairseq_align.formats.suffixes import JSON_LINES, refuse_format_suffix, suffix_of
 from fairseq_align.links.file_score import EmptyLines
 from fairseq_align.links.reader import LinkFile
 from fairseq_align.links.report import Extras, details, headline, report
@@ -85,7 +85,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     """Write the error rates, and any further results that the options ask for."""
     options.require_one_stdin([args.hypothesis, args.gold, args.compare])
-    as_json = args.json or options.has_suffix(args.out, ".json", ".jsonl", ".ndjson")
+    as_json = args.json or suffix_of(args.out) in JSON_LINES
     if not as_json:
         refuse_format_suffix(args.out, "End the name in .txt or .json")
     if args.seed < 0:

@@ -3,6 +3,7 @@ from argparse import ArgumentParser, Namespace
 from fairseq_align.cli import model_options, options, result_options, text_options
 from fairseq_align.files.reading import TextFile
 from fairseq_align.formats.bilingual import is_bilingual
+from fairseq_align.formats.suffixes import suffix_of
 from fairseq_align.links.choice import add_choice_args
 
 
@@ -74,7 +75,7 @@ def run(args: Namespace) -> None:
         "threshold": args.threshold,
         "all_cores": True,
     }
-    wants_json = args.format == "jsonl" or options.has_suffix(args.out, ".jsonl")
+    wants_json = args.format == "jsonl" or suffix_of(args.out) == "jsonl"
     if is_bilingual(args.file, tables=bool(args.languages)) and not wants_json:
         model.translate_file(text, args.out, retranslate=args.retranslate, **chosen)
     else:

@@ -4,17 +4,16 @@ import os
 import re
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
-from pathlib import Path
 
 from fairseq_align.errors import UsageError
 from fairseq_align.files.tables import write_table
 from fairseq_align.files.writing import write_lines
 from fairseq_align.formats.interface import Languages
+from fairseq_align.formats.suffixes import JSON_LINES, suffix_of
 from fairseq_align.text.parallel import SCORED_HEADER
 from fairseq_align.text.results import json_line
 
 FORMATS = "tsv", "csv", "tmx", "jsonl", "indices"
-_SYNONYMS = {"json": "jsonl", "ndjson": "jsonl"}
 
 
 @dataclass(frozen=True)
@@ -40,8 +39,9 @@ class SentenceGroup:
 
 def format_named_by(path: str) -> str | None:
     """Return the format that a file's suffix names, before any suffix of compression."""
-    suffix = Path(re.sub(r"\.(gz|xz|bz2|zst)$", "", path.lower())).suffix[1:]
-    suffix = _SYNONYMS.get(suffix, suffix)
+    suffix = suffix_of(path)
+    if suffix in JSON_LINES:
+        return "jsonl"
     return suffix if suffix in FORMATS else None
 
 
