@@ -7,6 +7,7 @@ to the address, which only costs the model one occurrence of that word.
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from fairseq_align.text.scripts import is_unspaced
 
@@ -23,9 +24,14 @@ _HOST_NAME = re.compile(r"\w\w\.[a-z]{2}")
 
 def private_words(words: Sequence[str]) -> set[int]:
     """Return the indices of the words that are part of a long number, an address or a URL."""
-    if not _QUICK_TEST.search(" ".join(words)):
+    if not any(map(_may_be_private, words)):
         return set()
     return {*_long_numbers(words), *_addresses(words)}
+
+
+@lru_cache(1 << 16)
+def _may_be_private(word: str) -> bool:
+    return _QUICK_TEST.search(word) is not None
 
 
 def _long_numbers(words: Sequence[str]) -> Iterator[int]:
@@ -46,8 +52,9 @@ def _long_numbers(words: Sequence[str]) -> Iterator[int]:
 
 
 def _addresses(words: Sequence[str]) -> Iterator[int]:
-    yield from (index for index, word in enumerate(words) if _HOST_NAME.search(word))
-    if not _ADDRESS.search("".join(words)):
+    yield from (n for n, word in enumerate(words) if "." in word and _HOST_NAME.search(word))
+    text = "".join(words).lower()
+    if not ("@" in text or "/" in text or "www." in text):  # each `_ADDRESS` has one of these
         return
     start = 0
     for end in range(1, len(words) + 1):

@@ -91,4 +91,6 @@ def _share_of_unspaced_letters(text: str) -> float:
 
 def _has_no_break_spacing(line: str) -> bool:
     """One no-break space may be part of a name. Here they outnumber the plain spaces."""
+    if line.isprintable():  # a quick test: no other space than the plain one is printable
+        return False
     return len(_NO_BREAK_SPACE_BETWEEN_WORDS.findall(line)) > max(line.count(" "), 1)

@@ -15,13 +15,15 @@ from fairseq_align.links.link import Link, Links, PairLinks
 from fairseq_align.text.scripts import has_unspaced_words
 from fairseq_align.text.words import MAX_WORDS, Pair, Sentence, Span, split_words
 
+_Parts = list[tuple[int, int, bool]]  # each token's start and end in its word, and `is_attached`
+
 _OPENING, _CLOSING = r"""(\[«‹“”„‚‘"'¿¡""", r""")\]»«›”“’‘"',;:!?….।،؛؟"""
 _BRACKETS = {")": "(", "]": "["}
 _RAW = regex.compile(
     r"""[^\s\d][,:!?…।،؛؟](?:\s|$) | \d[,!?](?:\s|$) | (?<!&\#?\w+)(?<=\S);(?:\s|$)
     | \S\.[)\]»”"'’]*\s*$ | \p{Ll}{4}\.\s\p{Lu} | (?:^|\s)[(\[«“„‘"¿¡]\w | \w[—…]\w
     | [\xa0\u202f][;:!?»]""",
-    regex.VERBOSE,
+    regex.VERBOSE | regex.REVERSE,  # most raw sentences show it at their end
 )
 _EDGES = regex.compile(rf"([{_OPENING}]*)(.*?)([{_CLOSING}]*)", regex.DOTALL)
 _PART = regex.compile(r"\.{2,}|[—…]|[^\s—…]+")
@@ -29,7 +31,7 @@ _MARK = regex.compile(r"\.{2,}|.")
 _INITIALS = regex.compile(r"(?:\p{L}{1,2}\.)+\p{L}")
 _TITLE_OR_ORDINAL = regex.compile(r"\p{Lu}\p{Ll}{0,2}|Prof|\d{1,2}")
 _ENTITY = regex.compile(r"&#?\w+$")
-_OPENING_QUOTE = regex.compile(r"(?:^|\s)['‘]\w")
+_OPENING_QUOTE = regex.compile(r"['‘](?<!\S.)\w")
 _LONGEST_WORD = 200
 _USUAL_SENTENCE = 150  # characters
 
@@ -60,23 +62,23 @@ def tokens_of(sentence: Sentence) -> Sentence:
     # By default regex lets other threads run meanwhile, and waiting for them takes far longer.
     if not (is_unspaced or _RAW.search(text, concurrent=False)):
         return sentence
-    words, has_quote = sentence.words, bool(_OPENING_QUOTE.search(text))
+    words, has_quote = sentence.words, bool(_OPENING_QUOTE.search(text, concurrent=False))
     tokens = Tokens(text, [], sentence, [], [])
-    for index, (word, (start, end)) in enumerate(zip(words, sentence.spans, strict=True)):
+    for index, (word, span) in enumerate(zip(words, sentence.spans, strict=True)):
         if word.isalnum() and not is_unspaced:
-            tokens.spans.append((start, end))
+            tokens.spans.append(span)
             tokens.word_of.append(index)
             tokens.is_attached.append(False)
             continue
         if is_unspaced and not word.isascii():
-            parts = split_words(word, tokenize=True).spans or [(0, len(word))]
+            parts = _parts(word, split_words(word, tokenize=True).spans)
         else:
             following = words[index + 1][0] if index + 1 < len(words) else ""
             parts = _split_word(word, not following, following.islower(), has_quote)
-        has_letters = [any(map(str.isalnum, word[a:b])) for a, b in parts]
-        tokens.spans.extend((start + a, start + b) for a, b in parts)
-        tokens.word_of.extend([index] * len(parts))
-        tokens.is_attached.extend(any(has_letters) and not own for own in has_letters)
+        for start, end, is_attached in parts:
+            tokens.spans.append((span[0] + start, span[0] + end))
+            tokens.word_of.append(index)
+            tokens.is_attached.append(is_attached)
     if tokens.spans == sentence.spans or len(tokens) > MAX_WORDS:
         return sentence
     return tokens
@@ -104,11 +106,11 @@ def words_of(side: Sentence) -> Sentence:
 
 
 @lru_cache(1 << 15)
-def _split_word(word: str, is_last: bool, is_before_lowercase: bool, has_quote: bool) -> list[Span]:
-    """Return the spans of a word's tokens. ``U.S.``, ``file(s)`` and ``students'`` stay whole."""
+def _split_word(word: str, is_last: bool, is_before_lowercase: bool, has_quote: bool) -> _Parts:
+    """Return the tokens of a word. ``U.S.``, ``file(s)`` and ``students'`` stay whole."""
     edges = _EDGES.fullmatch(word) if len(word) <= _LONGEST_WORD else None
     if not edges or not edges[2]:
-        return [(0, len(word))]
+        return _parts(word, [])
     start, end = edges.span(2)
     if word[start - 1 : start] == "'" and not has_quote:
         start -= 1
@@ -129,7 +131,14 @@ def _split_word(word: str, is_last: bool, is_before_lowercase: bool, has_quote: 
         end += 1
     parts = ((_MARK, 0, start), (_PART, start, end), (_MARK, end, len(word)))
     found = (match for pattern, a, b in parts for match in pattern.finditer(word, a, b))
-    return [match.span() for match in found if not match[0].isspace()] or [(0, len(word))]
+    return _parts(word, [match.span() for match in found if not match[0].isspace()])
+
+
+def _parts(word: str, spans: list[Span]) -> _Parts:
+    """Find which of a word's tokens are attached marks. A word without `spans` is one token."""
+    spans = spans or [(0, len(word))]
+    has_letters = not all(_is_mark(word[start:end]) for start, end in spans)
+    return [(start, end, has_letters and _is_mark(word[start:end])) for start, end in spans]
 
 
 def links_between_words(links: PairLinks, tokens: Pair) -> PairLinks:

@@ -46,7 +46,12 @@ class _SpacedSentence(Sentence):
 
     @cached_property
     def spans(self) -> list[Span]:
-        return [match.span() for match in _WORD.finditer(self.text.replace("\r\n", "  "))]
+        text, spans, end = self.text.replace("\r\n", "  "), [], 0
+        for word in self.words:  # this is twice as fast as matching `_WORD` again
+            start = text.find(word, end)
+            end = start + len(word)
+            spans.append((start, end))
+        return spans
 
     def __len__(self) -> int:
         return len(self.words)
@@ -110,7 +115,7 @@ def word_pair(source: Sentence, target: Sentence) -> tuple[tuple[str, ...], tupl
 
 def without_surrogates(text: str) -> str:
     """Replace lone surrogates, which Python's strings may hold but other libraries reject."""
-    return _SURROGATE.sub("\ufffd", text)
+    return text if text.isprintable() else _SURROGATE.sub("\ufffd", text)
 
 
 def _icu_tokens(word: str) -> list[Span]:
