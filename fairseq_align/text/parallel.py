@@ -5,12 +5,14 @@ import io
 import json
 import logging
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain, islice
 from tempfile import TemporaryFile
 
+from fairseq_align.errors import InputError
 from fairseq_align.files.reading import TextFile, in_step, is_blank
 from fairseq_align.files.scratch import Rereader, writing_scratch
 from fairseq_align.files.tables import require_width, sentence_rows
@@ -26,6 +28,7 @@ from fairseq_align.text.words import (
 logger = logging.getLogger(__name__)
 
 SCORED_HEADER = "source", "target", "score"  # of the table that `align-sentences` writes
+_LONGEST_COPY = 300_000_000  # bytes, of a text that can be read again
 _LONGEST_SAMPLE = 2000  # characters
 _WPT_SENTENCE = re.compile(r"<s snum=\d+> ?(.*?) *</s>[ \t]*")
 
@@ -153,23 +156,22 @@ def _json_pair(line: str) -> tuple[str, str] | None:
 
 @dataclass(frozen=True)
 class Corpus:
-    """A checked private copy of parallel text, for work that reads it more than once."""
+    """Checked parallel text, for work that reads it more than once.
+
+    Attributes:
+        texts: yields the text of each pair as it was read.
+        size: the number of pairs.
+    """
 
     name: str
-    descriptor: int
+    texts: Callable[[], Iterator[tuple[str, str]]]
     size: int
+    size_in_bytes: int
     digest: str
     splitting: Splitting
 
     def __str__(self) -> str:
         return self.name
-
-    def texts(self) -> Iterator[tuple[str, str]]:
-        """Yield the text of each pair as it was read."""
-        raw = io.BufferedReader(Rereader(self.descriptor), 1 << 16)
-        with io.TextIOWrapper(raw, "utf-8", newline="\n") as lines:
-            for source, target in zip(lines, lines, strict=True):
-                yield source[:-1], target[:-1]
 
     def sample(self, size: int) -> list[tuple[str, str]]:
         """Return about `size` pairs from all over the corpus, without empty or very long ones."""
@@ -191,7 +193,11 @@ class Corpus:
 
 @contextmanager
 def open_corpus(
-    text: Iterable[tuple[str, str]], tokenize: bool | None = None, name: str = "", warn: bool = True
+    text: Iterable[tuple[str, str]],
+    tokenize: bool | None = None,
+    name: str = "",
+    warn: bool = True,
+    reread: Callable[[], Iterable[tuple[str, str]]] | None = None,
 ) -> Iterator[Corpus]:
     """Copy `text` into a temporary file.
 
@@ -199,15 +205,18 @@ def open_corpus(
         tokenize: as in `Splitting`.
         name: what messages call the corpus. The default is ``str(text)``.
         warn: whether to name each pair that is too long to be read.
+        reread: reads `text` again. A large text then needs no copy.
     """
     name = name or str(text)
     with TemporaryFile(buffering=0) as file:  # it has no name, so not even a kill leaves it behind
         digest = hashlib.sha256()
-        size = 0
+        size = size_in_bytes = 0
         with writing_scratch(), open(file.fileno(), "wb", closefd=False) as copy:
             for source, target in text:
                 pair = f"{_one_line(source)}\n{_one_line(target)}\n".encode()
-                copy.write(pair)
+                size_in_bytes += len(pair)
+                if reread is None or size_in_bytes <= _LONGEST_COPY:
+                    copy.write(pair)
                 digest.update(pair)
                 size += 1
                 if warn and (is_huge(source) or is_huge(target)):
@@ -215,9 +224,35 @@ def open_corpus(
                         f"{name}, line {size}: left out, as a side has more than "
                         f"{LONGEST_TEXT:,} characters"
                     )
-        corpus = Corpus(name, file.fileno(), size, digest.hexdigest(), Splitting(tokenize))
-        sample = list(islice(corpus.texts(), SAMPLE_LINES))
-        yield replace(corpus, splitting=corpus.splitting.for_text(sample))
+        texts = partial(_from_copy, file.fileno())
+        if reread and size_in_bytes > _LONGEST_COPY:
+            file.truncate(0)
+            texts = partial(_unchanged, reread, name, size, digest.hexdigest())
+        splitting = Splitting(tokenize).for_text(list(islice(texts(), SAMPLE_LINES)))
+        yield Corpus(name, texts, size, size_in_bytes, digest.hexdigest(), splitting)
+
+
+def _from_copy(descriptor: int) -> Iterator[tuple[str, str]]:
+    raw = io.BufferedReader(Rereader(descriptor), 1 << 16)
+    with io.TextIOWrapper(raw, "utf-8", newline="\n") as lines:
+        for source, target in zip(lines, lines, strict=True):
+            yield source[:-1], target[:-1]
+
+
+def _unchanged(
+    read: Callable[[], Iterable[tuple[str, str]]], name: str, size: int, digest: str
+) -> Iterator[tuple[str, str]]:
+    """Yield what a copy would have held, and raise an error at the end if the text has changed."""
+    pairs, found = iter(read()), hashlib.sha256()
+    for source, target in islice(pairs, size):
+        source, target = _one_line(source), _one_line(target)
+        found.update(f"{source}\n{target}\n".encode())
+        yield source, target
+    if found.hexdigest() != digest or next(pairs, None):
+        raise InputError(
+            f"{name} or its translation changed while it was in use. A corpus of this size is "
+            "read more than once, so leave its files as they are, and try again"
+        )
 
 
 def _one_line(text: str) -> str:

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from fairseq_align.aligners.classifier.fitting import fit
 from fairseq_align.aligners.classifier.model import LinkClassifier
 from fairseq_align.aligners.ensemble import Ensemble
 from fairseq_align.aligners.hmm.model import Hmm
+from fairseq_align.aligners.hmm.spelling import WordPair
 from fairseq_align.aligners.hmm.training import Trainer
 from fairseq_align.aligners.interface import Floats, Posteriors
 from fairseq_align.aligners.language_check import has_swapped_words
@@ -22,6 +23,7 @@ from fairseq_align.runtime.streaming import line_batches
 from fairseq_align.text.gold import GoldPair
 from fairseq_align.text.tokens import links_between_tokens, token_pair
 from fairseq_align.text.words import MAX_WORDS, NO_WORDS, Pair, word_pair
+from fairseq_align.training.sampling import share_to_learn, trainer_for
 from fairseq_align.training.sources import Sources
 
 logger = logging.getLogger(__name__)
@@ -48,18 +50,22 @@ class Learned:
     Attributes:
         trainer: the HMM's, which can leave each pair's own counts out of that pair's posteriors.
         gold: the gold pairs that it learned from, by their words.
+        is_sampled: whether the HMM learned from only a sample of the corpus. There is then no
+            `trainer`, and the corpus is aligned like new text.
     """
 
     ensemble: Ensemble
     sources: Sources
     trainer: Trainer | None
     gold: dict[tuple[tuple[str, ...], tuple[str, ...]], GoldPair]
+    is_sampled: bool = False
 
     def corpus_links(self, options: Symmetrization) -> Iterator[tuple[Pair, PairLinks]]:
         """Yield each pair of the corpus with its links. A gold pair has its gold links."""
         corpus, line = self.sources.train, 0
         hmm_posteriors, ensemble = self.hmm_posteriors(skipped=len(self.gold)), self.ensemble
-        if ensemble.hmm:  # for the pairs of one word, which need the odds of their words too
+        # Pairs of one word need the odds of their words too, and without their own counts.
+        if ensemble.hmm and not self.is_sampled:
             ensemble = ensemble.adding({HMM: ensemble.hmm.without_own_counts()})
         for batch in line_batches(corpus):
             found = ensemble.align(list(map(self.given, batch)), options, hmm_posteriors)
@@ -104,23 +110,27 @@ def learn(
         ensemble = ensemble.adding_encoder(sources.encoder, sources.device)
     learned = Learned(ensemble, sources, None, gold)
     gold_tokens = list(map(_in_tokens, gold.values()))
-    hmm, trainer = start.hmm, None
-    corpus = map(token_pair, map(learned.given, sources.train))
-    pairs = ((s.words, t.words) for s, t in chain((pair[:2] for pair in gold_tokens), corpus))
+    hmm, trainer, share = start.hmm, None, share_to_learn(sources.train)
+
+    def words(corpus: Iterable[Pair]) -> Iterator[WordPair]:
+        tokens = map(token_pair, map(learned.given, corpus))
+        return ((s.words, t.words) for s, t in chain((pair[:2] for pair in gold_tokens), tokens))
+
     if with_hmm and not start.has_counted:
         logger.info(f"Training the HMM on {sources.train.size:,} pairs")
-        trainer = Trainer(pairs, hmm)
+        trainer, share = trainer_for(sources.train, words, hmm)
         trainer.train()
         hmm = trainer.model
     elif with_hmm and hmm and not hmm.lacks_private_words:
-        hmm = Trainer(pairs, hmm).model  # the same counts, without those of private words
+        # These are the same counts, without those of private words.
+        hmm = trainer_for(sources.train, words, hmm)[0].model
     if with_hmm and hmm:
         learned = replace(learned, ensemble=ensemble.adding({HMM: hmm}), trainer=trainer)
     if gold:
         if hmm:
             require_same_order(hmm, [pair[:2] for pair in gold_tokens], "the text of --train-gold")
         learned = replace(learned, ensemble=_learn_gold(learned, gold_tokens, deadline))
-    return learned
+    return learned if share == 1 else replace(learned, trainer=None, is_sampled=True)
 
 
 def require_same_order(hmm: Hmm, pairs: Sequence[Pair], name: str) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 
 from fairseq_align.aligners import ENCODER, HMM, EncoderSpec, encoder_spec
 from fairseq_align.apps.inputs import PairInput, Pairs
@@ -55,13 +56,17 @@ class Sources:
 
 @contextmanager
 def open_sources(
-    config: DataConfig, parent: Folder | None = None, text: PairInput | None = None
+    config: DataConfig,
+    parent: Folder | None = None,
+    text: PairInput | None = None,
+    copies_all: bool = False,
 ) -> Iterator[Sources]:
-    """Check the texts, and copy them into temporary files.
+    """Check the texts, and copy them into temporary files. Large files are read again instead.
 
     Args:
         parent: the model to continue. Its languages, tokenizing and encoder are the defaults.
         text: the pairs of `config`, if the caller has opened them.
+        copies_all: copy large files too, for a run so long that they may change meanwhile.
     """
     own_encoder = parent.encoder() if parent else None
     encoder = _choose_encoder(config.labels, config.encoder, own_encoder)
@@ -76,7 +81,9 @@ def open_sources(
 
         def copy(text: PairInput) -> Corpus:
             name = text.names[0] if text.text else "the corpus"
-            return stack.enter_context(open_corpus(text.strings(tokenize), tokenize, name))
+            read = partial(text.strings, tokenize)
+            reread = read if text.can_reread and not copies_all else None
+            return stack.enter_context(open_corpus(read(), tokenize, name, reread=reread))
 
         def copy_other(pairs: Pairs | None) -> Corpus | None:
             return None if pairs is None else copy(PairInput(pairs, languages, config.markup, True))

@@ -29,7 +29,7 @@ def run_training(config: TrainingConfig) -> Model:
     """Train a model. With ``config.out``, save it, and write the links of the corpus beside it."""
     started = time.monotonic()
     parent = Folder.open(config.start_from) if config.start_from else None
-    with open_sources(config.data, parent) as sources:
+    with open_sources(config.data, parent, copies_all=config.networks) as sources:
         if translator := open_translator(config, parent, sources.languages):
             sources = replace(sources, languages=translator.languages)
         gold = pairs_to_score(sources.read_gold(config.gold))

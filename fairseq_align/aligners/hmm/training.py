@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain, count
+from math import inf
 from typing import TypeVar
 
 import numpy as np
@@ -40,6 +41,10 @@ _POSITIONS = np.array([8, *[1] * (JUMPS - 2), 8])
 _FIRST_JUMPS = 20  # the untrained jump probabilities count as this many observations
 
 
+class TooManyWordsError(Exception):
+    """A corpus has more different words than its `Trainer` may hold."""
+
+
 class Trainer:
     """Trains an HMM on a corpus, which it keeps on disk as batches of word numbers.
 
@@ -48,12 +53,15 @@ class Trainer:
 
     Args:
         parent: a model whose counts the corpus adds to.
+        most_rows: a limit on the corpus's different words, prefixes and suffixes together.
 
     Attributes:
         model: the trained model, once `train` has run.
     """
 
-    def __init__(self, pairs: Iterable[WordPair], parent: Hmm | None = None) -> None:
+    def __init__(
+        self, pairs: Iterable[WordPair], parent: Hmm | None = None, most_rows: float = inf
+    ) -> None:
         # A private word is listed under a tuple, since the same token can be public elsewhere.
         numbers: dict[str | tuple[str], int] = defaultdict(count().__next__)
         numbers[""]  # so that even an empty corpus has a word
@@ -64,13 +72,20 @@ class Trainer:
             self._corpus.put(
                 number, array("i", chain([len(batch)], map(len, sides), words)).tobytes()
             )
+            if len(numbers) > most_rows:
+                raise TooManyWordsError
         self._batches = range(number + 1)
 
         spelled = spell(word if isinstance(word, str) else word[0] for word in numbers)
         hashes, self._bigrams = map(np.ascontiguousarray, np.hsplit(spelled, [len(WORD_FEATURES)]))
         is_public = np.array([isinstance(word, str) for word in numbers])
-        parent = without_private_words(parent or Hmm.untrained(), hashes[is_public])
-        self.model = self._base = parent.with_hashes(np.union1d(parent.hashes, hashes[is_public]))
+        del numbers, spelled  # before the model takes its memory
+        public = np.unique(hashes[is_public])
+        if len(public) > most_rows:
+            raise TooManyWordsError
+        parent = without_private_words(parent or Hmm.untrained(), public)
+        parent.forget_table()
+        self.model = self._base = parent.with_hashes(np.union1d(parent.hashes, public))
         self._unknown = len(self.model.hashes)
         self._rows = self.model.hashes.searchsorted(hashes)
         self._rows[~is_public] = self._unknown
@@ -174,7 +189,7 @@ def _batches(pairs: Iterable[WordPair]) -> Iterator[list[WordPair]]:
     cells = 0
     for pair in pairs:
         cells += len(pair[0]) * len(pair[1])
-        if cells >= _BATCH_CELLS and batch:
+        if batch and max(cells, len(batch)) >= _BATCH_CELLS:  # an empty pair has no cells
             yield batch
             batch = []
         batch.append(pair)
