@@ -12,8 +12,9 @@ from support.paths import ENGLISH, FORMAT_2_MODEL, FRENCH
 from fairseq_align.aligners.nmt import networks
 from fairseq_align.generation.extraction import read_attention
 from fairseq_align.models.kernels import QuickLinear
-from fairseq_align.runtime.int8 import round_linear_layers
-from fairseq_align.runtime.matmul import int8_product
+from fairseq_align.runtime.int8 import has_quick_int8, round_linear_layers
+
+pytestmark = pytest.mark.skipif(not has_quick_int8(), reason="needs an x86 CPU with AVX2")
 
 COMMAND = "align", FORMAT_2_MODEL, ENGLISH, FRENCH, "--network-only --format jsonl --device cpu"
 
@@ -30,11 +31,15 @@ def test_each_token_is_rounded_on_its_own_scale(bias):
     assert not rounded(x).equal(exact(x)) and rounded(x)[1].equal(rounded(x[1]))
 
 
-@pytest.mark.parametrize("shape", [(1, 40, 3), (5, 1, 3), (5, 40, 1)])
-def test_products_are_exact_whatever_the_strides(shape):
-    m, k, n = shape
-    left, right = (torch.randint(-127, 128, size, dtype=torch.int8).T for size in ((k, m), (n, k)))
-    assert int8_product(left, right).equal(left.int() @ right.int())
+@pytest.mark.parametrize("shape", [(1, 40, 3), (5, 1, 3), (5, 40, 1), (0, 8, 8), (70, 3072, 48)])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_the_largest_products_do_not_overflow(shape, sign):
+    rows, inputs, outputs = shape
+    layer = torch.nn.Linear(inputs, outputs, bias=False)
+    torch.nn.init.constant_(layer.weight, sign)
+    round_linear_layers([layer])
+    found = layer(torch.ones(inputs, rows).T)
+    torch.testing.assert_close(found, torch.full((rows, outputs), float(sign * inputs)))
 
 
 @pytest.mark.parametrize(
@@ -64,8 +69,7 @@ def test_attention_uses_its_rounded_layers():
     assert not torch.allclose(model.encoder(source)["encoder_out"][0], before)
 
 
-def test_it_moves_confidences_a_little(monkeypatch):
-    monkeypatch.setattr(networks, "has_quick_int8", lambda: True)
+def test_it_moves_confidences_a_little():
     exact, rounded = (
         {
             (line, *link): confidence

@@ -23,8 +23,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--precision",
         choices=["float32", "int8"],
         default="float32",
-        help="the number type for the networks; int8 is faster on a CPU with AVX-512 "
-        "VNNI, and changes a few links (default: %(default)s)",
+        help="the number type for the networks; int8 is faster on an x86 CPU with "
+        "AVX2, and changes a few links (default: %(default)s)",
     )
     parser.add_argument(
         "--shard",

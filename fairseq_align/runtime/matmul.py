@@ -1,4 +1,4 @@
-"""Matrix products on a CPU: in float32 through oneDNN where that is faster, and in int8."""
+"""Matrix products in float32 on a CPU, through oneDNN where that is faster."""
 
 from functools import cache
 from pathlib import Path
@@ -80,14 +80,3 @@ def prefers_onednn() -> bool:
     has_avx512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
     is_amd = cpu_info.exists() and b"AuthenticAMD" in cpu_info.read_bytes()
     return _HAS_ONEDNN and has_avx512 and is_amd
-
-
-def has_quick_int8() -> bool:
-    """Return whether the CPU has AVX-512 VNNI. Without it, int8 can be far slower than float32."""
-    return _HAS_ONEDNN and torch.cpu._is_vnni_supported()
-
-
-def int8_product(left: Tensor, right: Tensor) -> Tensor:
-    """Multiply ``(m, k)`` and ``(k, n)`` int8 matrices, and return ``(m, n)`` in int32."""
-    # torch._int_mm misreads a dimension of size 1 unless it has the stride of a new tensor.
-    return torch._int_mm(*(x.flatten().view(x.shape) for x in (left, right)))

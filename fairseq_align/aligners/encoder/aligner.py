@@ -2,14 +2,16 @@
 
 import gc
 import logging
-from collections.abc import Iterator, Sequence
-from itertools import islice, repeat
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import repeat
+from typing import TypeVar
 
 import numpy as np
 import torch
 
 from fairseq_align.aligners import EncoderSpec
 from fairseq_align.aligners.classifier.model import SUREST_MARKS
+from fairseq_align.aligners.encoder.batching import in_batches
 from fairseq_align.aligners.encoder.comparison import EncoderComparison
 from fairseq_align.aligners.encoder.features import batched, features, with_others
 from fairseq_align.aligners.encoder.pretrained import Pretrained
@@ -24,16 +26,17 @@ from fairseq_align.aligners.interface import (
 )
 from fairseq_align.errors import InputError
 from fairseq_align.runtime.devices import choose_device
-from fairseq_align.runtime.int8 import round_linear_layers
-from fairseq_align.runtime.matmul import has_quick_int8
+from fairseq_align.runtime.int8 import has_quick_int8, round_linear_layers
 from fairseq_align.runtime.memory import release_memory
-from fairseq_align.runtime.streaming import by_length, runs
 from fairseq_align.text.words import Pair
 
 logger = logging.getLogger(__name__)
 
+T = TypeVar("T")
+R = TypeVar("R")
+
 _TEMPERATURE = 0.05
-_BATCH_TOKENS, _BATCH_CELLS, _WORDS_AT_ONCE = 800, 10_000, 3000
+_BATCH_WORDS, _BATCH_TOKENS = 250, 1000  # words on each side, and subwords on both
 
 
 class Encoder:
@@ -90,8 +93,7 @@ class Encoder:
 
     def posteriors(self, pairs: Sequence[Pair]) -> Iterator[Posteriors]:
         """Yield for each pair a softmax of the last layer's cosines, in each direction."""
-        for run in _runs(pairs):
-            yield from [Posteriors(_softmaxes(*pair)) for pair in self._sides(run)]
+        return self._in_batches(self._softmaxes, pairs, pairs)
 
     def join(
         self, pairs: Sequence[Pair], others: Iterator[Posteriors] | None
@@ -102,50 +104,40 @@ class Encoder:
             others: the mean posteriors of the model's other components, if it has any.
         """
         given = repeat(None) if others is None else (found.matrices for found in others)
-        for run in _runs(pairs):
-            yield from self._classified(self._sides(run), list(islice(given, len(run))))
+        return self._in_batches(self._classified, zip(pairs, given, strict=False), pairs)
 
     def compare(self, source: Document, target: Document, shows_progress: bool) -> Comparison:
         """Encode two documents, for aligning their sentences."""
         return EncoderComparison(self.states, (source, target), shows_progress)
 
-    @torch.no_grad()
+    def _in_batches(
+        self, work: Callable[[list[T]], list[R]], items: Iterable[T], pairs: Sequence[Pair]
+    ) -> Iterator[R]:
+        lengths = [max(map(len, pair)) for pair in pairs]
+        return in_batches(work, items, lengths, _BATCH_WORDS, self.states.model.device)
+
     def _sides(self, pairs: Sequence[Pair]) -> list[tuple[Side, Side]]:
         sides = self.states([side.words for pair in pairs for side in pair])
         return list(zip(sides[::2], sides[1::2], strict=True))
 
-    @torch.no_grad()
-    def _classified(
-        self, pairs: list[tuple[Side, Side]], others: list[Floats | None]
-    ) -> list[LinkProbabilities]:
+    def _softmaxes(self, pairs: list[Pair]) -> list[Posteriors]:
+        likenesses = (s.vectors[-1] @ t.vectors[-1].T / _TEMPERATURE for s, t in self._sides(pairs))
+        return [Posteriors(np.stack([each.softmax(0), each.softmax(1)])) for each in likenesses]
+
+    def _classified(self, batch: list[tuple[Pair, Floats | None]]) -> list[LinkProbabilities]:
         assert self._classifier
-        areas = [max(len(side.words) for side in pair) ** 2 for pair in pairs]
-        found: dict[int, LinkProbabilities] = {}
-        for batch in by_length(areas, _BATCH_CELLS):
-            alone = [features(*pairs[n]) for n in batch]
-            seen = batched(list(map(with_others, alone, (others[n] for n in batch))))
-            chances = self._classifier(seen).sigmoid()
-            if not self.knows_gold:
-                both_marks = seen.source[:, :, None, 0] * seen.target[:, None, :, 0]
-                chances = chances.minimum(torch.where(both_marks > 0, SUREST_MARKS, 1))
-            results = [chances.numpy()]
-            if self._kind_classifier:
-                results.append(self._kind_classifier(batched(alone)).sigmoid().numpy())
-            for row, n in enumerate(batch):
-                sources, targets = (len(side.words) for side in pairs[n])
-                found[n] = LinkProbabilities(*(r[row, :sources, :targets] for r in results))
-        return [found[n] for n in range(len(pairs))]
-
-
-def _runs(pairs: Sequence[Pair]) -> Iterator[Sequence[Pair]]:
-    """Yield the pairs in groups whose word vectors take a limited amount of memory."""
-    sizes = [len(source) + len(target) for source, target in pairs]
-    for run in runs(sizes, _WORDS_AT_ONCE):
-        if sum(sizes[run]) > _BATCH_TOKENS:  # after only a few pairs, there is little to release
-            release_memory()
-        yield pairs[run]
-
-
-def _softmaxes(source: Side, target: Side) -> Floats:
-    likeness = source.vectors[-1] @ target.vectors[-1].T / _TEMPERATURE
-    return np.stack([likeness.softmax(0), likeness.softmax(1)])
+        pairs, others = zip(*batch, strict=True)
+        alone = [features(*sides) for sides in self._sides(pairs)]
+        seen = batched(list(map(with_others, alone, others)))
+        chances = self._classifier(seen).sigmoid()
+        if not self.knows_gold:
+            both_marks = seen.source[:, :, None, 0] * seen.target[:, None, :, 0]
+            chances = chances.minimum(torch.where(both_marks > 0, SUREST_MARKS, 1))
+        results = [chances.numpy()]
+        if self._kind_classifier:
+            seen = seen if others[0] is None else batched(alone)
+            results.append(self._kind_classifier(seen).sigmoid().numpy())
+        return [
+            LinkProbabilities(*(each[row, : len(source), : len(target)] for each in results))
+            for row, (source, target) in enumerate(pairs)
+        ]

@@ -1,17 +1,18 @@
 """Comparing the words and the sentences of two documents by an encoder's vectors."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
+from torch import Tensor
 
-from fairseq_align.aligners.encoder.states import Side, WordStates
+from fairseq_align.aligners.encoder.batching import in_batches
+from fairseq_align.aligners.encoder.states import WordStates
 from fairseq_align.aligners.interface import Document, Floats, Integers
 from fairseq_align.files.progress import progress
-from fairseq_align.runtime.streaming import runs
 
 _TEMPERATURE = 0.05
-_WORDS_AT_ONCE = 3000
+_BATCH_WORDS = 500
 
 
 class EncoderComparison:
@@ -32,10 +33,9 @@ class EncoderComparison:
             if shows_progress:
                 encoded = iter(progress(encoded, "Encoding", len(document)))
             start = 0
-            for number, sentence in enumerate(encoded):
-                words[start : start + len(sentence.words)] = sentence.vectors[-1]
-                means[number] = sentence.context.mean(0)
-                start += len(sentence.words)
+            for number, (vectors, mean) in enumerate(encoded):
+                words[start : start + len(vectors)], means[number] = vectors, mean
+                start += len(vectors)
 
     def affinities(self, sources: Integers, targets: Integers) -> Floats:
         """Return ``(sources, targets)``, which grow exponentially with the words' cosines."""
@@ -47,7 +47,10 @@ class EncoderComparison:
         return self._sentences[side]
 
 
-@torch.no_grad()
-def _encoded(states: WordStates, document: Document) -> Iterator[Side]:
-    for run in runs(list(map(len, document)), _WORDS_AT_ONCE):
-        yield from states(document[run])
+def _encoded(states: WordStates, document: Document) -> Iterator[tuple[Tensor, Tensor]]:
+    """Yield for each sentence its words' vectors, and the mean of their states."""
+
+    def encode(sentences: list[Sequence[str]]) -> list[tuple[Tensor, Tensor]]:
+        return [(side.vectors[-1].half(), side.context.mean(0)) for side in states(sentences)]
+
+    return in_batches(encode, document, list(map(len, document)), _BATCH_WORDS, states.model.device)

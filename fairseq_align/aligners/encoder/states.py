@@ -2,6 +2,8 @@
 
 import unicodedata
 from collections.abc import Iterator, Sequence
+from functools import lru_cache, partial
+from threading import Lock
 from typing import Any, NamedTuple
 
 import regex
@@ -9,6 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from fairseq_align.aligners.encoder.layers import hidden_states
 from fairseq_align.runtime.streaming import by_length
 from fairseq_align.text.words import without_surrogates
 
@@ -16,6 +19,8 @@ DEPTHS = 0, 2 / 6, 3 / 6, 4 / 6, 5 / 6, 1  # the layers to compare, as shares of
 _CONTEXT = 3  # the index of the depth that best shows a word's part of speech
 
 _WINDOW, _MOST_SUBWORDS_IN_A_WORD = 500, 32
+_CACHED_WORDS = 1 << 16
+_TOKENIZER_LOCK = Lock()  # a call may change the tokenizer's settings
 # Ancient and religious texts have accents and vowel marks that encoders rarely saw in training.
 _GREEK_ACCENT = regex.compile(r"(?<=\p{Greek}\p{M}*)[\u0300\u0342]")
 _RARE_MARK = regex.compile(
@@ -57,6 +62,7 @@ class WordStates:
         self.model, self._tokenizer = model, tokenizer
         self._modernize, self._batch_tokens, self._joins_thai = modernize, batch_tokens, joins_thai
         self._first, self._last = tokenizer("")["input_ids"]  # such as [CLS] and [SEP]
+        self._ids = lru_cache(_CACHED_WORDS)(partial(_subword_ids, tokenizer))
         self._window = min(_WINDOW, model.config.max_position_embeddings - 4)
         self._layers = [round(depth * model.config.num_hidden_layers) for depth in DEPTHS]
 
@@ -79,7 +85,7 @@ class WordStates:
         """Return the subword ids of each word. A word that the tokeniser drops becomes unknown."""
         texts = list(map(without_surrogates, words))
         texts = list(map(_modern, texts)) if self._modernize else texts
-        found = self._ids(texts)
+        found = list(map(self._ids, texts))
         if self._joins_thai:
             self._join_thai(texts, found)
         return [ids[:_MOST_SUBWORDS_IN_A_WORD] or [self._tokenizer.unk_token_id] for ids in found]
@@ -94,24 +100,24 @@ class WordStates:
         inner = [n for n in range(1, len(words)) if is_thai[n - 1] and is_thai[n]]
         if not inner:
             return
-        stem, *joined = self._ids([_STEM, *(_STEM + words[n] for n in inner)])
+        stem, *joined = map(self._ids, [_STEM, *(_STEM + words[n] for n in inner)])
         for n, (first, *rest) in zip(inner, joined, strict=True):
             if [first] == stem and 0 < len(rest) <= len(ids[n]):
                 ids[n] = rest
 
-    def _ids(self, texts: list[str]) -> list[list[int]]:
-        found = self._tokenizer(texts, add_special_tokens=False, split_special_tokens=True)
-        return found["input_ids"]
-
     def _encode(self, windows: list[list[int]]) -> Iterator[tuple[int, Tensor]]:
         """Yield each window's index and its states, ``(DEPTHS, subwords, dim)``, in any order."""
         for batch in by_length(list(map(len, windows)), self._batch_tokens):
-            marked = {"input_ids": [[self._first, *windows[n], self._last] for n in batch]}
-            inputs = self._tokenizer.pad(marked, padding_side="right", return_tensors="pt")
-            output = self.model(**inputs.to(self.model.device), output_hidden_states=True)
-            rows = torch.stack([output.hidden_states[layer] for layer in self._layers], 1).cpu()
-            for n, row in zip(batch, rows, strict=True):
-                yield n, row[:, 1 : len(windows[n]) + 1]
+            marked = [[self._first, *windows[n], self._last] for n in batch]
+            states = hidden_states(self.model, marked)
+            chosen = torch.stack([states[layer] for layer in self._layers]).cpu()
+            for n, own in zip(batch, chosen.split(list(map(len, marked)), 1), strict=True):
+                yield n, own[:, 1:-1]
+
+
+def _subword_ids(tokenizer: Any, word: str) -> list[int]:
+    with _TOKENIZER_LOCK:
+        return tokenizer.encode(word, add_special_tokens=False, split_special_tokens=True)
 
 
 def _side(words: Sequence[str], states: Tensor, sizes: list[int]) -> Side:

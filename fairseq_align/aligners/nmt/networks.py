@@ -21,8 +21,7 @@ from fairseq_align.links.link import Link, Links, flip
 from fairseq_align.links.symmetrize import DIRECTIONS
 from fairseq_align.models.hf.model import HfAlignModel
 from fairseq_align.models.kernels import QuickLinear
-from fairseq_align.runtime.int8 import round_linear_layers
-from fairseq_align.runtime.matmul import has_quick_int8
+from fairseq_align.runtime.int8 import has_quick_int8, round_linear_layers
 from fairseq_align.runtime.streaming import runs
 from fairseq_align.text.subwords import Pieces, Segmented, Splitter, split_pieces
 from fairseq_align.text.words import Pair, Sentence
@@ -169,7 +168,7 @@ class Networks:
     def use_int8(self) -> None:
         """Round the weights to 8-bit integers in place, if that is faster on this CPU."""
         if not (self.on_cpu and has_quick_int8()):
-            logger.warning("--precision int8 changes nothing, as it needs a CPU with AVX-512 VNNI")
+            logger.warning("--precision int8 changes nothing, as it needs an x86 CPU with AVX2")
             return
         if self.pretrained:
             round_linear_layers(self.pretrained.translator.modules())
