@@ -7,8 +7,8 @@ import torch
 from support.encoders import transformers
 
 from fairseq_align.aligners.encoder import batching
-from fairseq_align.aligners.encoder.layers import hidden_states
-from fairseq_align.runtime.int8 import has_quick_int8, round_linear_layers
+from fairseq_align.aligners.encoder.layers import hidden_states, use_int8
+from fairseq_align.aligners.int8 import has_quick_int8
 
 pytestmark = pytest.mark.slow
 
@@ -35,7 +35,7 @@ def test_a_batch_gives_the_states_of_each_sentence_alone(kind):
 
 @pytest.mark.skipif(not has_quick_int8(), reason="needs an x86 CPU with AVX2")
 def test_in_int8_the_batch_changes_no_bit():
-    round_linear_layers((model := tiny("bert")).modules())
+    use_int8(model := tiny("bert"))
     alone = torch.cat([hidden_states(model, [ids])[-1] for ids in SENTENCES])
     assert hidden_states(model, SENTENCES)[-1].equal(alone)
 

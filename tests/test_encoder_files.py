@@ -10,7 +10,7 @@ from support.paths import FORMAT_4
 
 from fairseq_align import InputError
 from fairseq_align.aligners import DEFAULT_ENCODER, EncoderSpec
-from fairseq_align.aligners.encoder import embeddings, fingerprints, pretrained
+from fairseq_align.aligners.encoder import fingerprints, pretrained
 from fairseq_align.aligners.encoder.pretrained import Pretrained
 from fairseq_align.aligners.encoder.weights import Weights
 
@@ -52,8 +52,7 @@ def test_the_short_checksum_of_format_4_still_fits():
     assert Pretrained(stored._replace(fingerprint=1)).is_new
 
 
-def test_embeddings_are_read_from_the_file_also_after_pickling(encoder, monkeypatch):
-    monkeypatch.setattr(embeddings, "_ROWS_PER_OPENING", 2)
+def test_embeddings_are_read_from_the_file_also_after_pickling(encoder):
     layer = Pretrained(EncoderSpec(str(encoder))).model().get_input_embeddings()
     whole = transformers.AutoModel.from_pretrained(encoder).get_input_embeddings()
     ids = torch.tensor([[14, 2, 7], [7, 0, 9]])

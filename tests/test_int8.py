@@ -9,10 +9,10 @@ from support.commands import TINY_NETWORK, cli
 from support.networks import batch_of, build, training_data
 from support.paths import ENGLISH, FORMAT_2_MODEL, FRENCH
 
+from fairseq_align.aligners.int8 import RoughGelu, has_quick_int8, round_linear_layers
 from fairseq_align.aligners.nmt import networks
 from fairseq_align.generation.extraction import read_attention
 from fairseq_align.models.kernels import QuickLinear
-from fairseq_align.runtime.int8 import has_quick_int8, round_linear_layers
 
 pytestmark = pytest.mark.skipif(not has_quick_int8(), reason="needs an x86 CPU with AVX2")
 
@@ -40,6 +40,12 @@ def test_the_largest_products_do_not_overflow(shape, sign):
     round_linear_layers([layer])
     found = layer(torch.ones(inputs, rows).T)
     torch.testing.assert_close(found, torch.full((rows, outputs), float(sign * inputs)))
+
+
+def test_the_rough_gelu_is_near_the_exact_one():
+    x = torch.linspace(-30, 30, 6001)[None]
+    exact = torch.nn.functional.gelu(x)
+    torch.testing.assert_close(RoughGelu()(x), exact, atol=1e-3, rtol=0)
 
 
 @pytest.mark.parametrize(

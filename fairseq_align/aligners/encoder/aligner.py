@@ -14,9 +14,11 @@ from fairseq_align.aligners.classifier.model import SUREST_MARKS
 from fairseq_align.aligners.encoder.batching import in_batches
 from fairseq_align.aligners.encoder.comparison import EncoderComparison
 from fairseq_align.aligners.encoder.features import batched, features, with_others
+from fairseq_align.aligners.encoder.layers import use_int8
 from fairseq_align.aligners.encoder.pretrained import Pretrained
 from fairseq_align.aligners.encoder.states import Side, WordStates
 from fairseq_align.aligners.encoder.weights import Weights
+from fairseq_align.aligners.int8 import has_quick_int8
 from fairseq_align.aligners.interface import (
     Comparison,
     Document,
@@ -26,7 +28,6 @@ from fairseq_align.aligners.interface import (
 )
 from fairseq_align.errors import InputError
 from fairseq_align.runtime.devices import choose_device
-from fairseq_align.runtime.int8 import has_quick_int8, round_linear_layers
 from fairseq_align.runtime.memory import release_memory
 from fairseq_align.text.words import Pair
 
@@ -56,11 +57,7 @@ class Encoder:
             raise InputError(f"{path} was not made for {name}. Copy the folder again") from None
         # Only an encoder with a classifier is rounded, so that stored models keep their links.
         if self._classifier and device == "cpu" and has_quick_int8():
-            round_linear_layers(
-                layers := [m for m in model.modules() if type(m) is torch.nn.Linear]
-            )
-            for layer in layers:
-                layer.weight.data = torch.empty(0)
+            use_int8(model)
         self.states = WordStates(
             tokenizer, model.to(device), self.can_join, _BATCH_TOKENS, weights.joins_thai
         )

@@ -9,7 +9,17 @@ from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 from torch.nn.utils.rnn import pad_sequence
 
-_LIKE_BERT = "bert", "xlm-roberta"  # the model types whose layers have the parts of `_bert_layer`
+from fairseq_align.aligners.int8 import RoughGelu, round_linear_layers
+
+
+def use_int8(model: Any) -> None:
+    """Make an encoder on a CPU run in 8-bit integers, and free its weights in float32."""
+    round_linear_layers(linears := [m for m in model.modules() if type(m) is torch.nn.Linear])
+    for linear in linears:
+        linear.weight.data = torch.empty(0)
+    if _is_like_bert(model) and model.config.hidden_act == "gelu":
+        for layer in model.encoder.layer:
+            layer.intermediate.intermediate_act_fn = RoughGelu()
 
 
 def hidden_states(model: Any, sentences: Sequence[list[int]]) -> list[Tensor]:
@@ -22,7 +32,7 @@ def hidden_states(model: Any, sentences: Sequence[list[int]]) -> list[Tensor]:
     lengths, rows = list(map(len, sentences)), list(map(torch.tensor, sentences))
     ids = pad_sequence(rows, True, model.config.pad_token_id or 0).to(model.device)
     is_real = (torch.arange(max(lengths)) < torch.tensor(lengths)[:, None]).to(model.device)
-    if not (ids.is_cpu and model.config.model_type in _LIKE_BERT and not model.config.is_decoder):
+    if not (ids.is_cpu and _is_like_bert(model)):
         output = model(input_ids=ids, attention_mask=is_real.long(), output_hidden_states=True)
         return [layer[is_real] for layer in output.hidden_states]
     groups = [(len(list(same)), length) for length, same in groupby(lengths)]
@@ -30,6 +40,10 @@ def hidden_states(model: Any, sentences: Sequence[list[int]]) -> list[Tensor]:
     for layer in model.encoder.layer:
         states.append(_bert_layer(layer, states[-1], groups))
     return states
+
+
+def _is_like_bert(model: Any) -> bool:
+    return model.config.model_type in ("bert", "xlm-roberta") and not model.config.is_decoder
 
 
 def _bert_layer(layer: Any, states: Tensor, groups: list[tuple[int, int]]) -> Tensor:

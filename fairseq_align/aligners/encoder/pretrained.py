@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from fairseq_align.aligners import DEFAULT_ENCODER, EncoderSpec
 from fairseq_align.aligners.encoder import fingerprints
+from fairseq_align.aligners.encoder.embeddings import leave_on_disk
 from fairseq_align.errors import InputError, missing_library
 from fairseq_align.runtime.hub import WEIGHT_FILES, cause_of, has_any, snapshot
 
@@ -121,8 +122,6 @@ class Pretrained:
 
     def model(self) -> Any:
         """Load the layers up to `layer`, and return them as a transformers model."""
-        from fairseq_align.aligners.encoder.embeddings import leave_on_disk  # imports safetensors
-
         with self._loading():
             model, report = self._load(
                 "AutoModel",
