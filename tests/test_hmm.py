@@ -137,7 +137,8 @@ def test_a_saved_model_does_not_vouch_for_a_bad_pair_that_it_counted(pairs, mode
     counted = trained([*pairs, bad]).model
     batch = [pairs[7], bad, ([], ["jj"]), pairs[3]]
     careless, careful, unseen = (
-        list(each.odds(batch)) for each in (counted, counted.without_own_counts(), model)
+        [odds for _, odds in each.matrices_and_odds(batch)]
+        for each in (counted, counted.without_own_counts(), model)
     )
     assert careless[1][1:3].max() > 10 * unseen[1][1:3].max()
     assert careful[1][1:3] == pytest.approx(unseen[1][1:3], rel=0.1)

@@ -1,8 +1,8 @@
 """The ensemble: it chooses which of a model's components to use, and combines their results."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import compress, islice
+from itertools import compress, islice, repeat
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
@@ -169,26 +169,36 @@ class Ensemble:
         tokens = list(map(token_pair, pairs))
         return map(links_between_words, self._links(tokens, options, hmm_posteriors), tokens)
 
-    def align_tokens(self, tokens: Sequence[Pair], options: Symmetrization) -> Iterator[PairLinks]:
+    def align_tokens(
+        self,
+        tokens: Sequence[Pair],
+        options: Symmetrization,
+        hmm_posteriors: Iterator[Posteriors] | None = None,
+    ) -> Iterator[PairLinks]:
         """Yield the links between the tokens of each pair, which come from `token_pair`."""
         if self._reads_tokens(options):
-            return self._links(tokens, options)
+            return self._links(tokens, options, hmm_posteriors)
         words = [(words_of(source), words_of(target)) for source, target in tokens]
         return map(links_between_tokens, self._links(words, options), tokens)
 
-    def support(self, pairs: Sequence[Pair]) -> Iterable[Floats | None]:
-        """Return for each pair a factor on its confidences: ``(source words, target words)``.
+    def supported_links(
+        self, tokens: Sequence[Pair], options: Symmetrization
+    ) -> Iterator[tuple[PairLinks, Floats | None]]:
+        """Yield the links of `align_tokens`, and for each pair any factor on their confidences.
 
         Posteriors must give each word some partner, however poor. The HMM also knows whether two
         words occur together more often than by chance. The encoder's classifier needs no factor.
+        A factor is ``(source tokens, target tokens)``.
         """
-        if self.is_flipped:
-            found = replace(self, is_flipped=False).support([pair[::-1] for pair in pairs])
-            return (None if matrix is None else matrix.T for matrix in found)
         if self.hmm is None or self.uses_encoder_classifier:
-            return [None] * len(pairs)
-        odds = self.hmm.odds([(source.words, target.words) for source, target in pairs])
-        return (matrix / (matrix + _EVEN_ODDS) for matrix in odds)
+            return zip(self.align_tokens(tokens, options), repeat(None))
+        words = [(source.words, target.words) for source, target in tokens]
+        found = list(
+            self.hmm.matrices_and_odds([w[::-1] for w in words] if self.is_flipped else words)
+        )
+        posteriors = (Posteriors(matrices) for matrices, _ in found if matrices.size)
+        supports = (_support(odds.T if self.is_flipped else odds) for _, odds in found)
+        return zip(self.align_tokens(tokens, options, posteriors), supports, strict=True)
 
     def mean(
         self, pairs: Sequence[Pair], hmm_posteriors: Iterator[Posteriors] | None = None
@@ -258,7 +268,8 @@ class Ensemble:
     ) -> Iterator[PairLinks]:
         if self.is_flipped:
             options = options.flipped() if len(self.directions()) == 2 else options
-            found = replace(self, is_flipped=False)._links([p[::-1] for p in pairs], options)
+            swapped = [pair[::-1] for pair in pairs]
+            found = replace(self, is_flipped=False)._links(swapped, options, hmm_posteriors)
             yield from map(PairLinks.flipped, found)
             return
         can_split = (self.hmm or self.encoder) and not self._reads_attention(options)
@@ -291,12 +302,14 @@ class Ensemble:
         hmm_posteriors: Iterator[Posteriors] | None,
     ) -> Iterator[PairLinks]:
         estimates = self._estimates([pair for pair in pairs if all(pair)], options, hmm_posteriors)
-        is_short = [options.method == ENSEMBLE and _has_one_word_side(pair) for pair in pairs]
-        supports = iter(self.support(list(compress(pairs, is_short))) if any(is_short) else ())
+        hmm = self.hmm if options.method == ENSEMBLE and not self.uses_encoder_classifier else None
+        is_short = [hmm is not None and _has_one_word_side(pair) for pair in pairs]
+        words = [(source.words, target.words) for source, target in compress(pairs, is_short)]
+        of_short = hmm.matrices_and_odds(words) if hmm else iter(())
         for pair, needs_support in zip(pairs, is_short, strict=True):
             links = options.links(next(estimates) if all(pair) else _NOTHING, pair, self.classifier)
-            if needs_support and (support := next(supports)) is not None:
-                links = _lowered(links, support).above(options.threshold)
+            if needs_support:
+                links = _lowered(links, _support(next(of_short)[1])).above(options.threshold)
             yield links
 
     def _estimates(
@@ -326,6 +339,10 @@ def _has_one_word_side(pair: Pair) -> bool:
     if not 0 < min(len(pair[0]), len(pair[1])) <= 3:  # the word may have punctuation around it
         return False
     return any(sum(any(map(str.isalnum, word)) for word in side.words) == 1 for side in pair)
+
+
+def _support(odds: Floats) -> Floats:
+    return odds / (odds + _EVEN_ODDS)
 
 
 def _lowered(links: PairLinks, support: Floats) -> PairLinks:

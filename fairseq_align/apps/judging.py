@@ -106,13 +106,14 @@ def score_words(
 ) -> tuple[list[Alignment], list[tuple[ScoredSide, ScoredSide]]]:
     """Align the tokens of each pair, and find each token's chance of having a translation."""
     tokens = [token_pair((source.sentence, target.sentence)) for source, target in pairs]
-    links = list(ensemble.align_tokens(tokens, options))
+    found = list(ensemble.supported_links(tokens, options))
     messages = [
         (Message(ours, source.text), Message(theirs, target.text))
         for (ours, theirs), (source, target) in zip(tokens, pairs, strict=True)
     ]
-    alignments = [alignment_of(*sides, found) for sides, found in zip(tokens, links, strict=True)]
-    return alignments, scored_sides(messages, links, ensemble.support(tokens))
+    links, supports = [links for links, _ in found], [support for _, support in found]
+    alignments = [alignment_of(*sides, own) for sides, own in zip(tokens, links, strict=True)]
+    return alignments, scored_sides(messages, links, supports)
 
 
 def _empty_side(pair: Alignment) -> list[Fault]:

@@ -49,6 +49,7 @@ def infer(
     cells: Floats,
     seen_jumps: Floats,
     seen_kinds: tuple[Floats, Floats],
+    mean_odds: Floats,
 ) -> None:
     """Fill `cells`, ``(2, cells)``: every pair's ``(source, target)`` matrix in each direction.
 
@@ -59,6 +60,7 @@ def infer(
         seen_jumps: ``(2, JUMPS)``. The expected count of each jump is added to it.
         seen_kinds: ``(2, tokens, KINDS)`` for each side. The same for the kinds of jump that leave
             each word, and then for those that generate it.
+        mean_odds: ``(cells,)``. It gets the mean of the `lexical_odds` of the two directions.
     """
     source, target = sides
     seen_source, seen_target = seen_kinds
@@ -73,6 +75,7 @@ def infer(
             continue
         own = cells[:, here].copy().reshape(2, sources, targets)
         odds = lexical_odds(sides, i, j, keys, counts, own)
+        mean_odds[here] = ((odds[0] + odds[1]) / np.float32(2)).ravel()
         cells[0, here] = posteriors(
             odds[0].T.copy(),
             jumps[0],

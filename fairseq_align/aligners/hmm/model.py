@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from itertools import chain, count, pairwise, starmap
+from itertools import chain, compress, count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,11 +38,12 @@ class Words(NamedTuple):
 
 
 class Inferred(NamedTuple):
-    """The posteriors of a batch, and its expected jumps, as `infer` fills them in."""
+    """The posteriors of a batch, its expected jumps and its odds, as `infer` fills them in."""
 
     cells: Floats
     jumps: Floats
     kinds: tuple[Floats, Floats]
+    odds: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,23 +110,20 @@ class Hmm:
 
     def matrices(self, pairs: Sequence[WordPair]) -> list[Floats]:
         """Return ``(2, source words, target words)`` for each pair: forward, then reverse."""
-        sides = self._words(pairs)
-        return by_pair(self.infer(sides, self._own_counts(pairs, sides)).cells, sides)
+        sides, found = self._read(pairs)
+        return by_pair(found.cells, sides)
 
-    def odds(self, pairs: Sequence[WordPair]) -> Iterator[Floats]:
-        """Return ``(source words, target words)`` for each pair.
+    def matrices_and_odds(self, pairs: Sequence[WordPair]) -> Iterator[tuple[Floats, Floats]]:
+        """Yield the `matrices` of each pair, and its odds: ``(source words, target words)``.
 
-        A value says how much more often the two words were linked than chance would link them.
+        The odds say how much more often two words were linked than chance would link them.
         """
-        sides = self._words(pairs)
-        tokens, table = (self._tokens(0, sides[0]), self._tokens(1, sides[1])), self._table
-        slices = (starmap(slice, pairwise(side.starts)) for side in sides)
-        own_counts = by_pair(self._own_counts(pairs, sides), sides)
-        for own, i, j in zip(own_counts, *slices, strict=True):
-            yield lexical_odds(tokens, i, j, table.keys, table.counts, own.copy()).mean(0)
+        for run in runs([len(source) * len(target) for source, target in pairs], _CELLS_AT_ONCE):
+            sides, found = self._read(pairs[run])
+            yield from zip(by_pair(found.cells, sides), by_pair(found.odds, sides), strict=True)
 
     def word_odds(self, sources: Sequence[str], targets: Sequence[str]) -> Floats:
-        """Return the `odds` of words that are no sentence pair, and so have no own counts."""
+        """Return the odds of words that are no sentence pair, and so have no own counts."""
         source, target = self._words([(sources, targets)])
         tokens, table = (self._tokens(0, source), self._tokens(1, target)), self._table
         i, j = slice(0, len(sources)), slice(0, len(targets))
@@ -139,10 +137,9 @@ class Hmm:
         """
         return _WithoutOwnCounts(**{part.name: getattr(self, part.name) for part in fields(self)})
 
-    def _own_counts(self, pairs: Sequence[WordPair], sides: Sequence[Words]) -> Floats:
-        """Return ``(2, cells)``: the counts to leave out while these pairs are read."""
-        source, target = (np.diff(side.starts) for side in sides)
-        return np.zeros((2, source @ target), np.float32)
+    def _read(self, pairs: Sequence[WordPair]) -> tuple[list[Words], Inferred]:
+        sides = self._words(pairs)
+        return sides, self.infer(sides, np.zeros((2, _areas(sides).sum()), np.float32))
 
     def _words(self, pairs: Sequence[WordPair]) -> list[Words]:
         sides = []
@@ -162,7 +159,8 @@ class Hmm:
             own: ``(2, cells)``, what these pairs have added to the counts. It is overwritten.
         """
         seen = [np.zeros((2, len(side.rows), KINDS), np.float32) for side in sides]
-        found = Inferred(own, np.zeros((2, JUMPS), np.float32), (seen[0], seen[1]))
+        jumps, odds = np.zeros((2, JUMPS), np.float32), np.empty_like(own[0])
+        found = Inferred(own, jumps, (seen[0], seen[1]), odds)
         tokens = self._tokens(0, sides[0]), self._tokens(1, sides[1])
         infer(tokens, self._table.keys, self._table.counts, self.jumps, *found)
         return found
@@ -253,45 +251,61 @@ class _WithoutOwnCounts(Hmm):
     It keeps no record of the training pairs, because such a record would reveal them.
     """
 
-    def _own_counts(self, pairs: Sequence[WordPair], sides: Sequence[Words]) -> Floats:
-        source, target = (np.diff(side.starts) for side in sides)
-        cells = np.arange(int(source @ target), dtype=np.int32)
+    def _read(self, pairs: Sequence[WordPair]) -> tuple[list[Words], Inferred]:
+        """Read each pair as one of the training text, and read it again if it cannot be one."""
+        sides = self._words(pairs)
+        cells = np.arange(_areas(sides).sum(), dtype=np.int32)
         keys = keys_at(cells, *((side.starts, side.rows[:, [FORM]].copy()) for side in sides))
         counts = self._table.get(keys.ravel())
-        own = np.minimum(counts, 1)  # the most that one occurrence can have added
-        missing = expected_counts(self.infer(sides, own.copy()).cells) - counts
-        is_known = [
-            np.split(side.rows[:, FORM] < len(self.hashes), side.starts[1:]) for side in sides
-        ]
-        each_pair = zip(
-            by_pair(own, sides), by_pair(missing, sides), pairs, *is_known, strict=False
-        )
-        for own_of_pair, missing_of_pair, pair, *known in each_pair:
-            if _is_new(pair, known, missing_of_pair):
-                own_of_pair[:] = 0
-        return own
+        found = self.infer(sides, np.minimum(counts, 1))  # the most that one occurrence can add
+        is_missing = (expected_counts(found.cells) - counts).mean(0) > _CLEAR_LINK
+        is_new = self._are_new(pairs, sides, cells[is_missing])
+        _, again = super()._read(list(compress(pairs, is_new)))
+        new_cells = np.flatnonzero(is_new.repeat(_areas(sides)))
+        found.cells[:, new_cells], found.odds[new_cells] = again.cells, again.odds
+        return sides, found
+
+    def _are_new(
+        self, pairs: Sequence[WordPair], sides: Sequence[Words], missing: NDArray[np.int32]
+    ) -> NDArray[np.bool_]:
+        """Tell which pairs cannot have been in the training text.
+
+        Training stores all words of a pair and counts all its clear links, but for private words.
+
+        Args:
+            missing: the cells whose count is far below what their pair would have added.
+        """
+        indices = ((side.starts, np.arange(len(side.rows))[:, None]) for side in sides)
+        sources, targets = np.divmod(keys_at(missing, *indices).ravel(), 1 << 32)
+        is_new, is_public = np.zeros(len(pairs), bool), []
+        for side, (starts, rows, _) in enumerate(sides):
+            is_public.append(_are_public([pair[side] for pair in pairs], starts))
+            unknown = np.flatnonzero((rows[:, FORM] == len(self.hashes)) & is_public[side])
+            is_new[starts.searchsorted(unknown, "right") - 1] = True
+        uncounted = sources[is_public[0][sources] & is_public[1][targets]]
+        is_new[sides[0].starts.searchsorted(uncounted, "right") - 1] = True
+        return is_new
 
 
-def _is_new(pair: WordPair, is_known: Sequence[NDArray[np.bool_]], missing: Floats) -> bool:
-    """Tell whether a pair cannot have been in the training text.
+def _are_public(sentences: Sequence[Sequence[str]], starts: Integers) -> NDArray[np.bool_]:
+    """Return ``(tokens,)``: whether each word of these sentences is not private."""
+    is_public = np.ones(starts[-1], bool)
+    for words, start in zip(sentences, starts.tolist(), strict=False):
+        for index in private_words(words):
+            is_public[start + index] = False
+    return is_public
 
-    Training stores all of a pair's words and counts all of its clear links, but for private words.
 
-    Args:
-        is_known: for each word of each side, whether the model has a row for it.
-        missing: ``(2, source words, target words)``, how far each count is below what the pair
-            would have added.
-    """
-    is_public = [np.ones(len(words), bool) for words in pair]
-    for words, public, known in zip(pair, is_public, is_known, strict=True):
-        public[list(private_words(words))] = False
-        if not known[public].all():
-            return True
-    return bool(missing.mean(0)[np.ix_(*is_public)].max(initial=0) > _CLEAR_LINK)
+def _areas(sides: Sequence[Words]) -> Integers:
+    """Return the number of cells of each pair."""
+    return np.diff(sides[0].starts) * np.diff(sides[1].starts)
 
 
 def by_pair(cells: Floats, sides: Sequence[Words]) -> list[Floats]:
-    """Cut a batch's ``(2, cells)`` into each pair's ``(2, source words, target words)``."""
-    source, target = (np.diff(side.starts) for side in sides)
-    areas = zip((source * target).cumsum().tolist(), source.tolist(), target.tolist(), strict=True)
-    return [cells[:, end - i * j : end].reshape(2, i, j) for end, i, j in areas]
+    """Cut a batch's ``(..., cells)`` into each pair's ``(..., source words, target words)``."""
+    source, target = (np.diff(side.starts).tolist() for side in sides)
+    shape, areas = (
+        cells.shape[:-1],
+        zip(_areas(sides).cumsum().tolist(), source, target, strict=True),
+    )
+    return [cells[..., end - i * j : end].reshape(*shape, i, j) for end, i, j in areas]
