@@ -20,13 +20,13 @@ def copied_share(source: str, target: str) -> float:
     tokens = source.split(), target.split()
     if tokens[0] == tokens[1] and sum(map(is_unspaced, target)) >= _FEWEST_UNSPACED_CHARACTERS:
         return 1
-    source_words, words = (list(filter(None, map(_word, side))) for side in tokens)
-    ours, theirs = list(map(str.casefold, source_words)), list(map(str.casefold, words))
+    ours, theirs = (list(filter(None, map(_folded_word, side))) for side in tokens)
+    if ours != theirs and sum(map(set(ours).__contains__, theirs)) < _FEWEST_WORDS_IN_A_RUN:
+        return 0  # most pairs end here
+    words = list(filter(None, map(_word, tokens[1])))
     if ours == theirs and 2 * len(words) > len(tokens[1]):
         # One word is often the same in both languages, as "Status" is, and may have a capital.
         return float(_is_prose(words[1:]))
-    if sum(map(set(ours).__contains__, theirs)) < _FEWEST_WORDS_IN_A_RUN:  # spares the search
-        return 0
     blocks = SequenceMatcher(None, ours, theirs).get_matching_blocks()
     runs = (words[start : start + size] for _, start, size in blocks)
     copied = sum(len(run) for run in runs if len(run) >= _FEWEST_WORDS_IN_A_RUN and _is_prose(run))
@@ -34,6 +34,10 @@ def copied_share(source: str, target: str) -> float:
 
 
 @lru_cache(1 << 16)
+def _folded_word(token: str) -> str:
+    return _word(token).casefold()
+
+
 def _word(token: str) -> str:
     """Return a token without its punctuation, or an empty string if it is not a plain word."""
     found = _WORD.fullmatch(token)

@@ -11,6 +11,7 @@ from fairseq_align.text.words import Sentence, Span
 
 _LEAST_CONFIDENCE = 0.1  # of a doubtful link that is worth keeping
 _LEFT_OUT_IF_EMPTY = "id", "attachments", "unapplied"
+_JSON = json.JSONEncoder(ensure_ascii=False)
 _UNSAFE_IN_A_LINE = re.compile("[\x85\u2028\u2029\ud800-\udfff]")
 
 
@@ -93,13 +94,15 @@ def json_line(record: dict[str, object]) -> str:
     Some readers would break the line at U+2028 and the like, so those are escaped. So are lone
     surrogates, which the JSON that we read may hold.
     """
-    text = json.dumps(record, ensure_ascii=False)
+    text = _JSON.encode(record)
+    if text.isprintable():
+        return text
     return _UNSAFE_IN_A_LINE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def alignment_of(source: Sentence, target: Sentence, found: PairLinks) -> Alignment:
     """Put a pair and its links together. A link without a confidence has 1."""
-    made = found.all
+    made, confidences = found.all, found.confidences
     links = sorted(made)
     return Alignment(
         source.text,
@@ -109,13 +112,13 @@ def alignment_of(source: Sentence, target: Sentence, found: PairLinks) -> Alignm
         source.spans,
         target.spans,
         links,
-        [round(found.confidences.get(link, 1.0), 4) for link in links],
+        [round(confidences.get(link, 1.0) * 1e4) / 1e4 for link in links],  # round(c, 4) is slow
         attachments=sorted(found.attachments),
         _may_be_raw=(source.may_be_raw, target.may_be_raw),
         _doubtful=tuple(
             (*link, confidence)
-            for link, confidence in found.confidences.items()
-            if confidence >= _LEAST_CONFIDENCE and link not in made
+            for link, confidence in confidences.items()
+            if link not in made and confidence >= _LEAST_CONFIDENCE
         ),
     )
 

@@ -1,5 +1,6 @@
 """Recognizing text that has no spaces between its words, such as raw Chinese, Japanese or Thai."""
 
+import re
 from collections.abc import Sequence
 
 import regex
@@ -9,6 +10,8 @@ from fairseq_align.text.words import split_words
 _SYLLABIC, _ALPHABETIC = r"\p{Han}\p{Hiragana}", r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 UNSPACED = rf"{_SYLLABIC}\p{{Katakana}}{_ALPHABETIC}"
 
+# Unusual spaces, and all characters from Thai on but for the usual quotation marks and dashes.
+_RARE_CHARACTER = re.compile("[\x85\xa0\u0e00-\u200f\u2028-\U0010ffff]")
 _UNSPACED_CHARACTER = regex.compile(rf"[{UNSPACED}\u3000-\u303f\uff00-\uffef]")
 _UNSPACED_RUN = regex.compile(rf"[{UNSPACED}][{UNSPACED}ー]*")
 _SPACE_BETWEEN_RUNS = regex.compile(rf"[{UNSPACED}ー] +(?=[{UNSPACED}])")
@@ -31,7 +34,7 @@ def is_unspaced(character: str) -> bool:
 
 def has_unspaced_words(line: str) -> bool:
     """Return whether this line alone shows that plain spaces do not separate its words."""
-    return not line.isascii() and (
+    return _may_be_unspaced(line) and (
         _has_no_break_spacing(line) or bool(_CLAUSE.search(line, concurrent=False))
     )
 
@@ -72,10 +75,15 @@ def is_segmented(lines: Sequence[str]) -> bool:
 
 def is_raw_line(line: str, is_in_segmented_text: bool = False) -> bool:
     """Return whether one line needs segmenting. Among segmented lines, it must clearly show so."""
-    if line.isascii() or (is_in_segmented_text and not has_unspaced_words(line)):
+    if not _may_be_unspaced(line) or (is_in_segmented_text and not has_unspaced_words(line)):
         return False
     parts = range(0, len(line), _CHARACTERS_TO_READ)
     return needs_segmenting([line[n : n + _CHARACTERS_TO_READ] for n in parts], expected=True)
+
+
+def _may_be_unspaced(line: str) -> bool:
+    """A quick test, which most lines in European languages end with."""
+    return not line.isascii() and _RARE_CHARACTER.search(line) is not None
 
 
 def _word_boundaries(text: str) -> tuple[int, int]:
@@ -91,6 +99,4 @@ def _share_of_unspaced_letters(text: str) -> float:
 
 def _has_no_break_spacing(line: str) -> bool:
     """One no-break space may be part of a name. Here they outnumber the plain spaces."""
-    if line.isprintable():  # a quick test: no other space than the plain one is printable
-        return False
     return len(_NO_BREAK_SPACE_BETWEEN_WORDS.findall(line)) > max(line.count(" "), 1)
