@@ -3,14 +3,14 @@
 import io
 import os
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from hashlib import sha256
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from fairseq_align.aligners import DEFAULT_ENCODER, HUB_PREFIX, NETWORKS
 from fairseq_align.aligners.ensemble import Ensemble
@@ -46,6 +46,7 @@ if TYPE_CHECKING:
     from fairseq_align.view.scene import Attention
 
 PathName = str | os.PathLike[str]
+R = TypeVar("R")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -157,6 +158,16 @@ class Model:
         chosen = AlignOptions(**options)
         return self._job(pairs, chosen, segment_each or chosen.split_punctuation).alignments()
 
+    def map_alignments(
+        self, function: Callable[[Alignment], R], pairs: Pairs, **options: Any
+    ) -> Iterator[R]:
+        """Return ``map(function, align_all(pairs, **options))``, but let any workers call it.
+
+        With ``all_cores=True`` this is faster, since they need not send whole alignments back.
+        """
+        by_line = options.pop("segment_each", False) or options.get("split_punctuation", False)
+        return self._job(pairs, AlignOptions(**options), by_line).mapped(function)
+
     def pharaoh_lines(
         self, pairs: Pairs, *, possible: bool = False, **options: Any
     ) -> Iterator[str]:
@@ -194,12 +205,26 @@ class Model:
         all_cores: bool = False,
     ) -> Iterator["Check"]:
         """Score each pair from 0 to 1, and flag what looks wrong. `align_all` has the options."""
+        return self.map_checks(
+            lambda _, check: check, pairs, markup=markup, tokenize=tokenize, all_cores=all_cores
+        )
+
+    def map_checks(
+        self,
+        function: Callable[[int, "Check"], R],
+        pairs: Pairs,
+        *,
+        markup: bool | None = None,
+        tokenize: bool | None = None,
+        all_cores: bool = False,
+    ) -> Iterator[R]:
+        """Like `map_alignments`, for `check`. `function` gets a line's number and its result."""
         from fairseq_align.apps.checker import check_pairs
 
         text = PairInput(pairs, self.languages, markup)
         # A word that is skipped would count as not translated.
         symmetrization = self.symmetrization(function_words="attach")
-        return check_pairs(self._examiner(tokenize), symmetrization, text, all_cores)
+        return check_pairs(function, self._examiner(tokenize), symmetrization, text, all_cores)
 
     @overload
     def translate(self, sentences: str, **options: Any) -> Translation: ...

@@ -48,6 +48,13 @@ class AlignmentJob:
         results, untagged = self._results(alignment_of)
         return untagged.retag(results) if untagged else results
 
+    def mapped(self, function: Callable[[Alignment], R]) -> Iterator[R]:
+        """Yield the result of `function` for each of `alignments`. Worker processes may call it."""
+        _, untagged = self.text.read()
+        if untagged:  # only this process can put the tags and the ids back
+            return map(function, self.alignments())
+        return self._results(lambda *pair: function(alignment_of(*pair)))[0]
+
     def pharaoh_lines(self, possible: bool) -> Iterator[str]:
         """Yield each pair's links alone, which is faster, as it needs no character offsets."""
         result = _line_with_possible_links if possible else _line

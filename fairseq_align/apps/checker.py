@@ -3,12 +3,12 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice, pairwise, repeat
 from math import floor, prod
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from fairseq_align.aligners import HMM
 from fairseq_align.aligners.ensemble import Ensemble
@@ -40,6 +40,8 @@ from fairseq_align.text.units import MarkedUnit
 from fairseq_align.text.words import MAX_WORDS, NO_WORDS, Sentence, Span, is_huge, split_unless_huge
 
 logger = logging.getLogger(__name__)
+
+R = TypeVar("R")
 
 _LARGEST_SHIFT = 2  # in lines
 _LEAST_SHIFTED_SCORE = 0.58  # of a side with its partner on another line
@@ -89,14 +91,20 @@ class _Line(NamedTuple):
 
 
 def check_pairs(
-    examiner: TextExaminer, options: Symmetrization, text: PairInput, all_cores: bool = False
-) -> Iterator[Check]:
-    """Yield the result for each pair of `text`. With `all_cores`, a long file uses workers."""
+    function: Callable[[int, Check], R],
+    examiner: TextExaminer,
+    options: Symmetrization,
+    text: PairInput,
+    all_cores: bool = False,
+) -> Iterator[R]:
+    """Yield ``function(line, check)`` for each pair. With `all_cores`, a long file uses workers."""
     if hmm := examiner.ensemble.hmm:  # otherwise a bad pair of the training text confirms itself
         ensemble = examiner.ensemble.adding({HMM: hmm.without_own_counts()})
         examiner = replace(examiner, ensemble=ensemble)
     total = text.count()
-    work = partial(_checks, examiner, options, text.languages[1] if text.languages else "")
+    work = partial(
+        _checks, function, examiner, options, text.languages[1] if text.languages else ""
+    )
     lines_to_share = (total or 0) if all_cores else 0
     checks = map_batches(work, _tasks(examiner, text), examiner.ensemble, options, lines_to_share)
     yield from progress(checks, "Checking", total) if text.text else checks
@@ -123,8 +131,12 @@ def _tasks(examiner: TextExaminer, text: PairInput) -> Iterator[_Task]:
 
 
 def _checks(
-    examiner: TextExaminer, options: Symmetrization, language: str, task: _Task
-) -> Iterator[Check]:
+    function: Callable[[int, Check], R],
+    examiner: TextExaminer,
+    options: Symmetrization,
+    language: str,
+    task: _Task,
+) -> Iterator[R]:
     ensemble, splitting = examiner.ensemble_for(task.reading), examiner.splitting
     if task.reading.is_swapped:
         splitting = splitting.flipped()
@@ -140,7 +152,7 @@ def _checks(
         check = _result(line, shifts.get(line.number))
         if TOO_LONG in check.flags:
             logger.warning(f"line {line.number} scores 0. {check.reason}")
-        yield check
+        yield function(line.number, check)
 
 
 def _read(ensemble: Ensemble, splitting: Splitting, row: _Row, language: str) -> _Line:

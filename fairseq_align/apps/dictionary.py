@@ -2,10 +2,11 @@
 
 import re
 import unicodedata
-from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from operator import attrgetter
 from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from fairseq_align.text.punctuation import without_edges
 from fairseq_align.text.results import Alignment
@@ -14,8 +15,6 @@ from fairseq_align.text.words import Span
 _INITIALS = re.compile(r"\.[^\W\d]\.\W*$")
 _BRACKET = re.compile(r"[][(){}«»“”]")
 _LONGEST_EXAMPLE = 200  # characters of each side
-
-_Counted = tuple[tuple[int, tuple[str, str]], int, tuple[int, str]]
 
 
 class Entry(NamedTuple):
@@ -38,6 +37,14 @@ class Entry(NamedTuple):
     example: str
 
 
+class LinkedPhrases(NamedTuple):
+    """A pair, and each two of its phrases that are linked, with the offsets at which they begin."""
+
+    source: str
+    target: str
+    phrases: list[tuple[str, str, int, int]]
+
+
 def lexicon(
     alignments: Iterable[Alignment],
     *,
@@ -54,52 +61,76 @@ def lexicon(
         min_count: the lowest `Entry.count` of an entry that is kept.
         min_probability: the lowest value of both of its probabilities.
     """
-    spellings: Counter[tuple[str, str]] = Counter()
-    first_seen: dict[tuple[str, str], tuple[int, str]] = {}
-    for line, pair in enumerate(alignments, 1):
-        whole = line, f"{pair.source} ||| {pair.target}"  # the entries of a short pair share this
-        is_short = max(len(pair.source), len(pair.target)) <= _LONGEST_EXAMPLE
-        source_text = _phrases(pair.source, pair.source_words, pair.source_offsets)
-        target_text = _phrases(pair.target, pair.target_words, pair.target_offsets)
-        found = []
-        for first, end, target_first, target_end in linked_spans(pair, max_words, max_words):
-            phrases = source_text(first, end), target_text(target_first, target_end)
-            if phrases[0] and phrases[1]:
-                found.append(phrases)
-                if phrases not in first_seen:
-                    seen = whole if is_short else (line, example(pair, first, target_first))
-                    first_seen[phrases] = seen
-        spellings.update(found)
+    found = (linked_phrases(pair, max_words) for pair in alignments)
+    return entries_of(found, min_count=min_count, min_probability=min_probability)
 
-    # For each source in lower case, and each of its targets: the commonest spelling with its own
-    # count, the count of all spellings, and the first use.
-    groups: dict[str, dict[str, _Counted]] = defaultdict(dict)
-    targets: dict[str, int] = defaultdict(int)
-    for (phrases, count), seen in zip(spellings.items(), first_seen.values(), strict=True):
-        group, target = groups[phrases[0].casefold()], phrases[1].casefold()
-        targets[target] += count
-        if other := group.get(target):
-            group[target] = max(other[0], (count, phrases)), other[1] + count, other[2]
-        else:
-            group[target] = (count, phrases), count, seen
-    totals = {source: sum(each[1] for each in group.values()) for source, group in groups.items()}
-    entries = []
-    for source in sorted(sorted(groups), key=totals.__getitem__, reverse=True):
-        own = []
-        for target, ((_, phrases), count, seen) in groups[source].items():
-            shares = count / totals[source], count / targets[target]
-            if count >= min_count and min(shares) >= min_probability:
-                own.append(Entry(*phrases, count, *shares, *seen))
-        own.sort(key=attrgetter("count"), reverse=True)  # ties stay in the order of their lines
-        entries += own
-    return entries
+
+def linked_phrases(pair: Alignment, max_words: int) -> LinkedPhrases:
+    """Find the phrases of one pair for `entries_of`."""
+    ours, theirs = pair.source_offsets, pair.target_offsets
+    source_text = _phrases(pair.source, pair.source_words, ours)
+    target_text = _phrases(pair.target, pair.target_words, theirs)
+    found = [
+        (source, target, ours[i][0], theirs[j][0])
+        for i, source_end, j, target_end in linked_spans(pair, max_words, max_words)
+        if (source := source_text(i, source_end)) and (target := target_text(j, target_end))
+    ]
+    return LinkedPhrases(pair.source, pair.target, found)
+
+
+def entries_of(
+    pairs: Iterable[LinkedPhrases], *, min_count: int = 1, min_probability: float = 0.0
+) -> list[Entry]:
+    """Count the `linked_phrases` of each pair of a text, as `lexicon` describes."""
+    spellings, uses, first_seen = _count_spellings(pairs)
+    sources, targets = (_ranks([each[side].casefold() for each in spellings]) for side in (0, 1))
+    # An entry joins the spellings that differ only in case. `first` is its earliest spelling.
+    _, first, entry_of = np.unique(sources << 32 | targets, return_index=True, return_inverse=True)
+    commonest = first.copy()
+    for later in np.setdiff1d(np.arange(len(spellings)), first, assume_unique=True):
+        entry = entry_of[later]
+        commonest[entry] = max(commonest[entry], later, key=lambda n: (uses[n], spellings[n]))
+
+    sources, targets, counts = sources[first], targets[first], np.bincount(entry_of, uses)
+    totals = np.bincount(sources, counts)[sources]
+    p_target, p_source = counts / totals, counts / np.bincount(targets, counts)[targets]
+    is_kept = (counts >= min_count) & (np.minimum(p_target, p_source) >= min_probability)
+    order = np.lexsort((first, -counts, sources, -totals))  # the last key decides first
+    columns = commonest, first, counts.astype(int), p_target, p_source
+    rows = zip(*(column[order[is_kept[order]]].tolist() for column in columns), strict=True)
+    return [Entry(*spellings[usual], *figures, *first_seen[n]) for usual, n, *figures in rows]
+
+
+def _count_spellings(
+    pairs: Iterable[LinkedPhrases],
+) -> tuple[list[tuple[str, str]], list[int], list[tuple[int, str]]]:
+    """Return the different linked phrases, their counts, and the line and example of each."""
+    counts: dict[tuple[str, str], int] = {}
+    first_seen = []
+    for line, (ours, theirs, found) in enumerate(pairs, 1):
+        whole = line, f"{ours} ||| {theirs}"  # the entries of a short pair share this
+        is_short = max(len(ours), len(theirs)) <= _LONGEST_EXAMPLE
+        for source, target, i, j in found:
+            counts[source, target] = count = counts.get((source, target), 0) + 1
+            if count == 1:
+                first_seen.append(whole if is_short else (line, _example(ours, theirs, i, j)))
+    return list(counts), list(counts.values()), first_seen
+
+
+def _ranks(texts: list[str]) -> NDArray[np.int64]:
+    """Return the place of each text among the different ones, once they are sorted."""
+    places = {text: place for place, text in enumerate(sorted(dict.fromkeys(texts)))}
+    return np.fromiter(map(places.__getitem__, texts), np.int64)
 
 
 def example(pair: Alignment, source_word: int, target_word: int) -> str:
     """Return the text of a pair. A long side is cut to the part around the word with that index."""
-    source = _excerpt(pair.source, pair.source_offsets[source_word][0])
-    target = _excerpt(pair.target, pair.target_offsets[target_word][0])
-    return f"{source} ||| {target}"
+    i, j = pair.source_offsets[source_word][0], pair.target_offsets[target_word][0]
+    return _example(pair.source, pair.target, i, j)
+
+
+def _example(source: str, target: str, source_offset: int, target_offset: int) -> str:
+    return f"{_excerpt(source, source_offset)} ||| {_excerpt(target, target_offset)}"
 
 
 def _excerpt(text: str, middle: int) -> str:
@@ -146,8 +177,8 @@ def linked_spans(
 
 def _phrases(text: str, words: list[str], offsets: list[Span]) -> Callable[[int, int], str]:
     """Return a function that does what `_phrase` does, and is quicker for plain words."""
-    is_spaced = " ".join(words) == text and unicodedata.is_normalized("NFC", text)
-    is_plain = is_spaced and not _BRACKET.search(text)
+    is_spaced = "".join(words) == text.replace(" ", "") and "  " not in text
+    is_plain = is_spaced and unicodedata.is_normalized("NFC", text) and not _BRACKET.search(text)
 
     def phrase(start: int, end: int) -> str:
         if is_plain and words[start].isalnum() and words[end - 1].isalnum():

@@ -1,10 +1,10 @@
 """Where a task that uses links gets them: from a model, or from a file."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from fairseq_align.apps.aligning import AlignOptions
 from fairseq_align.apps.inputs import PairInput, Pairs, link_file
@@ -13,6 +13,8 @@ from fairseq_align.links.reader import LinkFile
 from fairseq_align.text.linked import alignments
 from fairseq_align.text.results import Alignment, between_tokens
 from fairseq_align.text.splitting import SAMPLE_LINES, Splitting
+
+R = TypeVar("R")
 
 
 class LinkSource(Protocol):
@@ -24,6 +26,11 @@ class LinkSource(Protocol):
 
     def align_all(self, pairs: Pairs, **options: Any) -> Iterator[Alignment]:
         """Yield each pair with its links. The options are those of `AlignOptions`."""
+
+    def map_alignments(
+        self, function: Callable[[Alignment], R], pairs: Pairs, **options: Any
+    ) -> Iterator[R]:
+        """Yield the result of `function` for each alignment of `align_all`."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +58,12 @@ class StoredLinks:
         if chosen.split_punctuation:
             found = map(between_tokens, found)
         return untagged.retag(found) if untagged else found
+
+    def map_alignments(
+        self, function: Callable[[Alignment], R], pairs: Pairs, **options: Any
+    ) -> Iterator[R]:
+        """Yield the result of `function` for each alignment of `align_all`."""
+        return map(function, self.align_all(pairs, **options))
 
 
 def link_source(

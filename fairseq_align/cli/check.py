@@ -1,9 +1,9 @@
 import logging
 from argparse import ArgumentParser, Namespace
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from fairseq_align.cli import model_options, options, text_options
 from fairseq_align.files.tables import write_table
@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from fairseq_align.apps.checking import Check
 
 logger = logging.getLogger(__name__)
+
+R = TypeVar("R")
 
 _FORMATS = "jsonl", "csv", "tsv"
 _HEADER = "line", "id", "score", "flags", "source", "target", "omitted", "added", "state", "reason"
@@ -41,25 +43,36 @@ def run(args: Namespace) -> None:
         refuse_format_suffix(args.out, "End it in .jsonl, .csv or .tsv, or pass --format")
     text = text_options.text_files(args)
     model = model_options.load_model(args, text, encoder=args.encoder)
-    checks = model.check(text, markup=args.markup, tokenize=args.tokenize, all_cores=True)
+
+    def results(function: "Callable[[int, Check], R]") -> Iterator[R]:
+        found = model.map_checks(
+            lambda line, check: (check.flags, function(line, check)),
+            text,
+            markup=args.markup,
+            tokenize=args.tokenize,
+            all_cores=True,
+        )
+        return _counted(found)
+
     if kind in ("csv", "tsv"):
-        rows = sorted((_row(*each) for each in _counted(checks)), key=lambda row: row[2])
+        rows = sorted(results(_row), key=lambda row: row[2])
         write_table(chain([_HEADER], rows), args.out, is_csv=kind == "csv")
     else:
-        write_lines((check.to_json(line) for line, check in _counted(checks)), args.out)
+        write_lines(results(lambda line, check: check.to_json(line)), args.out)
 
 
-def _counted(checks: Iterable["Check"]) -> Iterator[tuple[int, "Check"]]:
-    """Number the results, and log how many had each flag after the last one."""
+def _counted(results: Iterable[tuple[list[str], R]]) -> Iterator[R]:
+    """Yield the results without their flags, and log how many had each flag after the last one."""
     flags: Counter[str] = Counter()
-    line = flagged = 0
-    for line, check in enumerate(checks, 1):
-        if check.flags:
-            flags.update(check.flags)
+    total = flagged = 0
+    for own, result in results:
+        total += 1
+        if own:
+            flags.update(own)
             flagged += 1
-        yield line, check
+        yield result
     kinds = ", ".join(f"{flag} {count:,}" for flag, count in flags.most_common())
-    summary = f"Flagged {flagged:,} of {line:,} pairs"
+    summary = f"Flagged {flagged:,} of {total:,} pairs"
     logger.info(f"{summary}: {kinds}" if kinds else summary)
 
 

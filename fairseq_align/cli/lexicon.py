@@ -1,10 +1,11 @@
 import logging
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import lru_cache
 from itertools import chain, islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
-from fairseq_align.apps.dictionary import Entry, lexicon
+from fairseq_align.apps.dictionary import Entry, LinkedPhrases, entries_of, linked_phrases
 from fairseq_align.apps.link_sources import link_source
 from fairseq_align.cli import model_options, options, result_options, text_options
 from fairseq_align.errors import UsageError
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
     from fairseq_align.model import Model
 
 logger = logging.getLogger(__name__)
+
+Pair = TypeVar("Pair", Alignment, LinkedPhrases)
 
 _MARIAN = "s2t", "t2s"
 _FORMATS = "csv", "tbx", *_MARIAN, "tsv"
@@ -86,35 +89,38 @@ def run(args: Namespace) -> None:
         raise UsageError(f"--term-list cannot be written as {kind}. Choose tsv, csv or tbx")
     text, subwords = text_options.text_files(args), result_options.subword_models(args)
     links = model_options.links_or_model(args)
-    pairs = link_source(links, args.source).align_all(
-        text.reviewed(),
-        markup=args.markup,
-        tokenize=args.tokenize,
-        split_punctuation=kind not in _MARIAN,  # Marian looks words up as spaces separate them
-        all_cores=True,
-    )
-    if kind in _MARIAN:
+    source = link_source(links, args.source)
+    reading = {"markup": args.markup, "tokenize": args.tokenize, "all_cores": True}
+    if kind in _MARIAN:  # Marian looks words up as spaces separate them
+        pairs = source.align_all(text.reviewed(), **reading)
         pieces = (over_pieces(pair, subwords) for pair in pairs) if subwords else pairs
         write_lines(lexical_table(pieces, reverse=kind == "t2s"), args.out)
         return
-    languages = UNNAMED
-    if kind == "tbx":
-        sample = list(islice(pairs, SAMPLE_LINES))  # a pipe cannot be read a second time
-        languages, pairs = _languages(text, links, sample), chain(sample, pairs)
-    limits = {"max_words": args.max_words, "min_probability": args.min_probability}
+
+    def read(function: Callable[[Alignment], Pair]) -> tuple[Iterable[Pair], tuple[str, str]]:
+        """Return the result of `function` for each pair, and the languages if they are needed."""
+        found = source.map_alignments(function, text.reviewed(), split_punctuation=True, **reading)
+        if kind != "tbx":
+            return found, UNNAMED
+        sample = list(islice(found, SAMPLE_LINES))  # a pipe cannot be read a second time
+        return chain(sample, found), _languages(text, links, sample)
+
+    limits = {"min_probability": args.min_probability}
     if args.min_count:
         limits["min_count"] = args.min_count
     rows: Iterable[tuple[object, ...]]
     if args.term_list:
         from fairseq_align.apps.term_extraction import term_list  # reads lists of stop words
 
-        terms = term_list(pairs, **limits)
+        alignments, languages = read(lambda pair: pair)
+        terms = term_list(alignments, max_words=args.max_words, **limits)
         inconsistent = sum(bool(term.alternatives) for term in terms)
         logger.info(f"Found {len(terms):,} terms; {inconsistent:,} have more than one translation")
         phrases = (term[:2] for term in terms)
         rows = chain([_TERM_HEADER], map(_term_row, terms))
     else:
-        entries = lexicon(pairs, **limits)
+        linked, languages = read(lambda pair: linked_phrases(pair, args.max_words))
+        entries = entries_of(linked, **limits)
         phrases = (entry[:2] for entry in entries)
         rows = chain([_HEADER], map(_entry_row, entries))
     if kind == "tbx":
@@ -127,17 +133,20 @@ def run(args: Namespace) -> None:
 
 def _entry_row(entry: Entry) -> tuple[object, ...]:
     source, target, count, p_target, p_source, line, example = entry
-    return source, target, count, round(p_target, 4), round(p_source, 4), line, example
+    return source, target, count, _rounded(p_target), _rounded(p_source), line, example
+
+
+@lru_cache(1 << 14)  # writing a float is slow, and most entries have one of a few values
+def _rounded(share: float) -> str:
+    return str(round(share, 4))
 
 
 def _term_row(term: "Term") -> tuple[object, ...]:
     others = "; ".join(f"{text} ({count}, line {line})" for text, count, line in term.alternatives)
-    return *term[:3], round(term.share, 4), others, term.line, term.example
+    return *term[:3], _rounded(term.share), others, term.line, term.example
 
 
-def _languages(
-    text: TextFiles, links: "LinkFile | Model", sample: list[Alignment]
-) -> tuple[str, str]:
+def _languages(text: TextFiles, links: "LinkFile | Model", sample: list[Pair]) -> tuple[str, str]:
     """Return the languages of the source and the target.
 
     The user's choice comes first. If the files name the model's languages or none, the model says

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, dropwhile, islice
 from pathlib import Path
 
@@ -16,10 +16,12 @@ Row = tuple[int, list[str]]  # the number of the row's first line, and its cells
 _FORMULA_INSIDE = re.compile(r"(?<=[;\n])(?='*[=+@-])")
 _GUARDED_INSIDE = re.compile(r"(?<=[;\n])'(?='*[=+@-])")
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
+_FORMULA_AFTER_TAB = re.compile(rf"\t{_FORMULA.pattern}")
 _QUOTED_CELL = re.compile(r'(?<![^,;\t\n]) *"(?:[^"]|"")*"(?![^,;\t\n])')
 _COMMENT = re.compile(r'\s*"?(#+ |#+[^,;\t]*[,;\t]*$|// )')  # "#tag,#mot" is a term
 _QUOTING = 'Put a cell that has a quotation mark in quotes, and double it: "a ""b"""'
 _LINES_TO_GUESS_FROM, _LINES_TO_GUESS_QUOTES_FROM = 50, 2000
+_ROWS_AT_ONCE = 200
 
 
 def read_table(
@@ -121,17 +123,26 @@ def _guarded(cell: str, is_csv: bool) -> str:
     return f"'{cell}" if _FORMULA.match(cell) else cell
 
 
-def write_table(rows: Iterable[Iterable[object]], destination: str, is_csv: bool = False) -> None:
+def write_table(rows: Iterable[Sequence[object]], destination: str, is_csv: bool = False) -> None:
     """Write TSV, or CSV if `is_csv` is set or the file is named ``.csv``.
 
     A CSV file starts with a BOM, which Excel needs to read it as UTF-8.
     """
     is_csv = is_csv or ".csv" in Path(destination.lower()).suffixes
+    start = "\ufeff" if is_csv and destination != "-" else ""
+    lines = (_line(row, is_csv) for row in rows)
     with line_writer(destination) as write:
-        for number, row in enumerate(rows):
-            line = io.StringIO()
-            if is_csv and number == 0 and destination != "-":
-                line.write("\ufeff")
-            cells = (_guarded(c, is_csv) if isinstance(c, str) else c for c in row)
-            csv.writer(line, delimiter="," if is_csv else "\t").writerow(cells)
-            write(line.getvalue().removesuffix("\r\n"))
+        while batch := list(islice(lines, _ROWS_AT_ONCE)):
+            write(start + "\n".join(batch))
+            start = ""
+
+
+def _line(row: Sequence[object], is_csv: bool) -> str:
+    """Join the cells of a row. Few rows need quotes or apostrophes, which are slow to add."""
+    line = "\t".join(map(str, row))
+    has_special = '"' in line or "\n" in line or "\r" in line or line.count("\t") >= len(row)
+    if not (is_csv or has_special or _FORMULA_AFTER_TAB.search(f"\t{line}")):
+        return line
+    cells = [_guarded(cell, is_csv) if isinstance(cell, str) else cell for cell in row]
+    csv.writer(quoted := io.StringIO(), delimiter="," if is_csv else "\t").writerow(cells)
+    return quoted.getvalue().removesuffix("\r\n")

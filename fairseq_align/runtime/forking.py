@@ -1,5 +1,6 @@
 """Run Python code on several cores. That takes processes, since threads share one interpreter."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -53,6 +54,9 @@ def _start_worker(work: Callable[[Any], Any], begin: Callable[[], None]) -> None
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     Thread(target=_exit_with_parent, daemon=True).start()
     os.environ["OMP_NUM_THREADS"] = "1"
+    # Garbage is collected only after each item, when few objects are left to search.
+    gc.freeze()
+    gc.disable()
     begin()
 
 
@@ -64,4 +68,6 @@ def _exit_with_parent() -> None:
 
 
 def _process_item(item: object) -> Any:
-    return _work(item)
+    result = _work(item)
+    gc.collect()
+    return result

@@ -51,10 +51,10 @@ def needs_segmenting(lines: Sequence[str], expected: bool = False) -> bool:
     lines = [line[:_CHARACTERS_TO_READ] for line in lines if line.strip()]
     if not lines:
         return expected
-    not_ascii = [line for line in lines if not line.isascii()]
-    if sum(map(_has_no_break_spacing, not_ascii)) > _LEAST_NO_BREAK_SHARE * len(lines):
+    unusual = list(filter(_may_be_unspaced, lines))
+    if sum(map(_has_no_break_spacing, unusual)) > _LEAST_NO_BREAK_SHARE * len(lines):
         return True
-    unspaced = list(filter(_UNSPACED_RUN.search, not_ascii))
+    unspaced = list(filter(_UNSPACED_RUN.search, unusual))
     if not unspaced or (len(unspaced) < _LEAST_UNSPACED_SHARE * len(lines) and not expected):
         return False
     text = "\n".join(unspaced)

@@ -276,24 +276,20 @@ class _WithoutOwnCounts(Hmm):
             missing: the cells whose count is far below what their pair would have added.
         """
         indices = ((side.starts, np.arange(len(side.rows))[:, None]) for side in sides)
-        sources, targets = np.divmod(keys_at(missing, *indices).ravel(), 1 << 32)
+        uncounted = np.divmod(keys_at(missing, *indices).ravel(), 1 << 32)  # the tokens of each
         is_new, is_public = np.zeros(len(pairs), bool), []
         for side, (starts, rows, _) in enumerate(sides):
-            is_public.append(_are_public([pair[side] for pair in pairs], starts))
-            unknown = np.flatnonzero((rows[:, FORM] == len(self.hashes)) & is_public[side])
-            is_new[starts.searchsorted(unknown, "right") - 1] = True
-        uncounted = sources[is_public[0][sources] & is_public[1][targets]]
-        is_new[sides[0].starts.searchsorted(uncounted, "right") - 1] = True
+            pair_of = np.arange(len(pairs)).repeat(np.diff(starts))
+            is_unknown = rows[:, FORM] == len(self.hashes)
+            is_private = np.zeros(len(rows), bool)
+            for n in np.union1d(pair_of[is_unknown], pair_of[uncounted[side]]).tolist():
+                for index in private_words(pairs[n][side]):
+                    is_private[starts[n] + index] = True
+            is_new[pair_of[is_unknown & ~is_private]] = True
+            is_public.append(~is_private[uncounted[side]])
+        missing = missing[is_public[0] & is_public[1]]
+        is_new[_areas(sides).cumsum().searchsorted(missing, "right")] = True
         return is_new
-
-
-def _are_public(sentences: Sequence[Sequence[str]], starts: Integers) -> NDArray[np.bool_]:
-    """Return ``(tokens,)``: whether each word of these sentences is not private."""
-    is_public = np.ones(starts[-1], bool)
-    for words, start in zip(sentences, starts.tolist(), strict=False):
-        for index in private_words(words):
-            is_public[start + index] = False
-    return is_public
 
 
 def _areas(sides: Sequence[Words]) -> Integers:
