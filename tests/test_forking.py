@@ -12,6 +12,7 @@ import pytest
 from support.commands import cli
 from support.paths import ENGLISH, FORMAT_2_MODEL, FRENCH, HMM_MODEL, drop_checksums
 
+from fairseq_align import load, read_pairs
 from fairseq_align.aligners.hmm.model import Hmm
 from fairseq_align.apps import batches
 from fairseq_align.errors import InputError
@@ -44,6 +45,27 @@ def check_forks(monkeypatch, *command):
 )
 def test_forks_give_the_links_of_one_process(model, flags, monkeypatch):
     check_forks(monkeypatch, "align", model, ENGLISH, FRENCH, flags)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ("check", HMM_MODEL, ENGLISH, FRENCH),
+        ("check", HMM_MODEL, ENGLISH, FRENCH, "--format tsv"),
+        ("lexicon", ENGLISH, FRENCH, HMM_MODEL),
+        ("lexicon", ENGLISH, FRENCH, HMM_MODEL, "--markup"),
+    ],
+)
+def test_forks_give_the_checks_and_the_dictionary_of_one_process(command, monkeypatch):
+    check_forks(monkeypatch, *command)
+
+
+def test_a_mapped_function_runs_in_the_workers(monkeypatch):
+    monkeypatch.setattr(batches, "BATCH_LINES", 2)
+    model, pairs = load(HMM_MODEL), read_pairs(ENGLISH, FRENCH)
+    found = model.map_alignments(lambda pair: (pair, os.getpid()), pairs, all_cores=True)
+    alignments, workers = zip(*found, strict=True)
+    assert list(alignments) == list(model.align_all(pairs)) and os.getpid() not in workers
 
 
 def test_forks_give_the_translations_of_one_process(write, monkeypatch):

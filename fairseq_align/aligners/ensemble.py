@@ -305,7 +305,7 @@ class Ensemble:
         hmm = self.hmm if options.method == ENSEMBLE and not self.uses_encoder_classifier else None
         is_short = [hmm is not None and _has_one_word_side(pair) for pair in pairs]
         words = [(source.words, target.words) for source, target in compress(pairs, is_short)]
-        of_short = hmm.matrices_and_odds(words) if hmm else iter(())
+        of_short = hmm.matrices_and_odds(words) if hmm and words else iter(())
         for pair, needs_support in zip(pairs, is_short, strict=True):
             links = options.links(next(estimates) if all(pair) else _NOTHING, pair, self.classifier)
             if needs_support:
