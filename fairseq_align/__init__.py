@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from fairseq_align.apps.checking import Check
     from fairseq_align.apps.dictionary import Entry, lexicon
     from fairseq_align.apps.file_projection import project_file
+    from fairseq_align.apps.parts import Part
     from fairseq_align.apps.projection import (
         LabelProjection,
         ProjectedSpan,
@@ -46,6 +47,7 @@ __all__ = [
     "LabelProjection",
     "Link",
     "Model",
+    "Part",
     "ProjectedSpan",
     "Projection",
     "Score",
@@ -81,6 +83,7 @@ _MODULES = {
     "LabelProjection": "apps.projection",
     "Link": "links.link",
     "Model": "model",
+    "Part": "apps.parts",
     "ProjectedSpan": "apps.projection",
     "Projection": "apps.projection",
     "Score": "links.score",

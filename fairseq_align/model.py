@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from hashlib import sha256
-from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, TypeVar, overload
@@ -19,6 +18,7 @@ from fairseq_align.apps.aligning import AlignmentJob, AlignOptions, Direction
 from fairseq_align.apps.batches import TextExaminer
 from fairseq_align.apps.documents import DocumentInput, align_sentences
 from fairseq_align.apps.inputs import PairInput, Pairs, link_file
+from fairseq_align.apps.parts import Part, Parts, opened
 from fairseq_align.apps.translating import TranslateOptions
 from fairseq_align.errors import InputError, UsageError
 from fairseq_align.files.writing import atomically, require_vacant
@@ -144,12 +144,12 @@ class Model:
         return next(self._job([(source, target)], options).alignments())
 
     def align_all(
-        self, pairs: Pairs, *, segment_each: bool = False, **options: Any
+        self, pairs: Pairs | Part, *, segment_each: bool = False, **options: Any
     ) -> Iterator[Alignment]:
         """Align many pairs, as a stream. This is much faster than calling `align` for each.
 
         Args:
-            pairs: (source, target) tuples, or the result of `read_pairs`.
+            pairs: (source, target) tuples, the result of `read_pairs`, or one of `parts`.
             segment_each: decide for each pair whether it is in a script without spaces, and not
                 once for all. ``split_punctuation=True`` does this too.
             options: those of `align`, and two more for files. ``shard=(i, n)`` aligns only the
@@ -159,7 +159,7 @@ class Model:
         return self._job(pairs, chosen, segment_each or chosen.split_punctuation).alignments()
 
     def map_alignments(
-        self, function: Callable[[Alignment], R], pairs: Pairs, **options: Any
+        self, function: Callable[[Alignment], R], pairs: Pairs | Part, **options: Any
     ) -> Iterator[R]:
         """Return ``map(function, align_all(pairs, **options))``, but let any workers call it.
 
@@ -169,7 +169,7 @@ class Model:
         return self._job(pairs, AlignOptions(**options), by_line).mapped(function)
 
     def pharaoh_lines(
-        self, pairs: Pairs, *, possible: bool = False, **options: Any
+        self, pairs: Pairs | Part, *, possible: bool = False, **options: Any
     ) -> Iterator[str]:
         """Return only the links of `align_all`, as lines of Pharaoh format. This is faster still.
 
@@ -198,7 +198,7 @@ class Model:
 
     def check(
         self,
-        pairs: Pairs,
+        pairs: Pairs | Part,
         *,
         markup: bool | None = None,
         tokenize: bool | None = None,
@@ -212,7 +212,7 @@ class Model:
     def map_checks(
         self,
         function: Callable[[int, "Check"], R],
-        pairs: Pairs,
+        pairs: Pairs | Part,
         *,
         markup: bool | None = None,
         tokenize: bool | None = None,
@@ -221,10 +221,18 @@ class Model:
         """Like `map_alignments`, for `check`. `function` gets a line's number and its result."""
         from fairseq_align.apps.checker import check_pairs
 
-        text = PairInput(pairs, self.languages, markup)
+        text = opened(pairs, self.languages, markup)
         # A word that is skipped would count as not translated.
         symmetrization = self.symmetrization(function_words="attach")
         return check_pairs(function, self._examiner(tokenize), symmetrization, text, all_cores)
+
+    def parts(self, pairs: Pairs, size: int = 20_000, *, markup: bool | None = None) -> Parts:
+        """Cut a text into parts of `size` pairs, which can be sent to other processes or machines.
+
+        `align_all`, `pharaoh_lines` and `check` take a part in place of pairs. The results of all
+        the parts, in their order, are those of the whole text.
+        """
+        return Parts(pairs, self.languages, markup, size)
 
     @overload
     def translate(self, sentences: str, **options: Any) -> Translation: ...
@@ -300,7 +308,7 @@ class Model:
     def languages_of(self, pairs: Pairs) -> tuple[str, str]:
         """Return the model's languages, in the order in which `pairs` have them."""
         text = PairInput(pairs, self.languages, markup=False)
-        sample = list(islice(text.plain(), SAMPLE_LINES))
+        sample = text.start()
         is_swapped = self._examiner(None).examine(sample, text.names, text.languages).is_swapped
         return self.languages[::-1] if is_swapped else self.languages
 
@@ -341,11 +349,13 @@ class Model:
                 archive.writestr(zipfile.ZipInfo(file.name), file.read_bytes())
         return packed.getvalue()
 
-    def _job(self, pairs: Pairs, options: AlignOptions, by_line: bool = False) -> AlignmentJob:
+    def _job(
+        self, pairs: Pairs | Part, options: AlignOptions, by_line: bool = False
+    ) -> AlignmentJob:
         symmetrization = self.symmetrization(
             options.direction, options.symmetrize, options.threshold, options.function_words
         )
-        text = PairInput(pairs, self.languages, options.markup)
+        text = opened(pairs, self.languages, options.markup)
         return AlignmentJob(
             self._examiner(options.tokenize, by_line), symmetrization, text, options
         )

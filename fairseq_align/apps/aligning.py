@@ -69,7 +69,7 @@ class AlignmentJob:
         result: Callable[[Sentence, Sentence, PairLinks], R],
         prints_bare_indices: bool = False,
     ) -> tuple[Iterator[R], Untagged | None]:
-        total, lines = self.text.count(), None
+        total, lines = self.text.count(), self.text.lines
         if self.options.shard:
             lines = shard_lines(self.options.shard, total)
             total = len(lines)

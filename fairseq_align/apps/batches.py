@@ -4,7 +4,7 @@ import logging
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import chain
 from typing import NamedTuple, TypeVar
 
 from fairseq_align.aligners.ensemble import Ensemble
@@ -13,7 +13,7 @@ from fairseq_align.aligners.symmetrization import Symmetrization
 from fairseq_align.apps.inputs import PairInput
 from fairseq_align.runtime.forking import in_forks
 from fairseq_align.runtime.streaming import BATCH_LINES, cores, line_batches
-from fairseq_align.text.splitting import SAMPLE_LINES, Splitting, TextPair
+from fairseq_align.text.splitting import Splitting, TextPair
 from fairseq_align.text.subwords import Segmented
 from fairseq_align.text.words import MAX_WORDS, NO_WORDS, Pair, Sentence, is_huge
 
@@ -102,7 +102,7 @@ class TextExaminer:
         """Yield `pairs`, which are the `lines` of `text`, in batches that say how to read them."""
         line, sample, reading = 1, [], None
         if lines is not None:  # all shards of a text must be read in the same way
-            line, sample = lines.start + 1, list(islice(text.plain(), SAMPLE_LINES))
+            line, sample = lines.start + 1, text.start()
         for batch in line_batches(pairs, text.is_stream):
             if reading is None or (lines is None and len(sample) < ENOUGH_LINES):
                 if lines is None:

@@ -25,7 +25,7 @@ from fairseq_align.apps.checking import (
     Check,
     Fault,
 )
-from fairseq_align.apps.inputs import PairInput
+from fairseq_align.apps.inputs import NEIGHBOURS, PairInput
 from fairseq_align.apps.judging import Judgement, excusing_unknown_language, judge
 from fairseq_align.apps.match_features import Message
 from fairseq_align.apps.messages import BranchPair, branch_pairs, placeholder_fault
@@ -36,14 +36,14 @@ from fairseq_align.text.markup import Marked
 from fairseq_align.text.results import Alignment, alignment_of
 from fairseq_align.text.scripts import needs_segmenting
 from fairseq_align.text.splitting import Splitting, Text, TextPair
-from fairseq_align.text.units import MarkedUnit
+from fairseq_align.text.units import MarkedUnit, Untagged
 from fairseq_align.text.words import MAX_WORDS, NO_WORDS, Sentence, Span, is_huge, split_unless_huge
 
 logger = logging.getLogger(__name__)
 
 R = TypeVar("R")
 
-_LARGEST_SHIFT = 2  # in lines
+_LARGEST_SHIFT = NEIGHBOURS
 _LEAST_SHIFTED_SCORE = 0.58  # of a side with its partner on another line
 # Without one of these characters, plain text has no placeholder and no plural.
 _SYNTAX = re.compile(r"[%{|&]")
@@ -113,21 +113,27 @@ def check_pairs(
 def _tasks(examiner: TextExaminer, text: PairInput) -> Iterator[_Task]:
     """Yield each batch once the next has come, since its last lines may have partners there."""
     pairs, untagged = text.read()
+    before: list[_Row] = []
+    after: list[_Row] = []
+    if lines := text.lines:  # a part of a text has neighbours too
+        first, stop = max(lines.start - NEIGHBOURS, 0), lines.stop
+        before = _rows(first + 1, *text.read(range(first, lines.start)))
+        after = _rows(stop + 1, *text.read(range(stop, stop + NEIGHBOURS)))
 
     def batches() -> Iterator[tuple[list[_Row], Reading]]:
-        for batch in examiner.batches(text, pairs):
-            numbered = enumerate(batch.pairs, batch.first_line)
-            rows = [
-                _Row(n, pair, untagged.next_unit() if untagged else None) for n, pair in numbered
-            ]
-            yield rows, batch.reading
-        yield [], Reading(examiner.splitting)
+        for batch in examiner.batches(text, pairs, lines):
+            yield _rows(batch.first_line, batch.pairs, untagged), batch.reading
+        yield after, Reading(examiner.splitting)
 
-    before: list[_Row] = []
     for (rows, reading), (following, _) in pairwise(batches()):
         own = range(rows[0].number, rows[-1].number + 1)
         yield _Task([*before, *rows, *following[:_LARGEST_SHIFT]], own, reading)
         before = [*before, *rows][-_LARGEST_SHIFT:]
+
+
+def _rows(first_line: int, pairs: Iterable[TextPair], untagged: Untagged | None) -> list[_Row]:
+    numbered = enumerate(pairs, first_line)
+    return [_Row(n, pair, untagged.next_unit() if untagged else None) for n, pair in numbered]
 
 
 def _checks(

@@ -17,6 +17,7 @@ from fairseq_align.text.splitting import SAMPLE_LINES, TextPair, require_no_tags
 from fairseq_align.text.units import Unit, Untagged, tagged_lines
 
 Pairs = TextFiles | Iterable[tuple[Segment, Segment]]
+NEIGHBOURS = 2  # on each side of a line: those that `check` compares it with
 
 
 class PairInput:
@@ -31,7 +32,10 @@ class PairInput:
         text: the open files, or None for a program's pairs.
         names: what messages call the two sides.
         languages: those that the files name.
+        lines: for a part of a text, the places of its pairs in the whole.
     """
+
+    lines: range | None = None
 
     def __init__(
         self,
@@ -57,6 +61,11 @@ class PairInput:
     def can_reread(self) -> bool:
         """Whether the pairs come from ordinary files."""
         return self.text is not None and not self.text.is_stream
+
+    @property
+    def on_broken_markup(self) -> str | None:
+        """One broken segment should not stop a long file, but a program can catch the error."""
+        return "It gets no links" if self.text else None
 
     def has_token_lists(self) -> bool:
         """Return whether a program gives both sides of the first pair as lists of tokens."""
@@ -91,8 +100,7 @@ class PairInput:
         units = self.units()
         if units is None:
             return islice(self.text or checked_pairs(self._pairs), *bounds), None
-        # One broken segment should not stop a long file, but a program can catch the error.
-        untagged = Untagged(islice(units, *bounds), "It gets no links" if self.text else None)
+        untagged = Untagged(islice(units, *bounds), self.on_broken_markup)
         return untagged, untagged
 
     def plain(self) -> Iterator[TextPair]:
@@ -105,6 +113,10 @@ class PairInput:
             if untagged:
                 untagged.next_unit()
             yield pair
+
+    def start(self) -> list[TextPair]:
+        """Return the first plain pairs, which decide how all are read."""
+        return list(islice(self.plain(), SAMPLE_LINES))
 
     def strings(self, tokenize: bool | None = False) -> Iterator[tuple[str, str]]:
         """Yield the plain pairs as strings, for a corpus, which keeps its words apart by spaces."""

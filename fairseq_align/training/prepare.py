@@ -42,7 +42,7 @@ class Prepared(NamedTuple):
 def prepare_folder(config: DataConfig, folder: Path, vocabulary: int | Vocabulary) -> None:
     """Label the text of `config`, and write its data folder."""
     require_vacant(folder)
-    with open_sources(config) as sources, ExitStack() as stack:
+    with open_sources(config, copies_all=True) as sources, ExitStack() as stack:
         held_out = held_out_pairs(sources)
         write_data(sources, make_labels(sources, stack), held_out, folder, vocabulary)
 
