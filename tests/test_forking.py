@@ -60,6 +60,15 @@ def test_forks_give_the_checks_and_the_dictionary_of_one_process(command, monkey
     check_forks(monkeypatch, *command)
 
 
+@pytest.mark.parametrize("flags", ["", "--possible", "--format jsonl"])
+def test_forks_give_the_labels_of_one_process(flags, write, tmp_path, monkeypatch):
+    monkeypatch.setattr("fairseq_align.aligners.hmm.training._BATCH_CELLS", 100)
+    sides = [write(path.name, f"\n{path.read_text()}") for path in (ENGLISH, FRENCH)]
+    cli("label", *sides, "--reverse-out", tmp_path / "alone")
+    check_forks(monkeypatch, "label", *sides, flags, "--reverse-out", tmp_path / "forked")
+    assert (tmp_path / "forked").read_text() == (tmp_path / "alone").read_text()
+
+
 def test_a_mapped_function_runs_in_the_workers(monkeypatch):
     monkeypatch.setattr(batches, "BATCH_LINES", 2)
     model, pairs = load(HMM_MODEL), read_pairs(ENGLISH, FRENCH)
@@ -101,7 +110,7 @@ def test_a_killed_worker_ends_align_with_one_message_and_no_result(monkeypatch, 
         assert os.getpid() != parent
         os.kill(os.getpid(), signal.SIGKILL)
 
-    monkeypatch.setattr("fairseq_align.apps.aligning._line", killed)
+    monkeypatch.setattr("fairseq_align.apps.aligning.line_of_links", killed)
     assert cli("align", HMM_MODEL, ENGLISH, FRENCH, "--out", out).refused(
         "worker process was killed"
     )

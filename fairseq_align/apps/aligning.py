@@ -57,7 +57,7 @@ class AlignmentJob:
 
     def pharaoh_lines(self, possible: bool) -> Iterator[str]:
         """Yield each pair's links alone, which is faster, as it needs no character offsets."""
-        result = _line_with_possible_links if possible else _line
+        result = line_with_possible_links if possible else line_of_links
         lines, untagged = self._results(result, prints_bare_indices=True)
         for line in lines:
             if untagged:
@@ -104,9 +104,11 @@ class AlignmentJob:
             yield result(*pair, links)
 
 
-def _line(source: Sentence, target: Sentence, links: PairLinks) -> str:
+def line_of_links(source: Sentence, target: Sentence, links: PairLinks) -> str:
+    """Return a line of Pharaoh format."""
     return str(links)
 
 
-def _line_with_possible_links(source: Sentence, target: Sentence, links: PairLinks) -> str:
+def line_with_possible_links(source: Sentence, target: Sentence, links: PairLinks) -> str:
+    """Return such a line with the attachments and the less sure links as ``1p2``."""
     return alignment_of(source, target, links).to_pharaoh(possible=True)

@@ -171,12 +171,17 @@ def map_batches(
     Args:
         lines: how many there are in all, if that is known and this process may fork.
     """
-    # A small model uses a CPU far better with a process for each core than with threads.
-    can_fork = lines > BATCH_LINES and sys.platform == "linux" and ensemble.can_fork()
-    if not (can_fork and cores() > 1 and lines >= 2 * BATCH_LINES * cores()):
+    if not will_fork(ensemble, lines):
         return chain.from_iterable(map(work, batches))
     ensemble.warm_up(options)
     return chain.from_iterable(in_forks(lambda batch: list(work(batch)), batches, _use_one_thread))
+
+
+def will_fork(ensemble: Ensemble, lines: int) -> bool:
+    """Return whether `map_batches` uses worker processes for so many lines."""
+    # A small model uses a CPU far better with a process for each core than with threads.
+    can_fork = lines > BATCH_LINES and sys.platform == "linux" and ensemble.can_fork()
+    return can_fork and cores() > 1 and lines >= 2 * BATCH_LINES * cores()
 
 
 def _use_one_thread() -> None:

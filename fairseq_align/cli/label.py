@@ -45,7 +45,9 @@ def run(args: Namespace) -> None:
         encoder=args.encoder,
         device=args.device,
     )
-    job = LabellingJob(data, args.symmetrize, args.threshold, paths, args.function_words)
+    job = LabellingJob(
+        data, args.symmetrize, args.threshold, paths, args.function_words, all_cores=True
+    )
     if output.has_bare_indices:
         write_lines(job.pharaoh_lines(args.possible), args.out)
     else:

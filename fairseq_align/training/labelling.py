@@ -1,12 +1,14 @@
 """Aligning a corpus by training on it, without saving a model."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from fairseq_align.aligners import ENCODER, HMM
 from fairseq_align.aligners.external import external_links
 from fairseq_align.aligners.symmetrization import Symmetrization
+from fairseq_align.apps.aligning import line_of_links, line_with_possible_links
 from fairseq_align.apps.inputs import PairInput
 from fairseq_align.errors import UsageError
 from fairseq_align.files.progress import progress
@@ -15,10 +17,12 @@ from fairseq_align.links.link import FunctionWords, PairLinks
 from fairseq_align.links.symmetrize import DEFAULT_METHOD, DIRECTIONS, ENSEMBLE
 from fairseq_align.text.results import Alignment, alignment_of
 from fairseq_align.text.units import marked
-from fairseq_align.text.words import Pair
+from fairseq_align.text.words import Pair, Sentence
 from fairseq_align.training.config import DataConfig
 from fairseq_align.training.learning import WarmStart, learn
 from fairseq_align.training.sources import Sources, open_sources
+
+R = TypeVar("R")
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,7 @@ class LabellingJob:
 
     Attributes:
         direction_files: for "forward" or "reverse", a file to write that direction's links to.
+        all_cores: whether a large corpus may use worker processes.
     """
 
     data: DataConfig
@@ -34,13 +39,14 @@ class LabellingJob:
     threshold: float | None = None
     direction_files: Mapping[str, str] = field(default_factory=dict)
     function_words: FunctionWords = "attach"
+    all_cores: bool = False
 
     def alignments(self) -> Iterator[Alignment]:
         """Yield each pair with its words and its links."""
         text = PairInput(self.data.pairs, markup=self.data.markup)
         if self.data.markup and not text.can_reread:  # the tags are needed again for the results
             text = PairInput(list(self.data.pairs), markup=True)
-        found = (alignment_of(*pair, links) for pair, links in self._links(text, False))
+        found = self._results(alignment_of, text, prints_bare_indices=False)
         units = text.units()
         if units is None:
             return found
@@ -50,23 +56,29 @@ class LabellingJob:
     def pharaoh_lines(self, possible: bool) -> Iterator[str]:
         """Yield each pair's links alone, which is faster, as it needs no character offsets."""
         text = PairInput(self.data.pairs, markup=self.data.markup)
-        for pair, links in self._links(text, prints_bare_indices=True):
-            yield alignment_of(*pair, links).to_pharaoh(possible=True) if possible else str(links)
+        result = line_with_possible_links if possible else line_of_links
+        return self._results(result, text, prints_bare_indices=True)
 
-    def _links(
-        self, text: PairInput, prints_bare_indices: bool
-    ) -> Iterator[tuple[Pair, PairLinks]]:
+    def _results(
+        self,
+        result: Callable[[Sentence, Sentence, PairLinks], R],
+        text: PairInput,
+        prints_bare_indices: bool,
+    ) -> Iterator[R]:
+        def with_directions(pair: Pair, links: Sequence[PairLinks]) -> tuple[R, list[str]]:
+            return result(*pair, links[0]), list(map(str, links[1:]))
+
         choices = [self._symmetrization()]
         choices += [Symmetrization([d], None, 0, self.function_words) for d in self.direction_files]
         with open_sources(self.data, text=text) as sources, ExitStack() as stack:
             if prints_bare_indices or self.direction_files:
                 sources.train.splitting.require_readable_indices(text.names)
             writers = [stack.enter_context(line_writer(p)) for p in self.direction_files.values()]
-            results = _links_by_choice(sources, choices)
-            for pair, (links, *by_direction) in progress(results, "Labelling", sources.train.size):
-                for write, own in zip(writers, by_direction, strict=True):
-                    write(str(own))
-                yield pair, links
+            results = _map_links(with_directions, sources, choices, self.all_cores)
+            for found, by_direction in progress(results, "Labelling", sources.train.size):
+                for write, line in zip(writers, by_direction, strict=True):
+                    write(line)
+                yield found
 
     def _symmetrization(self) -> Symmetrization:
         is_ours = self.data.labels in (HMM, ENCODER)
@@ -85,15 +97,17 @@ class LabellingJob:
         return chosen.with_function_words(self.function_words)
 
 
-def _links_by_choice(
-    sources: Sources, choices: Sequence[Symmetrization]
-) -> Iterator[tuple[Pair, list[PairLinks]]]:
+def _map_links(
+    function: Callable[[Pair, Sequence[PairLinks]], R],
+    sources: Sources,
+    choices: Sequence[Symmetrization],
+    all_cores: bool,
+) -> Iterator[R]:
     if sources.labels in (HMM, ENCODER):
         learned = learn(sources, WarmStart(), with_hmm=sources.labels == HMM)
         learned.ensemble.require_kinds(choices[0])
-        for results in zip(*map(learned.corpus_links, choices), strict=True):
-            yield results[0][0], [links for _, links in results]
+        yield from learned.map_links(function, choices, all_cores)
         return
     found = external_links(str(sources.labels), sources.train)
     for links, pair in zip(found, sources.train, strict=True):
-        yield pair, [choice.heuristic_links(links) for choice in choices]
+        yield function(pair, [choice.heuristic_links(links) for choice in choices])

@@ -2,10 +2,11 @@
 
 import logging
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, islice
-from typing import NamedTuple
+from functools import cached_property
+from itertools import chain, islice, repeat
+from typing import NamedTuple, TypeVar
 
 from fairseq_align.aligners import ENCODER, HMM
 from fairseq_align.aligners.classifier.fitting import fit
@@ -13,13 +14,14 @@ from fairseq_align.aligners.classifier.model import LinkClassifier
 from fairseq_align.aligners.ensemble import Ensemble
 from fairseq_align.aligners.hmm.model import Hmm
 from fairseq_align.aligners.hmm.spelling import WordPair
-from fairseq_align.aligners.hmm.training import Trainer
+from fairseq_align.aligners.hmm.training import Stored, Trainer
 from fairseq_align.aligners.interface import Floats, Posteriors
 from fairseq_align.aligners.language_check import has_swapped_words
 from fairseq_align.aligners.symmetrization import Symmetrization
+from fairseq_align.apps.batches import map_batches, will_fork
 from fairseq_align.errors import UsageError
 from fairseq_align.links.link import PairLinks
-from fairseq_align.runtime.streaming import line_batches
+from fairseq_align.runtime.streaming import BATCH_LINES, line_batches
 from fairseq_align.text.gold import GoldPair
 from fairseq_align.text.tokens import links_between_tokens, token_pair
 from fairseq_align.text.words import MAX_WORDS, NO_WORDS, Pair, word_pair
@@ -27,6 +29,8 @@ from fairseq_align.training.sampling import share_to_learn, trainer_for
 from fairseq_align.training.sources import Sources
 
 logger = logging.getLogger(__name__)
+
+R = TypeVar("R")
 
 _NO_PAIR = NO_WORDS, NO_WORDS
 
@@ -41,6 +45,14 @@ class WarmStart(NamedTuple):
     hmm: Hmm | None = None
     classifier: LinkClassifier | None = None
     has_counted: bool = False
+
+
+class _Task(NamedTuple):
+    """Consecutive pairs of the corpus, and the same pairs as the trainer has them."""
+
+    first_line: int
+    texts: list[tuple[str, str]]
+    stored: Stored | None
 
 
 @dataclass(frozen=True)
@@ -62,22 +74,72 @@ class Learned:
 
     def corpus_links(self, options: Symmetrization) -> Iterator[tuple[Pair, PairLinks]]:
         """Yield each pair of the corpus with its links. A gold pair has its gold links."""
-        corpus, line = self.sources.train, 0
-        hmm_posteriors, ensemble = self.hmm_posteriors(skipped=len(self.gold)), self.ensemble
-        # Pairs of one word need the odds of their words too, and without their own counts.
-        if ensemble.hmm and not self.is_sampled:
-            ensemble = ensemble.adding({HMM: ensemble.hmm.without_own_counts()})
-        for batch in line_batches(corpus):
-            found = ensemble.align(list(map(self.given, batch)), options, hmm_posteriors)
-            for pair, links in zip(batch, found, strict=True):
-                line += 1
-                if not fits(pair):
-                    logger.warning(
-                        f"{corpus}, line {line}: no links, as it has more than {MAX_WORDS} words "
-                        "on a side"
-                    )
-                gold = self.gold.get(word_pair(*pair)) if self.gold else None
-                yield pair, gold.links if gold else links
+        hmm_posteriors, line = self.hmm_posteriors(skipped=len(self.gold)), 1
+        for batch in line_batches(self.sources.train):
+            yield from zip(batch, self._links(batch, line, options, hmm_posteriors), strict=True)
+            line += len(batch)
+
+    def map_links(
+        self,
+        function: Callable[[Pair, Sequence[PairLinks]], R],
+        choices: Sequence[Symmetrization],
+        all_cores: bool = False,
+    ) -> Iterator[R]:
+        """Yield the result of `function` for each pair and its `corpus_links` by each choice.
+
+        Args:
+            all_cores: let a large corpus use worker processes, which then call `function`.
+        """
+        corpus, trainer, ensemble = self.sources.train, self.trainer, self._corpus_ensemble
+        if not (all_cores and will_fork(ensemble, corpus.size)) or self.gold:
+            by_choice = zip(*map(self.corpus_links, choices), strict=True)
+            return (function(each[0][0], [links for _, links in each]) for each in by_choice)
+
+        def work(task: _Task) -> Iterator[R]:
+            pairs = list(map(corpus.splitting.split_pair, task.texts))
+            known = trainer.matrices_of(task.stored) if trainer and task.stored else None
+            found = (
+                self._links(pairs, task.first_line, options, _posteriors(known) if known else None)
+                for options in choices
+            )
+            return map(function, pairs, zip(*found, strict=True))
+
+        return map_batches(work, self._tasks(), ensemble, choices[0], corpus.size)
+
+    def _tasks(self) -> Iterator[_Task]:
+        """Cut the corpus into the batches of the trainer, if there is one."""
+        texts, line = self.sources.train.texts(), 1
+        for stored in self.trainer.stored_batches() if self.trainer else repeat(None):
+            batch = list(islice(texts, stored.size if stored else BATCH_LINES))
+            if not batch:
+                break
+            yield _Task(line, batch, stored)
+            line += len(batch)
+
+    @cached_property
+    def _corpus_ensemble(self) -> Ensemble:
+        """Pairs of one word need the odds of their words too, and without their own counts."""
+        hmm = self.ensemble.hmm
+        if hmm is None or self.is_sampled:
+            return self.ensemble
+        return self.ensemble.adding({HMM: hmm.without_own_counts()})
+
+    def _links(
+        self,
+        pairs: Sequence[Pair],
+        first_line: int,
+        options: Symmetrization,
+        hmm_posteriors: Iterator[Posteriors] | None,
+    ) -> Iterator[PairLinks]:
+        found = self._corpus_ensemble.align(list(map(self.given, pairs)), options, hmm_posteriors)
+        for line, (pair, links) in enumerate(zip(pairs, found, strict=True), first_line):
+            if not fits(pair):
+                logger.warning(
+                    f"{self.sources.train}, line {line}: no links, as it has more than {MAX_WORDS} "
+                    "words on a side"
+                )
+            gold = self.gold.get(word_pair(*pair)) if self.gold else None
+            yield gold.links if gold else links
 
     def given(self, pair: Pair) -> Pair:
         """Return a pair of the corpus as the aligners get it."""
@@ -89,8 +151,11 @@ class Learned:
         """Return those of the gold pairs and then of the corpus, after `skipped` pairs."""
         if self.trainer is None:
             return None
-        found = islice(self.trainer.matrices(), skipped, None)
-        return (Posteriors(matrices) for matrices in found if matrices.size)
+        return _posteriors(islice(self.trainer.matrices(), skipped, None))
+
+
+def _posteriors(found: Iterable[Floats]) -> Iterator[Posteriors]:
+    return (Posteriors(matrices) for matrices in found if matrices.size)
 
 
 def learn(

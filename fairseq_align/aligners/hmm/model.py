@@ -135,7 +135,9 @@ class Hmm:
 
         Otherwise a bad pair of the training text confirms the links of its own rare words.
         """
-        return _WithoutOwnCounts(**{part.name: getattr(self, part.name) for part in fields(self)})
+        copy = _WithoutOwnCounts(**{part.name: getattr(self, part.name) for part in fields(self)})
+        vars(copy)["_table"] = self._table  # it is large, and slow to build
+        return copy
 
     def _read(self, pairs: Sequence[WordPair]) -> tuple[list[Words], Inferred]:
         sides = self._words(pairs)

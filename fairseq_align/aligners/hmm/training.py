@@ -11,7 +11,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain, count
 from math import inf
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -43,6 +43,18 @@ _FIRST_JUMPS = 20  # the untrained jump probabilities count as this many observa
 
 class TooManyWordsError(Exception):
     """A corpus has more different words than its `Trainer` may hold."""
+
+
+class Stored(NamedTuple):
+    """A batch as it is kept on disk: its lengths and word numbers, and what it has counted."""
+
+    numbers: bytes
+    own_counts: bytes
+
+    @property
+    def size(self) -> int:
+        """The number of its pairs."""
+        return int(np.frombuffer(self.numbers, np.int32)[0])
 
 
 class Trainer:
@@ -104,15 +116,27 @@ class Trainer:
 
     def matrices(self) -> Iterator[Floats]:
         """Return `Hmm.matrices` for each pair of the corpus, without that pair's own counts."""
-        for sides, found in self._each(self._infer, self._batches):
-            yield from by_pair(found.cells, sides)
+        for found in self._each(lambda n: self.matrices_of(self._stored(n)), self._batches):
+            yield from found
+
+    def stored_batches(self) -> Iterator[Stored]:
+        """Yield the corpus in batches, which a fork of this process can pass to `matrices_of`."""
+        return map(self._stored, self._batches)
+
+    def matrices_of(self, batch: Stored) -> list[Floats]:
+        """Return the `matrices` of one batch."""
+        sides, found = self._infer(batch)
+        return by_pair(found.cells, sides)
+
+    def _stored(self, batch: int) -> Stored:
+        return Stored(self._corpus.get(batch), self._own_counts.get(batch))
 
     def _each(self, work: Callable[[int], T], batches: range) -> Iterator[T]:
         self.model.matrices([])  # builds the model's tables once, before the threads start
         return in_threads(work, batches)
 
-    def _infer(self, batch: int) -> tuple[list[Words], Inferred]:
-        numbers = np.frombuffer(self._corpus.get(batch), np.int32)
+    def _infer(self, batch: Stored) -> tuple[list[Words], Inferred]:
+        numbers = np.frombuffer(batch.numbers, np.int32)
         lengths = numbers[1 : 1 + 2 * numbers[0]].reshape(2, -1).astype(np.int64)
         both = np.split(numbers[1 + lengths.size :], [lengths[0].sum()])
         sides = [
@@ -122,14 +146,14 @@ class Trainer:
             for own, words in zip(lengths, both, strict=True)
         ]
         own_counts = np.zeros((2, lengths[0] @ lengths[1]), np.float32)
-        cells, shares = np.split(np.frombuffer(self._own_counts.get(batch), np.int32), 2)
+        cells, shares = np.split(np.frombuffer(batch.own_counts, np.int32), 2)
         own_counts[:, cells] = shares.view(np.float16).reshape(2, len(cells))
         return sides, self.model.infer(sides, own_counts)
 
     def _expect(
         self, own_counts: Spool, batch: int
     ) -> tuple[list[Words], Inferred, Integers, Floats]:
-        sides, found = self._infer(batch)
+        sides, found = self._infer(self._stored(batch))
         cells = np.flatnonzero(found.cells[0] + found.cells[1] > _LEAST_POSTERIOR).astype(np.int32)
         keys = keys_at(cells, *((side.starts, side.rows) for side in sides))
         is_public = np.maximum(*np.divmod(keys[:, FORM], 1 << 32)) < self._unknown
