@@ -69,5 +69,5 @@ def _exit_with_parent() -> None:
 
 def _process_item(item: object) -> Any:
     result = _work(item)
-    gc.collect()
+    gc.collect(0)
     return result
