@@ -48,8 +48,10 @@ def candidates(posteriors: Floats, pair: WordPair) -> Candidates:
 
 def as_arrays(posteriors: Floats, pair: WordPair) -> tuple[Floats, bytes, bytes]:
     """Return the arguments of `find_candidates`."""
-    marks = bytes(map(_is_mark, pair[0])), bytes(map(_is_mark, pair[1]))
-    return np.ascontiguousarray(posteriors, np.float32), *marks
+    source, target = (
+        bytes([not word.isalpha() and _is_mark(word) for word in side]) for side in pair
+    )
+    return np.ascontiguousarray(posteriors, np.float32), source, target
 
 
 @lru_cache(1 << 16)

@@ -147,7 +147,7 @@ class Trainer:
         ]
         own_counts = np.zeros((2, lengths[0] @ lengths[1]), np.float32)
         cells, shares = np.split(np.frombuffer(batch.own_counts, np.int32), 2)
-        own_counts[:, cells] = shares.view(np.float16).reshape(2, len(cells))
+        own_counts[0, cells], own_counts[1, cells] = shares.view(np.float16).reshape(2, len(cells))
         return sides, self.model.infer(sides, own_counts)
 
     def _expect(
@@ -157,10 +157,11 @@ class Trainer:
         cells = np.flatnonzero(found.cells[0] + found.cells[1] > _LEAST_POSTERIOR).astype(np.int32)
         keys = keys_at(cells, *((side.starts, side.rows) for side in sides))
         is_public = np.maximum(*np.divmod(keys[:, FORM], 1 << 32)) < self._unknown
-        cells, keys = cells[is_public], keys[is_public]
+        cells, keys = cells[is_public], keys.compress(is_public, 0)
         shares = expected_counts(found.cells.take(cells, 1)).astype(np.float16)
         own_counts.put(batch, cells.tobytes() + shares.tobytes())
-        return sides, found, keys.ravel(), shares.T.astype(np.float32).repeat(len(WORD_FEATURES), 0)
+        counts = shares.T.astype(np.float32, order="C").repeat(len(WORD_FEATURES), 0)
+        return sides, found, keys.ravel(), counts
 
     def _learn(self, batches: range, advance: Callable[[], object]) -> Hmm:
         base, table = self._base, PairTable(len(self.model.pairs))
