@@ -101,7 +101,7 @@ def generate(folder: Path, checkpoint: Path, *flags: object) -> str:
 
 def with_int8(name: str, align: str) -> dict[str, str]:
     """Add ``--precision int8``, on a CPU where that changes anything."""
-    asked = "from fairseq_align.aligners.int8 import has_quick_int8; print(has_quick_int8())"
+    asked = "from fairseq_align.runtime.matmul import has_quick_int8; print(has_quick_int8())"
     int8 = {f"{name}, ours in int8": f"{align} --precision int8"}
     return {name: align} | (int8 if run("python", "-c", asked) == ["True"] else {})
 

@@ -8,7 +8,7 @@ from support.encoders import transformers
 
 from fairseq_align.aligners.encoder import batching
 from fairseq_align.aligners.encoder.layers import hidden_states, use_int8
-from fairseq_align.aligners.int8 import has_quick_int8
+from fairseq_align.runtime.matmul import has_quick_int8
 
 pytestmark = pytest.mark.slow
 

@@ -1,6 +1,7 @@
 """The encoder's classifier and adapters, and what they learn from a corpus and from gold."""
 
 import json
+import pickle
 import random
 import shutil
 import sys
@@ -51,6 +52,11 @@ def test_a_single_pair_needs_no_corpus(known):
     assert (
         str(model.align(*PAIR)) == str(model.align(*PAIR, symmetrize="union")) == "0-1 1-0 2-2 3-3"
     )
+
+
+def test_a_model_whose_layers_are_in_int8_can_be_pickled(known):
+    model = fairseq_align.from_encoder(known)
+    assert pickle.loads(pickle.dumps(model)).align(*PAIR) == model.align(*PAIR)
 
 
 def test_confidences_depend_on_neither_the_batch_nor_the_order_of_sides(known):

@@ -9,10 +9,11 @@ from support.commands import TINY_NETWORK, cli
 from support.networks import batch_of, build, training_data
 from support.paths import ENGLISH, FORMAT_2_MODEL, FRENCH
 
-from fairseq_align.aligners.int8 import RoughGelu, has_quick_int8, round_linear_layers
+from fairseq_align.aligners.int8 import RoughGelu, round_linear_layers
 from fairseq_align.aligners.nmt import networks
 from fairseq_align.generation.extraction import read_attention
 from fairseq_align.models.kernels import QuickLinear
+from fairseq_align.runtime.matmul import has_quick_int8
 
 pytestmark = pytest.mark.skipif(not has_quick_int8(), reason="needs an x86 CPU with AVX2")
 

@@ -10,21 +10,14 @@ from torch import Tensor, nn
 
 from fairseq_align.aligners.compiling import compiled
 from fairseq_align.aligners.interface import Floats
+from fairseq_align.runtime.matmul import int8_product, int8_weights
 
 # Without VNNI, a CPU adds two products in 16 bits. These limits keep that sum from overflowing.
 _LARGEST_INPUT, _LARGEST_WEIGHT = 127, 64
 _ZERO = 128  # the inputs are unsigned, and this one stands for 0
-_NO_ZERO_POINT = torch.zeros(1, dtype=torch.long)
-_ONLY_THE_PRODUCT: Any = None, 1.0, 0, torch.float32, "none", [], ""  # no bias, scale or activation
 _ROWS_STEP = 16  # oneDNN compiles and keeps code for each shape
 # From -4 to 4, GELU is within 0.0004 of x / 2 + x² p(x²). These are p's factors, by least squares.
 _GELU = 2.3171381e-8, -1.6197545e-6, 4.839603e-5, -8.1843988e-4, 8.7943853e-3, -0.064622412, 0.39792
-
-
-def has_quick_int8() -> bool:
-    """Return whether int8 is faster than float32. oneDNN has the code for that on x86 CPUs."""
-    is_x86 = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
-    return is_x86 and torch.backends.mkldnn.is_available()
 
 
 class _Int8Linear(nn.Linear):
@@ -38,8 +31,7 @@ class _Int8Linear(nn.Linear):
         rows = x.detach().flatten(end_dim=-2).contiguous().numpy()
         integers = torch.empty(len(rows) + -len(rows) % _ROWS_STEP, x.shape[-1], dtype=torch.uint8)
         scales = _quantize(rows, _LARGEST_INPUT, integers.numpy())
-        inputs, weights = (integers, 1.0, _ZERO), (self.integers, self.scales, _NO_ZERO_POINT)
-        y = torch.ops.onednn.qlinear_pointwise(*inputs, *weights, *_ONLY_THE_PRODUCT)[: len(rows)]
+        y = int8_product(integers, _ZERO, self.integers, self.scales)[: len(rows)]
         _scale_and_add(y.numpy(), scales, self.offsets)
         return y.unflatten(0, x.shape[:-1])
 
@@ -67,7 +59,7 @@ def round_linear_layers(modules: Iterable[Any], *subclasses: type) -> None:
             signed = torch.from_numpy((integers - _ZERO).view(np.int8))
             bias = torch.zeros(len(scales)) if module.bias is None else module.bias.detach()
             module.__class__ = _Int8Linear
-            module.integers = torch.ops.onednn.qlinear_prepack(signed, None)
+            module.integers = int8_weights(signed)
             module.scales, module.offsets = torch.from_numpy(scales), bias.numpy()
 
 

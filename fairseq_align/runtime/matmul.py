@@ -1,4 +1,4 @@
-"""Matrix products in float32 on a CPU, through oneDNN where that is faster."""
+"""Matrix products on a CPU: in float32 through oneDNN where that is faster, and in int8."""
 
 from functools import cache
 from pathlib import Path
@@ -80,3 +80,20 @@ def prefers_onednn() -> bool:
     has_avx512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
     is_amd = cpu_info.exists() and b"AuthenticAMD" in cpu_info.read_bytes()
     return _HAS_ONEDNN and has_avx512 and is_amd
+
+
+def has_quick_int8() -> bool:
+    """Return whether int8 is faster than float32. oneDNN has the code for that on x86 CPUs."""
+    return _HAS_ONEDNN and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+
+
+def int8_weights(integers: Tensor) -> Tensor:
+    """Return ``(outputs, inputs)`` int8 weights in the layout that `int8_product` takes."""
+    return torch.ops.onednn.qlinear_prepack(integers, None)
+
+
+def int8_product(x: Tensor, zero: int, weights: Tensor, scales: Tensor) -> Tensor:
+    """Return ``(x - zero) @ weights.T * scales`` in float32, for `x` in uint8."""
+    factors = x, 1.0, zero, weights, scales, torch.zeros(1, dtype=torch.long)
+    # There is no bias, the result is not rounded, and no activation follows.
+    return torch.ops.onednn.qlinear_pointwise(*factors, None, 1.0, 0, torch.float32, "none", [], "")

@@ -18,7 +18,6 @@ from fairseq_align.aligners.encoder.layers import use_int8
 from fairseq_align.aligners.encoder.pretrained import Pretrained
 from fairseq_align.aligners.encoder.states import Side, WordStates
 from fairseq_align.aligners.encoder.weights import Weights
-from fairseq_align.aligners.int8 import has_quick_int8
 from fairseq_align.aligners.interface import (
     Comparison,
     Document,
@@ -28,6 +27,7 @@ from fairseq_align.aligners.interface import (
 )
 from fairseq_align.errors import InputError
 from fairseq_align.runtime.devices import choose_device
+from fairseq_align.runtime.matmul import has_quick_int8
 from fairseq_align.runtime.memory import release_memory
 from fairseq_align.text.words import Pair
 

@@ -1,5 +1,6 @@
 """Sharing an encoder's work among the cores, in batches of sentences of similar length."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, islice
@@ -40,7 +41,7 @@ def in_batches(
 def _in_threads(work: Callable[[T], R], batches: list[T]) -> list[R]:
     """Divide torch's threads among the batches, which is faster than among each operation."""
     threads = torch.get_num_threads()
-    workers = min(threads, _MOST_WORKERS, len(batches) // 2)
+    workers = min(threads // math.ceil(threads / _MOST_WORKERS), len(batches) // 2)
     if workers < 2 or not torch.backends.openmp.is_available():
         return list(map(work, batches))
     try:

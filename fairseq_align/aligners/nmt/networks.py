@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from fairseq_align.aligners.int8 import has_quick_int8, round_linear_layers
+from fairseq_align.aligners.int8 import round_linear_layers
 from fairseq_align.aligners.interface import Floats, Posteriors
 from fairseq_align.generation.exported import ExportedSearch
 from fairseq_align.generation.extraction import PairAttention
@@ -22,6 +22,7 @@ from fairseq_align.links.link import Link, Links, flip
 from fairseq_align.links.symmetrize import DIRECTIONS
 from fairseq_align.models.hf.model import HfAlignModel
 from fairseq_align.models.kernels import QuickLinear
+from fairseq_align.runtime.matmul import has_quick_int8
 from fairseq_align.runtime.streaming import runs
 from fairseq_align.text.subwords import Pieces, Segmented, Splitter, split_pieces
 from fairseq_align.text.words import Pair, Sentence
