@@ -9,6 +9,7 @@ from support.paths import lines
 from toy_corpus import write_corpus
 
 import fairseq_align
+from fairseq_align.runtime import streaming
 from fairseq_align.text import parallel
 from fairseq_align.training import sampling
 
@@ -108,3 +109,9 @@ def test_a_large_text_that_changes_while_it_is_in_use_is_refused(later, monkeypa
         pairs[:] = [(letter, letter) for letter in later]
         with pytest.raises(fairseq_align.InputError, match="big.en or its translation changed"):
             list(corpus)
+
+
+def test_more_cores_do_not_hold_more_batches_in_memory(monkeypatch):
+    monkeypatch.setattr(streaming, "cores", lambda: 64)
+    batches = iter(range(100))
+    assert next(streaming.in_threads(abs, batches, most=8)) == 0 and next(batches) == 10

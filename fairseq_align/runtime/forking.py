@@ -35,7 +35,7 @@ def in_forks(
         cores(), multiprocessing.get_context("fork"), _start_worker, (work, begin)
     )
     try:
-        yield from in_pool(pool, _process_item, items)
+        yield from in_pool(pool, _process_item, items, cores())
     except BrokenProcessPool:
         raise InputError(
             "a worker process was killed, perhaps because memory ran out. "

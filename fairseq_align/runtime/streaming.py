@@ -76,18 +76,21 @@ def _allowed_cores() -> int:
     return cpu_count()
 
 
-def in_threads(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """Yield ``work(item)`` for each item in order, using a thread for each core."""
-    with ThreadPoolExecutor(cores()) as pool:
-        yield from in_pool(pool, work, items)
+def in_threads(work: Callable[[T], R], items: Iterable[T], most: int) -> Iterator[R]:
+    """Yield ``work(item)`` for each item in order, using a thread for each core, up to `most`."""
+    threads = min(cores(), most)
+    with ThreadPoolExecutor(threads) as pool:
+        yield from in_pool(pool, work, items, threads)
 
 
-def in_pool(pool: Executor, work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+def in_pool(
+    pool: Executor, work: Callable[[T], R], items: Iterable[T], workers: int
+) -> Iterator[R]:
     """Yield ``work(item)`` in order. Unlike ``pool.map``, this reads only a few items ahead."""
     waiting: deque[Future[R]] = deque()
     for item in items:
         waiting.append(pool.submit(work, item))
-        if len(waiting) > cores() + 1:
+        if len(waiting) > workers + 1:
             yield waiting.popleft().result()
     yield from (future.result() for future in waiting)
 

@@ -31,6 +31,7 @@ from fairseq_align.text.private_words import private_words
 T = TypeVar("T")
 
 _BATCH_CELLS = 200_000
+_MOST_THREADS = 8  # each holds a batch in memory, and one thread must add up all their counts
 # The first passes count nearly every two words that occur together, which takes much memory. So
 # they see only a sample, which teaches the common words as well as the whole corpus would. The last
 # three passes take at least every 8th batch, every 2nd batch, and every batch.
@@ -133,7 +134,7 @@ class Trainer:
 
     def _each(self, work: Callable[[int], T], batches: range) -> Iterator[T]:
         self.model.matrices([])  # builds the model's tables once, before the threads start
-        return in_threads(work, batches)
+        return in_threads(work, batches, _MOST_THREADS)
 
     def _infer(self, batch: Stored) -> tuple[list[Words], Inferred]:
         numbers = np.frombuffer(batch.numbers, np.int32)
