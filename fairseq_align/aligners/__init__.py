@@ -16,6 +16,7 @@ DEFAULT_ENCODER = "sentence-transformers/LaBSE"
 # As a MODEL, "labse" is the default encoder alone, and "hf:NAME" is any other.
 DEFAULT_ENCODER_MODEL, HUB_PREFIX = "labse", "hf:"
 HMM_FILE, CLASSIFIER_FILE, ENCODER_FILE = "hmm.npz", "classifier.npz", "encoder.npz"
+STUDENT_FILE = "student.npz"
 
 
 class EncoderSpec(NamedTuple):

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import compress, islice, repeat
+from itertools import compress, islice, repeat, tee
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
@@ -21,6 +21,8 @@ from fairseq_align.aligners.interface import (
 )
 from fairseq_align.aligners.sentences.groups import DocumentPair
 from fairseq_align.aligners.sentences.long_pairs import Part, is_long, joined_links, split_pair
+from fairseq_align.aligners.student.graph import Evidence
+from fairseq_align.aligners.student.model import Student
 from fairseq_align.aligners.symmetrization import Symmetrization
 from fairseq_align.errors import UsageError
 from fairseq_align.links.link import PairLinks
@@ -67,13 +69,14 @@ class Ensemble:
     """A model's aligners. Their posteriors are averaged, and a classifier makes links of the mean.
 
     An encoder may have a classifier of its own. That one then makes the links, from the encoder's
-    word vectors and the mean of the other components.
+    word vectors and the mean of the other components. Without the encoder, its student does that.
 
     Attributes:
         components: the aligners, by name.
         weights: each component's weight in the mean. They are scaled to sum to 1.
         splits_punctuation: whether the HMM and the encoder read "Paris," as two tokens. It is
             false for a model that was trained on words with their punctuation attached.
+        student: a small network that has learned from the links of an encoder.
         is_flipped: whether the pairs come in the opposite order to the model's languages.
     """
 
@@ -83,6 +86,7 @@ class Ensemble:
         default_factory=lambda: LinkClassifier.of(DEFAULT_WEIGHTS.classifier)
     )
     splits_punctuation: bool = True
+    student: Student | None = None
     is_flipped: bool = False
 
     @property
@@ -108,15 +112,22 @@ class Ensemble:
         return self.encoder.knows_gold or not self.classifier.knows_gold
 
     @property
+    def uses_student(self) -> bool:
+        """Whether the student makes the links. It needs the HMM, and stands in for an encoder."""
+        return bool(self.student and self.hmm and not self.encoder)
+
+    @property
     def knows_kinds(self) -> bool:
         """Whether the classifier that makes the links can tell translations from attachments."""
+        if self.student and self.uses_student:
+            return self.student.knows_kinds
         return bool(self.encoder and self.encoder.knows_kinds and self.uses_encoder_classifier)
 
     def require_kinds(self, options: Symmetrization) -> None:
         """Refuse `options` that skip attachments, if these components cannot recognize them."""
         if options.function_words == "attach":
             return
-        if not self.encoder:
+        if not (self.encoder or self.knows_kinds):
             remedy = "Add --encoder, or use labse as the model"
         elif not self.knows_kinds:
             remedy = "Use labse as the model, or train a new model with --encoder and no --from"
@@ -246,7 +257,7 @@ class Ensemble:
         """Build the HMM's tables and load the compiled code now, so that forks share them."""
         pair = split_words("a"), split_words("a")
         if self.hmm and self._reads_tokens(options):
-            list(self.hmm.posteriors([pair]))
+            list(self.estimates([pair]) if self.uses_student else self.hmm.posteriors([pair]))
         if options.method == ENSEMBLE:
             options.links(Posteriors(np.ones((2, 1, 1), np.float32)), pair, self.classifier)
 
@@ -301,7 +312,16 @@ class Ensemble:
         options: Symmetrization,
         hmm_posteriors: Iterator[Posteriors] | None,
     ) -> Iterator[PairLinks]:
-        estimates = self._estimates([pair for pair in pairs if all(pair)], options, hmm_posteriors)
+        estimates = self.estimates([pair for pair in pairs if all(pair)], options, hmm_posteriors)
+        return self.links_from(pairs, estimates, options)
+
+    def links_from(
+        self,
+        pairs: Sequence[Pair],
+        estimates: Iterator[Posteriors | LinkProbabilities],
+        options: Symmetrization,
+    ) -> Iterator[PairLinks]:
+        """Yield the links of each pair of tokens, from the `estimates` of those with two sides."""
         hmm = self.hmm if options.method == ENSEMBLE and not self.uses_encoder_classifier else None
         is_short = [hmm is not None and _has_one_word_side(pair) for pair in pairs]
         words = [(source.words, target.words) for source, target in compress(pairs, is_short)]
@@ -312,14 +332,21 @@ class Ensemble:
                 links = _lowered(links, _support(next(of_short)[1])).above(options.threshold)
             yield links
 
-    def _estimates(
+    def estimates(
         self,
         pairs: Sequence[Pair],
-        options: Symmetrization,
-        hmm_posteriors: Iterator[Posteriors] | None,
+        options: Symmetrization = _DEFAULT_SYMMETRIZATION,
+        hmm_posteriors: Iterator[Posteriors] | None = None,
     ) -> Iterator[Posteriors | LinkProbabilities]:
+        """Yield the probabilities of the links of each pair of tokens. None is long or empty."""
         if self.networks and self._reads_attention(options):
             return self.networks.posteriors(pairs, options.directions)
+        if self.student and self.hmm and self.uses_student:
+            words = [(source.words, target.words) for source, target in pairs]
+            own, for_odds = tee(self.hmm.matrices_and_odds(words))
+            mean = self.mean(pairs, hmm_posteriors or (Posteriors(found) for found, _ in own))
+            parts = pairs, (found.matrices for found in mean), (odds for _, odds in for_odds)
+            return self.student.join(map(Evidence, *parts), self.hmm, self.classifier)
         if not (self.encoder and self.uses_encoder_classifier):
             return self.mean(pairs, hmm_posteriors)
         others = self.without(ENCODER)

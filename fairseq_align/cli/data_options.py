@@ -125,3 +125,14 @@ def data_arguments(args: Namespace, other_paths: list[str] | None) -> dict[str, 
         "device": args.device,
         "vocab_size": args.vocab_size,
     }
+
+
+def add_encoder_minutes(parser: ArgumentParser) -> None:
+    """Add ``--minutes`` to a command in which only an encoder can take long."""
+    parser.add_argument(
+        "--minutes",
+        type=options.positive(float),
+        metavar="N",
+        help="with --encoder, end within N minutes. The encoder links what that allows, and a fast "
+        "student learns from it and links the rest (default: the encoder links every pair)",
+    )

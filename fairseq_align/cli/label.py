@@ -1,7 +1,7 @@
 from argparse import ArgumentParser, Namespace
 
 from fairseq_align.aligners import HMM, labellers
-from fairseq_align.cli import options, result_options, text_options
+from fairseq_align.cli import data_options, options, result_options, text_options
 from fairseq_align.files.writing import write_lines
 from fairseq_align.links.symmetrize import DEFAULT_METHOD, DIRECTIONS, ENSEMBLE
 from fairseq_align.training.config import DataConfig
@@ -19,6 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     otherwise = f"{ENSEMBLE}, or {DEFAULT_METHOD} for an external aligner"
     options.add_symmetrize(parser, otherwise=otherwise, ensemble=True)
     text_options.add_encoder(parser, "add")
+    data_options.add_encoder_minutes(parser)
     options.add_device(parser)
     result_options.add_results(parser)
     result_options.add_function_words(parser, "attach")
@@ -46,7 +47,13 @@ def run(args: Namespace) -> None:
         device=args.device,
     )
     job = LabellingJob(
-        data, args.symmetrize, args.threshold, paths, args.function_words, all_cores=True
+        data,
+        args.symmetrize,
+        args.threshold,
+        paths,
+        args.function_words,
+        args.minutes,
+        all_cores=True,
     )
     if output.has_bare_indices:
         write_lines(job.pharaoh_lines(args.possible), args.out)

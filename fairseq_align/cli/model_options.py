@@ -1,5 +1,7 @@
 """The options of the commands that run a trained model."""
 
+import logging
+import os
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,6 +19,10 @@ from fairseq_align.storage.options import LoadOptions
 
 if TYPE_CHECKING:
     from fairseq_align.model import Model
+
+logger = logging.getLogger(__name__)
+
+_LARGE_TEXT = 1_000_000  # bytes, which take an encoder a minute or more on a CPU
 
 ANY_MODEL = (
     f"a model folder; {DEFAULT_ENCODER_MODEL} or {HUB_PREFIX}NAME for a pretrained encoder, which "
@@ -136,7 +142,20 @@ def load_model(
         text_languages,
         reverse,
     )
-    return Model.load(args.model, chosen)
+    model = Model.load(args.model, chosen)
+    return model if to_translate else _mentioning_student(model, args)
+
+
+def _mentioning_student(model: "Model", args: Namespace) -> "Model":
+    """Return `model`. If its encoder is about to read a large text, name the faster way."""
+    paths = (getattr(args, name, None) for name in ("source", "target"))
+    size = sum(os.path.getsize(path) for path in paths if path and os.path.isfile(path))
+    if model.ensemble.student and model.ensemble.encoder and size >= _LARGE_TEXT:
+        logger.info(
+            "The encoder is slow on this much text. With --no-encoder, its student does the work "
+            "many times faster, and makes somewhat more errors"
+        )
+    return model
 
 
 def _languages_of_one_file(text: TextFiles, to_translate: bool) -> tuple[str, str]:
@@ -157,12 +176,13 @@ def links_or_model(args: Namespace) -> "LinkFile | Model":
     if Path(args.links).is_dir() or (is_encoder and not Path(args.links).exists()):
         from fairseq_align.model import load  # imports numba
 
-        return load(
+        model = load(
             args.links,
             device=args.device,
             encoder=args.encoder,
             check_languages=args.check_languages,
         )
+        return _mentioning_student(model, args)
     if args.encoder:
         raise UsageError(f"--encoder adds to a model, but {args.links} is a file of links")
     return options.link_file(args, args.links, "links")

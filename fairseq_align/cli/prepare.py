@@ -15,6 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="FILE",
         help="word links for --valid, in the same form as --labels FILE",
     )
+    data_options.add_encoder_minutes(parser)
     data_options.add_text(parser, "test", "test text, which fairseq-generate will read")
 
     group = parser.add_argument_group("for an existing translator, in place of --vocab-size")
@@ -40,6 +41,7 @@ def run(args: Namespace) -> None:
         sentencepiece_model=args.sentencepiece_model,
         bpe_codes=args.bpe_codes,
         hf_model=args.hf_model,
+        minutes=args.minutes,
         dictionaries=[path for path in (args.srcdict, args.tgtdict) if path],
         **data_options.data_arguments(args, args.test),
     )

@@ -75,7 +75,8 @@ def add_encoder(parser: ArgumentParser, purpose: str = "", can_drop: bool = Fals
             dest="encoder",
             action="store_const",
             const=False,
-            help="do not use the pretrained encoder that the existing model has",
+            help="do not use the pretrained encoder that the existing model has. Its student, if "
+            "the model has one, is much faster and keeps a part of the gain",
         )
 
 

@@ -35,7 +35,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         type=options.positive(float),
         metavar="N",
         help="fit all steps into N minutes (default: train until the networks stop improving, or "
-        "reach the preset's limit of updates)",
+        "reach the preset's limit of updates). A fast student links the pairs that --encoder has "
+        "no time for",
     )
     parser.add_argument(
         "--preset",

@@ -18,8 +18,8 @@ def progress(
 
 
 @contextmanager
-def counter(title: str, total: int, unit: str) -> Iterator[Callable[[], object]]:
-    """Show a progress bar, and yield a function to call after each finished item."""
+def counter(title: str, total: int, unit: str) -> Iterator[Callable[..., object]]:
+    """Show a progress bar, and yield a function to call after each item, or with their number."""
     with tqdm(desc=title, total=total, unit=unit, disable=None, leave=False, delay=1) as bar:
         yield bar.update
 

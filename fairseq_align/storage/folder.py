@@ -12,10 +12,17 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from fairseq_align.aligners import CLASSIFIER_FILE, ENCODER_FILE, HMM_FILE, EncoderSpec
+from fairseq_align.aligners import (
+    CLASSIFIER_FILE,
+    ENCODER_FILE,
+    HMM_FILE,
+    STUDENT_FILE,
+    EncoderSpec,
+)
 from fairseq_align.aligners.classifier.model import LinkClassifier
 from fairseq_align.aligners.ensemble import Ensemble
 from fairseq_align.aligners.hmm.model import Hmm
+from fairseq_align.aligners.student.model import Student
 from fairseq_align.errors import InputError
 from fairseq_align.models.hf.files import FINE_TUNED, TranslatorSpec
 from fairseq_align.storage.manifest import (
@@ -75,6 +82,10 @@ class Folder:
             return LinkClassifier.load(self.path / stored)
         return LinkClassifier.of(stored) if stored else None
 
+    def student(self) -> Student | None:
+        """Load the student, if the folder has one."""
+        return Student.load(self.path / self.manifest.student) if self.manifest.student else None
+
     def encoder(self) -> EncoderSpec | None:
         """Return what is needed to load the encoder, if the folder has one."""
         entry = self.manifest.components.encoder
@@ -122,10 +133,12 @@ def write_folder(
     path: Path, manifest: Manifest, ensemble: Ensemble, networks: NetworksEntry | None
 ) -> Folder:
     """Write the manifest and the components. The files of any `networks` are in `path` already."""
-    hmm = encoder = None
+    hmm = encoder = student = None
     if ensemble.hmm:
         ensemble.hmm.save(path / HMM_FILE)
         hmm = manifest.components.hmm
+        if ensemble.student:
+            ensemble.student.save(path / (student := STUDENT_FILE))
     if ensemble.encoder:
         spec, weights = ensemble.encoder.pretrained.spec, ensemble.encoder.weights
         file = ENCODER_FILE if weights.adapters or weights.classifier else None
@@ -139,6 +152,7 @@ def write_folder(
         split_punctuation=ensemble.splits_punctuation,
         weights=dict(ensemble.weights),
         classifier=CLASSIFIER_FILE if hmm or encoder else None,
+        student=student,
         components=Components(hmm, networks, encoder),
         checksums=_checksums(path),
     )

@@ -172,6 +172,9 @@ def _load_folder(folder: Folder, options: LoadOptions) -> Loaded:
         manifest = msgspec.structs.replace(manifest, symmetrize=DEFAULT_METHOD)
 
     has_other_encoder = ensemble.encoder is not None and ensemble.encoder.pretrained.is_new
+    # The student has learned the confidences of the encoder, and so can have its settings.
+    if ensemble.uses_student and (ensemble.knows_kinds or manifest.function_words == "attach"):
+        chosen |= {ENCODER} & set(stored)
     if chosen != set(stored) or has_other_encoder:  # these settings suit only the stored ones
         manifest = msgspec.structs.replace(manifest, threshold=None, function_words="attach")
     folder = replace(folder, path=folder.path.absolute())
@@ -187,6 +190,7 @@ def load_components(folder: Folder, names: set[str], options: LoadOptions) -> En
         manifest.weights or defaults.weights,
         classifier or defaults.classifier,
         manifest.split_punctuation,
+        folder.student() if HMM in names else None,
     )
     if NETWORKS in names:
         folder.require_intact()

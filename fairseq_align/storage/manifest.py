@@ -9,7 +9,7 @@ from fairseq_align.links.link import FunctionWords
 from fairseq_align.links.symmetrize import DEFAULT_METHOD, method_named
 
 MANIFEST = "manifest.json"
-FORMAT_VERSION = 5
+FORMAT_VERSION = 6
 # Where CTranslate2's files are. It can open the folder itself as the forward direction.
 EXPORTS = {"forward": ".", "reverse": "reverse"}
 
@@ -113,6 +113,7 @@ class Manifest(_Entry, frozen=True, kw_only=True):
     function_words: FunctionWords = "attach"
     weights: dict[str, _Weight] = field(default_factory=dict)
     classifier: _FileName | _ClassifierWeights | None = None
+    student: _FileName | None = None
     components: Components = Components()
     checksums: dict[str, int] = field(default_factory=dict)
 

@@ -16,12 +16,12 @@ _CLASSIFIER_WITHOUT_REFINER = [0.87, 0.17, 0.21, -0.09, -0.85, 1.96, -0.25, -1.8
 
 
 def migrate(record: Record) -> Record:
-    """Return the record of format 5 that gives the same links and translations as `record`."""
+    """Return the record of format 6 that gives the same links and translations as `record`."""
     if record["format_version"] <= 2:
         record = _to_format_3(**record)
     if record["format_version"] <= 4:  # format 4 only added optional keys to format 3
         record = _to_format_5(record)
-    return record
+    return record | {"format_version": 6}  # format 6 only added optional keys to format 5
 
 
 def _to_format_3(

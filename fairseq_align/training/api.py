@@ -50,7 +50,8 @@ def train(
         out: the model folder to make. The links of the pairs go to ``OUT.links``. A model without
             networks needs none, and can be saved later.
         networks: False trains only the HMM, which is quick, but the model cannot translate.
-        minutes: the wall time. By default, networks train until they stop improving.
+        minutes: the wall time. By default, networks train until they stop improving, and an encoder
+            links every pair. With a limit, its student links those that it has no time for.
         encoder: the hub name or the folder of a pretrained encoder to add, or True for LaBSE.
         start_from: a model folder to continue from, or ``"hf:NAME"`` for a pretrained translator.
             A pretrained encoder here is like `encoder`.
@@ -116,17 +117,18 @@ def label(
     markup: bool | None = None,
     device: str | None = None,
     function_words: FunctionWords = "attach",
+    minutes: float | None = None,
 ) -> Iterator[Alignment]:
     """Train on the pairs and yield their links, without saving a model.
 
     Args:
         aligner: "hmm", "encoder", "eflomal" or "ibm4".
-        encoder, device: as in `train`. The other arguments are as in `Model.align`.
+        encoder, minutes, device: as in `train`. The other arguments are as in `Model.align`.
     """
     if aligner not in labellers():
         raise UsageError(f"there is no aligner {aligner!r}. Choose from {', '.join(labellers())}")
     data = DataConfig(pairs, (None, None), tokenize, markup, aligner, _encoder(encoder), device)
-    return LabellingJob(data, symmetrize, threshold, function_words=function_words).alignments()
+    return LabellingJob(data, symmetrize, threshold, {}, function_words, minutes).alignments()
 
 
 def prepare(
@@ -148,6 +150,7 @@ def prepare(
     bpe_codes: PathName | None = None,
     dictionaries: Sequence[PathName] = (),
     hf_model: PathName | None = None,
+    minutes: float | None = None,
 ) -> None:
     """Write a data folder for ``fairseq-train``. Most arguments are as in `train`.
 
@@ -174,7 +177,7 @@ def prepare(
     vocabulary = choose_vocabulary(
         vocab_size, sentencepiece_model, bpe_codes, dictionaries, hf_model
     )
-    prepare_folder(data, Path(out), vocabulary)
+    prepare_folder(data, Path(out), vocabulary, minutes)
 
 
 def _labels(labels: Links) -> str | LinkFile:

@@ -5,14 +5,33 @@ fall in a busy moment, and leave the networks too little time.
 """
 
 import logging
+import time
+
+from fairseq_align.aligners import HMM
+from fairseq_align.errors import UsageError
+from fairseq_align.training.config import DataConfig, require_positive
 
 logger = logging.getLogger(__name__)
 
 # Aligning the corpus both ways takes about as long as training one direction on this much of it.
 EPOCHS_TO_ALIGN = 0.3
-LABELLING_SHARE = 1 / 3  # the most that teaching gold links to an encoder may take
+# By this share of the time, an encoder and its student have linked the corpus.
+LABELLING_SHARE, LINKING_SHARE = 1 / 3, 0.92  # with networks, and without
 _SMALLEST_SHARE = 0.5
 _SAVING_SECONDS = 4
+
+
+def linking_deadline(data: DataConfig, minutes: float | None) -> float | None:
+    """Return the deadline for the links of `label` or `prepare`, by ``time.monotonic``."""
+    if minutes is None:
+        return None
+    require_positive(minutes)
+    if not (data.encoder and data.labels == HMM):
+        raise UsageError(
+            f"--minutes limits the work of an encoder beside the aligner {HMM}. Add --encoder and "
+            "keep that aligner, or drop --minutes"
+        )
+    return time.monotonic() + 60 * minutes * LINKING_SHARE
 
 
 def training_seconds(minutes: float, spent: float, startup: float, labelling: float) -> float:

@@ -69,9 +69,15 @@ class TrainingConfig:
     fine_tune: bool = False
 
     def __post_init__(self) -> None:
-        if self.minutes is not None and not 0 < self.minutes < math.inf:
-            raise UsageError(f"minutes must be above 0, not {self.minutes}")
+        if self.minutes is not None:
+            require_positive(self.minutes)
         if self.choose_by_gold and not self.gold:
             raise UsageError("--choose-by-gold needs --gold SRC TGT LINKS")
         if self.networks and self.out is None:
             raise UsageError("networks train in a folder, so pass `out`, or networks=False")
+
+
+def require_positive(minutes: float) -> None:
+    """Refuse a time limit that is no positive number."""
+    if not 0 < minutes < math.inf:
+        raise UsageError(f"minutes must be above 0, not {minutes}")

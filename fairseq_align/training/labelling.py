@@ -18,9 +18,11 @@ from fairseq_align.links.symmetrize import DEFAULT_METHOD, DIRECTIONS, ENSEMBLE
 from fairseq_align.text.results import Alignment, alignment_of
 from fairseq_align.text.units import marked
 from fairseq_align.text.words import Pair, Sentence
+from fairseq_align.training.budget import linking_deadline
 from fairseq_align.training.config import DataConfig
 from fairseq_align.training.learning import WarmStart, learn
 from fairseq_align.training.sources import Sources, open_sources
+from fairseq_align.training.teaching import with_student
 
 R = TypeVar("R")
 
@@ -39,6 +41,7 @@ class LabellingJob:
     threshold: float | None = None
     direction_files: Mapping[str, str] = field(default_factory=dict)
     function_words: FunctionWords = "attach"
+    minutes: float | None = None
     all_cores: bool = False
 
     def alignments(self) -> Iterator[Alignment]:
@@ -68,13 +71,14 @@ class LabellingJob:
         def with_directions(pair: Pair, links: Sequence[PairLinks]) -> tuple[R, list[str]]:
             return result(*pair, links[0]), list(map(str, links[1:]))
 
+        deadline = linking_deadline(self.data, self.minutes)
         choices = [self._symmetrization()]
         choices += [Symmetrization([d], None, 0, self.function_words) for d in self.direction_files]
         with open_sources(self.data, text=text) as sources, ExitStack() as stack:
             if prints_bare_indices or self.direction_files:
                 sources.train.splitting.require_readable_indices(text.names)
             writers = [stack.enter_context(line_writer(p)) for p in self.direction_files.values()]
-            results = _map_links(with_directions, sources, choices, self.all_cores)
+            results = _map_links(with_directions, sources, choices, deadline, self.all_cores)
             for found, by_direction in progress(results, "Labelling", sources.train.size):
                 for write, line in zip(writers, by_direction, strict=True):
                     write(line)
@@ -101,11 +105,14 @@ def _map_links(
     function: Callable[[Pair, Sequence[PairLinks]], R],
     sources: Sources,
     choices: Sequence[Symmetrization],
+    deadline: float | None,
     all_cores: bool,
 ) -> Iterator[R]:
     if sources.labels in (HMM, ENCODER):
         learned = learn(sources, WarmStart(), with_hmm=sources.labels == HMM)
         learned.ensemble.require_kinds(choices[0])
+        if deadline:
+            learned = with_student(learned, deadline)
         yield from learned.map_links(function, choices, all_cores)
         return
     found = external_links(str(sources.labels), sources.train)

@@ -29,11 +29,13 @@ class Labels(NamedTuple):
 
     Attributes:
         ensemble: the components that made them, if they are ours.
+        is_divided: whether an encoder had a time limit for the training pairs.
     """
 
     train: Iterator[PairLinks]
     valid: Iterator[PairLinks]
     ensemble: "Ensemble | None" = None
+    is_divided: bool = False
 
 
 def make_labels(
@@ -42,7 +44,12 @@ def make_labels(
     start: "WarmStart | None" = None,
     deadline: float | None = None,
 ) -> Labels:
-    """Run the aligner that `sources` names, or check its files of labels."""
+    """Run the aligner that `sources` names, or check its files of labels.
+
+    Args:
+        start: is given if the components will be a part of a model.
+        deadline: for the labels of the training pairs, by ``time.monotonic``.
+    """
     if sources.labels == OWN_LABELS:
         raise UsageError(
             f"--labels {OWN_LABELS} needs a trained model. Use `fairseq-align train`, or give the "
@@ -65,18 +72,23 @@ def make_labels(
 def _our_labels(sources: Sources, start: "WarmStart | None", deadline: float | None) -> Labels:
     from fairseq_align.aligners.symmetrization import Symmetrization  # imports numba
     from fairseq_align.training.learning import WarmStart, fits, learn
+    from fairseq_align.training.teaching import with_student
 
     learned = learn(sources, start or WarmStart(), deadline=deadline)
+    if start or deadline:  # otherwise a student would be neither stored nor used
+        learned = with_student(learned, deadline)
     # With --labels encoder the model still gets an HMM, but that has no say in the labels.
     ensemble = learned.ensemble.without(HMM) if sources.labels == ENCODER else learned.ensemble
     train = (
         links for _, links in replace(learned, ensemble=ensemble).corpus_links(Symmetrization())
     )
+    if is_divided := bool(deadline and learned.division):
+        ensemble = ensemble.without(ENCODER)
     valid = chain.from_iterable(
         ensemble.align([pair if fits(pair) else (NO_WORDS, NO_WORDS) for pair in batch])
         for batch in line_batches(sources.valid or ())
     )
-    return Labels(train, valid, learned.ensemble)
+    return Labels(train, valid, learned.ensemble, is_divided)
 
 
 def _external_labels(name: str, train: Corpus, valid: Corpus | None, stack: ExitStack) -> Labels:

@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain, islice, repeat
 from typing import NamedTuple, TypeVar
 
@@ -17,6 +17,7 @@ from fairseq_align.aligners.hmm.spelling import WordPair
 from fairseq_align.aligners.hmm.training import Stored, Trainer
 from fairseq_align.aligners.interface import Floats, Posteriors
 from fairseq_align.aligners.language_check import has_swapped_words
+from fairseq_align.aligners.student.model import Student
 from fairseq_align.aligners.symmetrization import Symmetrization
 from fairseq_align.apps.batches import map_batches, will_fork
 from fairseq_align.errors import UsageError
@@ -25,6 +26,7 @@ from fairseq_align.runtime.streaming import BATCH_LINES, line_batches
 from fairseq_align.text.gold import GoldPair
 from fairseq_align.text.tokens import links_between_tokens, token_pair
 from fairseq_align.text.words import MAX_WORDS, NO_WORDS, Pair, word_pair
+from fairseq_align.training.division import Division
 from fairseq_align.training.sampling import share_to_learn, trainer_for
 from fairseq_align.training.sources import Sources
 
@@ -44,6 +46,7 @@ class WarmStart(NamedTuple):
 
     hmm: Hmm | None = None
     classifier: LinkClassifier | None = None
+    student: Student | None = None
     has_counted: bool = False
 
 
@@ -64,6 +67,7 @@ class Learned:
         gold: the gold pairs that it learned from, by their words.
         is_sampled: whether the HMM learned from only a sample of the corpus. There is then no
             `trainer`, and the corpus is aligned like new text.
+        division: of the corpus between the encoder and its student.
     """
 
     ensemble: Ensemble
@@ -71,6 +75,7 @@ class Learned:
     trainer: Trainer | None
     gold: dict[tuple[tuple[str, ...], tuple[str, ...]], GoldPair]
     is_sampled: bool = False
+    division: Division | None = None
 
     def corpus_links(self, options: Symmetrization) -> Iterator[tuple[Pair, PairLinks]]:
         """Yield each pair of the corpus with its links. A gold pair has its gold links."""
@@ -90,7 +95,7 @@ class Learned:
         Args:
             all_cores: let a large corpus use worker processes, which then call `function`.
         """
-        corpus, trainer, ensemble = self.sources.train, self.trainer, self._corpus_ensemble
+        corpus, trainer, ensemble = self.sources.train, self.trainer, self.corpus_ensemble
         if not (all_cores and will_fork(ensemble, corpus.size)) or self.gold:
             by_choice = zip(*map(self.corpus_links, choices), strict=True)
             return (function(each[0][0], [links for _, links in each]) for each in by_choice)
@@ -117,8 +122,8 @@ class Learned:
             line += len(batch)
 
     @cached_property
-    def _corpus_ensemble(self) -> Ensemble:
-        """Pairs of one word need the odds of their words too, and without their own counts."""
+    def corpus_ensemble(self) -> Ensemble:
+        """The ensemble for pairs of the corpus. Its HMM leaves their own counts out of its odds."""
         hmm = self.ensemble.hmm
         if hmm is None or self.is_sampled:
             return self.ensemble
@@ -131,7 +136,9 @@ class Learned:
         options: Symmetrization,
         hmm_posteriors: Iterator[Posteriors] | None,
     ) -> Iterator[PairLinks]:
-        found = self._corpus_ensemble.align(list(map(self.given, pairs)), options, hmm_posteriors)
+        ensemble, division = self.corpus_ensemble, self.division
+        align = partial(division.align, ensemble, first_line - 1) if division else ensemble.align
+        found = align(list(map(self.given, pairs)), options, hmm_posteriors)
         for line, (pair, links) in enumerate(zip(pairs, found, strict=True), first_line):
             if not fits(pair):
                 logger.warning(
@@ -165,12 +172,15 @@ def learn(
 
     Args:
         with_hmm: False leaves out the HMM, for an encoder alone.
-        deadline: for teaching the encoder, by ``time.monotonic``.
+        deadline: for the links of the corpus, by ``time.monotonic``. Teaching gold links to the
+            encoder may take half of the time until then.
     """
     gold = {pair.words: pair for pair in sources.gold.values() if fits(pair[:2])}
     ensemble = Ensemble({}, splits_punctuation=sources.train.splitting.tokenize is not False)
     if start.classifier:
         ensemble = replace(ensemble, classifier=start.classifier)
+    if not gold:  # otherwise it would keep the style that the gold is to replace
+        ensemble = replace(ensemble, student=start.student)
     if sources.encoder:  # before the HMM's work, in case it cannot be loaded
         ensemble = ensemble.adding_encoder(sources.encoder, sources.device)
     learned = Learned(ensemble, sources, None, gold)
@@ -231,7 +241,7 @@ def _learn_gold(learned: Learned, gold: Sequence[GoldPair], deadline: float | No
     if ensemble.hmm:
         posteriors = ensemble.without(ENCODER).mean(pairs, learned.hmm_posteriors())
         from_hmm = [found.matrices for found in posteriors]
-    seconds = deadline and deadline - time.monotonic()
+    seconds = deadline and (deadline - time.monotonic()) / 2
     taught = teaching.taught_by_gold(encoder, list(zip(gold, from_hmm, strict=True)), seconds)
     return ensemble.adding({ENCODER: taught})
 

@@ -35,6 +35,7 @@ from fairseq_align.training.assembling import assemble
 from fairseq_align.training.checkpoints import best_checkpoints, require_whole
 from fairseq_align.training.config import NO_LABELS, OWN_LABELS
 from fairseq_align.training.corpus_links import model_links, write_corpus_links
+from fairseq_align.training.kept_labels import kept, read_kept
 from fairseq_align.training.labels import make_labels
 from fairseq_align.training.parent import hmm_entry, inherited_vocabulary, warm_start
 from fairseq_align.training.plan import Plan
@@ -69,7 +70,12 @@ def train_networks(plan: Plan, workspace: Workspace, import_seconds: float) -> M
             model = run.save_model(prepared.record)
         # A pretrained translator would take longer to align a large corpus than it took to train.
         if run.has_attention and not (plan.translator or workspace.links.exists()):
-            write_corpus_links(model_links(model, plan.sources), plan.sources, workspace.links)
+            if workspace.labels.exists():  # the encoder has no time to read the corpus again
+                links = read_kept(workspace.labels, model.symmetrization())
+                found = zip(plan.sources.train, links, strict=True)
+                write_corpus_links(found, plan.sources, workspace.links)
+            else:
+                write_corpus_links(model_links(model, plan.sources), plan.sources, workspace.links)
     return model
 
 
@@ -172,6 +178,8 @@ class _Run:
         with ExitStack() as stack:
             labels = make_labels(sources, stack, start, plan.deadline(budget.LABELLING_SHARE))
             remove(workspace.labeller)  # an interrupted run may have left one
+            if labels.is_divided and not plan.translator:
+                labels = labels._replace(train=kept(labels.train, workspace.labels))
             if labels.ensemble:
                 manifest = plan.manifest(ENSEMBLE, Components(hmm_entry(plan.parent, sources)))
                 Model("the labeller", manifest, labels.ensemble).save(workspace.labeller)
@@ -208,12 +216,13 @@ class _Run:
             if not workspace.checkpoints(direction).exists():
                 workspace.trained(direction).unlink(missing_ok=True)
             require_whole(workspace.checkpoints(direction))
-        seconds = self._allowance(prepared.seconds if self.has_attention else 0)
+        aligns = self.has_attention and not workspace.labels.exists()
+        seconds = self._allowance(prepared.seconds if aligns else 0)
         # Several workers take all the hardware for one direction, and then for the other.
         in_turn = args.distributed_world_size > 1
         seconds = seconds / len(self.directions) if seconds and in_turn else seconds
         batch = (args.max_tokens or 0) * args.update_freq[0] * args.distributed_world_size
-        aligns = self.has_attention and batch and not self.plan.translator
+        aligns = aligns and batch and not self.plan.translator
         reserve = round(budget.EPOCHS_TO_ALIGN * prepared.record.subwords / batch) if aligns else 0
         with TemporaryDirectory(prefix="fairseq-align-") as meeting:
             jobs = [

@@ -28,7 +28,7 @@ def inherited_vocabulary(parent: Folder | None) -> Vocabulary | None:
 
 
 def warm_start(parent: Folder | None, sources: Sources) -> WarmStart:
-    """Return the parent's HMM and link classifier, so that no text is counted twice."""
+    """Return the parent's HMM, link classifier and student, so that no text is counted twice."""
     if parent is None:
         return WarmStart()
     entry = parent.manifest.components.hmm
@@ -36,10 +36,10 @@ def warm_start(parent: Folder | None, sources: Sources) -> WarmStart:
     classifier = parent.classifier() if has_classifier else None
     # Learning it all again loses nothing, and labels each pair without its own counts.
     if entry is None or _has_nothing_else(entry.corpora, sources):
-        return WarmStart(None, classifier)
+        return WarmStart(None, classifier, parent.student())
     hmm = parent.hmm()
     require_same_order(hmm, list(islice(sources.train, SAMPLE_LINES)), str(sources.train))
-    return WarmStart(hmm, classifier, has_counted=_digests(sources)[0] in entry.corpora)
+    return WarmStart(hmm, classifier, parent.student(), _digests(sources)[0] in entry.corpora)
 
 
 def hmm_entry(parent: Folder | None, sources: Sources) -> HmmEntry:

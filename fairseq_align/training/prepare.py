@@ -19,6 +19,7 @@ from fairseq_align.text.preparation import Preparation
 from fairseq_align.text.subwords import SPECIAL_IDS, Pieces, Subwords
 from fairseq_align.text.words import Sentence, word_pair
 from fairseq_align.training.binarize import DatasetWriter
+from fairseq_align.training.budget import linking_deadline
 from fairseq_align.training.config import NO_LABELS, DataConfig
 from fairseq_align.training.labels import Labels, make_labels
 from fairseq_align.training.sources import Sources, open_sources
@@ -39,12 +40,16 @@ class Prepared(NamedTuple):
     seconds: float = 0
 
 
-def prepare_folder(config: DataConfig, folder: Path, vocabulary: int | Vocabulary) -> None:
+def prepare_folder(
+    config: DataConfig, folder: Path, vocabulary: int | Vocabulary, minutes: float | None = None
+) -> None:
     """Label the text of `config`, and write its data folder."""
     require_vacant(folder)
+    deadline = linking_deadline(config, minutes)
     with open_sources(config, copies_all=True) as sources, ExitStack() as stack:
         held_out = held_out_pairs(sources)
-        write_data(sources, make_labels(sources, stack), held_out, folder, vocabulary)
+        labels = make_labels(sources, stack, deadline=deadline)
+        write_data(sources, labels, held_out, folder, vocabulary)
 
 
 def write_data(

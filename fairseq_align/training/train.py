@@ -12,17 +12,17 @@ from fairseq_align.storage.folder import Folder
 from fairseq_align.storage.manifest import Components
 from fairseq_align.storage.options import LoadOptions
 from fairseq_align.text.gold import pairs_to_score
+from fairseq_align.training import budget
 from fairseq_align.training.config import TrainingConfig
 from fairseq_align.training.corpus_links import write_corpus_links
 from fairseq_align.training.learning import Learned, learn
 from fairseq_align.training.parent import hmm_entry, warm_start
 from fairseq_align.training.plan import Plan
 from fairseq_align.training.sources import open_sources
+from fairseq_align.training.teaching import with_student
 from fairseq_align.training.threshold import with_threshold
 from fairseq_align.training.translator import open_translator
 from fairseq_align.training.workspace import Workspace
-
-_LEARNING_SHARE = 0.9  # of --minutes, without networks
 
 
 def run_training(config: TrainingConfig) -> Model:
@@ -52,14 +52,18 @@ def _learn_model(plan: Plan) -> tuple[Model, Learned]:
     sources, parent = plan.sources, plan.parent
     # An HMM that the parent has is kept up to date, even if the user asks for an encoder alone.
     with_hmm = sources.labels == HMM or bool(plan.inherited.hmm)
-    learned = learn(sources, warm_start(parent, sources), with_hmm, plan.deadline(_LEARNING_SHARE))
+    deadline = plan.deadline(budget.LINKING_SHARE)
+    learned = learn(sources, warm_start(parent, sources), with_hmm, deadline)
     if parent and parent.manifest.weights and not plan.inherited.networks:
         learned = replace(
             learned, ensemble=replace(learned.ensemble, weights=parent.manifest.weights)
         )
     manifest = plan.manifest(ENSEMBLE, Components(hmm_entry(parent, sources)))
     name, options = str(plan.config.out or "the new model"), LoadOptions(sources.device)
-    return with_threshold(Model(name, manifest, learned.ensemble, options), plan), learned
+    model = with_threshold(Model(name, manifest, learned.ensemble, options), plan)
+    if plan.config.out or deadline:  # otherwise the encoder has no reason to read the corpus
+        learned = with_student(learned, deadline)
+    return replace(model, ensemble=learned.ensemble), learned
 
 
 def _train_without_networks(plan: Plan, workspace: Workspace) -> Model:

@@ -27,6 +27,7 @@ class Workspace:
         self.gold = [self.folder / f"gold.{part}" for part in ("source", "target", "links")]
         self.teacher = self.folder / "teacher"  # the first model of --labels self
         self.own_labels = self.folder / "teacher.links"
+        self.labels = self.folder / "labels.jsonl"  # those of an encoder with a time limit
         self.allowance = self.folder / "training-seconds"
         self.preset = self.folder / "preset"
         self._settings = self.folder / "settings.json"

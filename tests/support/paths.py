@@ -13,6 +13,7 @@ FORMAT_3 = ROOT / "tests/fixtures/format-3"
 FORMAT_3_MODEL, HMM_MODEL = FORMAT_3 / "model", FORMAT_3 / "hmm-model"
 FORMAT_4 = ROOT / "tests/fixtures/format-4"
 FORMAT_5 = ROOT / "tests/fixtures/format-5"
+FORMAT_6 = ROOT / "tests/fixtures/format-6"
 
 CORPORA = ROOT.parent / "shared/data"
 needs_corpora = pytest.mark.skipif(not CORPORA.is_dir(), reason="the research corpora are absent")

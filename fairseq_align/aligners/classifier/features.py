@@ -49,13 +49,14 @@ def candidates(posteriors: Floats, pair: WordPair) -> Candidates:
 def as_arrays(posteriors: Floats, pair: WordPair) -> tuple[Floats, bytes, bytes]:
     """Return the arguments of `find_candidates`."""
     source, target = (
-        bytes([not word.isalpha() and _is_mark(word) for word in side]) for side in pair
+        bytes([not word.isalpha() and is_mark(word) for word in side]) for side in pair
     )
     return np.ascontiguousarray(posteriors, np.float32), source, target
 
 
 @lru_cache(1 << 16)
-def _is_mark(word: str) -> bool:
+def is_mark(word: str) -> bool:
+    """Return whether a word is only punctuation."""
     return all(map(is_punctuation, word))
 
 

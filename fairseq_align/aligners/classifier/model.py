@@ -56,13 +56,18 @@ class LinkClassifier:
 
     def confidences(self, posteriors: Floats, pair: WordPair, least: float) -> dict[Link, float]:
         """Return the links whose confidence is `least` or more."""
-        weights = self.weights[None]
         if not self.knows_gold:
-            return _as_dict(*_usual_links(*as_arrays(posteriors, pair), weights, least))
-        links, features = candidates(posteriors, pair)
+            return _as_dict(*_usual_links(*as_arrays(posteriors, pair), self.weights[None], least))
+        return rated_links(*self.chances(posteriors, pair), least)
+
+    def chances(self, posteriors: Floats, pair: WordPair) -> tuple[Integers, NDArray[np.float64]]:
+        """Return the links that may be right, ``(links, 2)``, and the probability of each."""
+        (links, features), weights = candidates(posteriors, pair), self.weights[None]
+        if not self.knows_gold:
+            return links, _chances(features, weights, SUREST_MARKS)
         for side, rows in enumerate(self.rows(pair, links)):
             weights = weights + self.by_word[side][rows].sum(1)
-        return rated_links(links, _chances(features, weights, 1.0), least)
+        return links, _chances(features, weights, 1.0)
 
     def rows(self, pair: WordPair, links: Integers) -> Integers:
         """Return ``(2, links, 2)``: the rows of `by_word` for each side's word and its suffix."""

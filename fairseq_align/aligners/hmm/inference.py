@@ -106,7 +106,7 @@ def lexical_odds(
     source_rarity, target_rarity = source.rarity[i], target.rarity[j]
     per_source = _one_over(source.linked[i], own[0])
     per_target = _one_over(target.linked[j], own[1].T)
-    odds = _likeness(source.bigrams[i], target.bigrams[j])
+    odds = likeness(source.bigrams[i], target.bigrams[j])
     # With the target words innermost, the arithmetic runs on several of them at once.
     target_rarity, per_target = target_rarity.T.copy(), per_target.T.copy()
     size = len(targets)
@@ -178,17 +178,17 @@ def _one_over(linked: Floats, own: Floats) -> Floats:
 
 
 @compiled
-def _likeness(sources: NDArray[np.uint64], targets: NDArray[np.uint64]) -> Floats:
+def likeness(sources: NDArray[np.uint64], targets: NDArray[np.uint64]) -> Floats:
     """Return ``(2, source, target)``, whose first half holds the bit sets' Dice coefficients."""
-    likeness = np.empty((2, len(sources), len(targets)), np.float32)
+    dice = np.empty((2, len(sources), len(targets)), np.float32)
     for s in range(len(sources)):
         for t in range(len(targets)):
             shared, total = 0, 1
             for n in range(_BIT_SETS):
                 shared += _bits(sources[s, n] & targets[t, n])
                 total += _bits(sources[s, n]) + _bits(targets[t, n])
-            likeness[0, s, t] = 2 * shared / total
-    return likeness
+            dice[0, s, t] = 2 * shared / total
+    return dice
 
 
 @compiled
