@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -149,29 +150,23 @@ def linked_spans(
     Each is the start and the end of the source's span and of the target's, counted in words. The
     two arguments are the most words that a span may have on each side.
     """
-    # The first and the last partner of each word. The links are sorted.
-    first_target, last_target = dict(reversed(pair.links)), dict(pair.links)
-    size = len(pair.target_words)
-    first_source, last_source = [len(pair.source_words)] * size, [-1] * size
-    for i, j in pair.links:
-        last_source[j] = i
-    for i, j in reversed(pair.links):
-        first_source[j] = i
-    for first in last_target:
-        low, high = size, 0
-        for last in range(first, first + source_words):
-            if last not in last_target:
-                continue
-            if first_target[last] < low:
-                low = first_target[last]
-            if last_target[last] >= high:
-                high = last_target[last] + 1
-            if high - low > target_words:
+    rows: dict[int, tuple[int, int, int, int]] = {}  # word, span of its partners, and their number
+    per_target = [0] * len(pair.target_words)
+    for i, j in pair.links:  # they are sorted
+        rows[i] = (i, rows[i][1], j + 1, rows[i][3] + 1) if i in rows else (i, j, j + 1, 1)
+        per_target[j] += 1
+    linked, links_before = list(rows.values()), list(accumulate(per_target, initial=0))
+    for n, (first, low, high, _) in enumerate(linked):
+        links = 0
+        for last, start, end, own_links in linked[n : n + source_words]:
+            if start < low:
+                low = start
+            if end > high:
+                high = end
+            if last - first >= source_words or high - low > target_words:
                 break
-            for j in range(low, high):
-                if first_source[j] < first or last_source[j] > last:
-                    break
-            else:
+            links += own_links
+            if links == links_before[high] - links_before[low]:  # no other word links into it
                 yield first, last + 1, low, high
 
 

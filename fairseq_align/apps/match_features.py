@@ -36,9 +36,9 @@ _LEAST_WEIGHT = 0.001  # of punctuation and placeholders, so that no side has a 
 _TRANSLATED = 0.4  # a word with a lower score adds to an untranslated stretch
 _SENTENCE_END = regex.compile(r"""(?r)[\p{Sentence_Terminal};:：·…][\p{Pe}\p{Pf}\p{Pi}"'\s]*""")
 _LAST_MARKS = dict(zip(".。!！?？؟:：…", "....???::…", strict=True))
-_SCRIPTS = [
-    re.compile(f"[{letters}]") for letters in ("一-鿿", "ぁ-ヿ", "가-힣")
-]  # Han, kana, Hangul
+_RANGES = "一-鿿", "ぁ-ヿ", "가-힣"  # Han, kana, Hangul
+_SCRIPTS = [re.compile(f"[{letters}]") for letters in _RANGES]
+_ANY_SCRIPT = re.compile(f"[{''.join(_RANGES)}]")
 _BRACKET_OR_QUOTE = regex.compile(r"""[\p{Ps}\p{Pe}"«»“”‹›]""")
 _ACCELERATOR = re.compile(r"[(（][_&~]\w[)）]")  # as in "ファイル(_F)"
 
@@ -167,7 +167,8 @@ def _last_mark(text: str) -> str:
 
 def _scripts(text: str) -> list[bool]:
     """Return which of `_SCRIPTS` a text has. Their words are the hardest to find and to link."""
-    return [script.search(text) is not None for script in _SCRIPTS]
+    letters = "".join(_ANY_SCRIPT.findall(text))  # most texts have none
+    return [script.search(letters) is not None for script in _SCRIPTS]
 
 
 def _bounds(sizes: list[int]) -> Iterable[tuple[int, int]]:

@@ -41,6 +41,8 @@ def numbers_differ(source: str, target: str) -> bool:
     """Return whether the numbers differ, in any order. A small one may be a word on one side."""
     if not _DIGIT.search(source + target):  # a quick test, which most pairs end with
         return False
+    if written_numbers(source) == written_numbers(target):
+        return False
     lone, theirs = _numbers(source), _numbers(target)
     for are_same in _are_equal, _are_short_and_full:
         for number in list(lone):
