@@ -109,7 +109,7 @@ def _map_links(
     all_cores: bool,
 ) -> Iterator[R]:
     if sources.labels in (HMM, ENCODER):
-        learned = learn(sources, WarmStart(), with_hmm=sources.labels == HMM)
+        learned = learn(sources, WarmStart(), with_hmm=sources.labels == HMM, all_cores=all_cores)
         learned.ensemble.require_kinds(choices[0])
         if deadline:
             learned = with_student(learned, deadline)

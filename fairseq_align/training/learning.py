@@ -27,7 +27,7 @@ from fairseq_align.text.gold import GoldPair
 from fairseq_align.text.tokens import links_between_tokens, token_pair
 from fairseq_align.text.words import MAX_WORDS, NO_WORDS, Pair, word_pair
 from fairseq_align.training.division import Division
-from fairseq_align.training.sampling import share_to_learn, trainer_for
+from fairseq_align.training.sampling import Texts, share_to_learn, trainer_for
 from fairseq_align.training.sources import Sources
 
 logger = logging.getLogger(__name__)
@@ -154,6 +154,16 @@ class Learned:
         is_gold = self.gold and word_pair(*pair) in self.gold
         return pair if all(pair) and fits(pair) and not is_gold else _NO_PAIR
 
+    def tokens(self, texts: Texts) -> Iterator[WordPair]:
+        """Yield the tokens that the HMM learns from, for some pairs of the corpus."""
+        seen: dict[str, str] = {}  # if equal words are one object, a worker pickles them faster
+        for pair in map(self.sources.train.splitting.split_pair, texts):
+            source, target = (side.words for side in token_pair(self.given(pair)))
+            yield (
+                list(map(seen.setdefault, source, source)),
+                list(map(seen.setdefault, target, target)),
+            )
+
     def hmm_posteriors(self, skipped: int = 0) -> Iterator[Posteriors] | None:
         """Return those of the gold pairs and then of the corpus, after `skipped` pairs."""
         if self.trainer is None:
@@ -166,7 +176,11 @@ def _posteriors(found: Iterable[Floats]) -> Iterator[Posteriors]:
 
 
 def learn(
-    sources: Sources, start: WarmStart, with_hmm: bool = True, deadline: float | None = None
+    sources: Sources,
+    start: WarmStart,
+    with_hmm: bool = True,
+    deadline: float | None = None,
+    all_cores: bool = False,
 ) -> Learned:
     """Train on the corpus and on any gold links.
 
@@ -174,6 +188,7 @@ def learn(
         with_hmm: False leaves out the HMM, for an encoder alone.
         deadline: for the links of the corpus, by ``time.monotonic``. Teaching gold links to the
             encoder may take half of the time until then.
+        all_cores: let worker processes split a large corpus into tokens.
     """
     gold = {pair.words: pair for pair in sources.gold.values() if fits(pair[:2])}
     ensemble = Ensemble({}, splits_punctuation=sources.train.splitting.tokenize is not False)
@@ -187,9 +202,10 @@ def learn(
     gold_tokens = list(map(_in_tokens, gold.values()))
     hmm, trainer, share = start.hmm, None, share_to_learn(sources.train)
 
-    def words(corpus: Iterable[Pair]) -> Iterator[WordPair]:
-        tokens = map(token_pair, map(learned.given, corpus))
-        return ((s.words, t.words) for s, t in chain((pair[:2] for pair in gold_tokens), tokens))
+    def words(texts: Texts) -> Iterator[WordPair]:
+        batches, lines = line_batches(texts), sources.train.size if all_cores else 0
+        tokens = map_batches(learned.tokens, batches, ensemble, Symmetrization(), lines)
+        return chain(((source.words, target.words) for source, target, _ in gold_tokens), tokens)
 
     if with_hmm and not start.has_counted:
         logger.info(f"Training the HMM on {sources.train.size:,} pairs")

@@ -1,7 +1,7 @@
 """Choosing the part of a large corpus that the HMM learns from, so that its needs have a limit."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from random import Random
 
@@ -9,9 +9,10 @@ from fairseq_align.aligners.hmm.model import Hmm
 from fairseq_align.aligners.hmm.spelling import WordPair
 from fairseq_align.aligners.hmm.training import TooManyWordsError, Trainer
 from fairseq_align.text.parallel import Corpus
-from fairseq_align.text.words import Pair
 
 logger = logging.getLogger(__name__)
+
+Texts = Iterable[tuple[str, str]]
 
 # The trainer's temporary files grow with the text, and its memory with the vocabulary.
 _MOST_BYTES, _MOST_ROWS = 300_000_000, 1_500_000
@@ -23,7 +24,7 @@ def share_to_learn(corpus: Corpus) -> float:
 
 
 def trainer_for(
-    corpus: Corpus, words: Callable[[Iterable[Pair]], Iterable[WordPair]], parent: Hmm | None
+    corpus: Corpus, words: Callable[[Texts], Iterable[WordPair]], parent: Hmm | None
 ) -> tuple[Trainer, float]:
     """Return a trainer that has read the corpus or a sample of it, and the share that it has read.
 
@@ -41,9 +42,7 @@ def trainer_for(
     return Trainer(words(_sample(corpus, share)), parent), share
 
 
-def _sample(corpus: Corpus, share: float) -> Iterator[Pair]:
+def _sample(corpus: Corpus, share: float) -> Texts:
     """Each pair has the same chance, so the order of the corpus does not matter."""
-    if share == 1:
-        return iter(corpus)
     random = Random(0).random
-    return (corpus.splitting.split_pair(texts) for texts in corpus.texts() if random() < share)
+    return (texts for texts in corpus.texts() if random() < share)
