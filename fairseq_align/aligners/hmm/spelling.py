@@ -34,17 +34,25 @@ def find_rows(known: NDArray[np.uint64], hashes: NDArray[np.uint64]) -> NDArray[
 @lru_cache(1 << 17)
 def _spell(word: str) -> bytes:
     word = _plain(word)
-    hashes = (
-        blake2b(_encode(word[feature]), digest_size=8, salt=bytes([number])).digest()
-        for number, feature in enumerate(WORD_FEATURES)
-    )
-    marked = f" {word}"
-    bits = {crc32(_encode(marked[n : n + 2])) % _BIGRAM_BITS for n in range(len(word))}
-    return b"".join(hashes) + sum(1 << bit for bit in bits).to_bytes(_BIGRAM_BITS // 8, "little")
+    hashes = [_hash(word[feature], number) for number, feature in enumerate(WORD_FEATURES)]
+    bits = sum(set(map(_bit, f" {word}", word)))
+    return b"".join(hashes) + bits.to_bytes(_BIGRAM_BITS // 8, "little")
+
+
+@lru_cache(1 << 14)  # many words share a prefix or a suffix
+def _hash(part: str, feature: int) -> bytes:
+    return blake2b(_encode(part), digest_size=8, salt=bytes([feature])).digest()
+
+
+@lru_cache(1 << 14)
+def _bit(letter: str, following: str) -> int:
+    return 1 << crc32(_encode(letter + following)) % _BIGRAM_BITS
 
 
 def _plain(word: str) -> str:
     """Return the word without its case, its accents and the punctuation at its edges."""
+    if word.isascii() and word.isalnum():
+        return word.lower()
     start, end = without_edges(word, (0, len(word)))
     letters = unicodedata.normalize("NFD", word[start:end].casefold())
     # Only this block holds accents. The marks of other scripts are vowels and consonants.
