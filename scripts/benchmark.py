@@ -165,7 +165,7 @@ def aligning(args: Namespace) -> Iterator[Comparison]:
         yield Comparison(with_int8(f"Forced alignment, {size}", ours), [Run("stock", stock)])
 
 
-def peers(args: Namespace, source: Path, target: Path, has_test_set: bool = True) -> list[Run]:
+def peers(args: Namespace, source: Path, target: Path, *, has_test_set: bool = True) -> list[Run]:
     """The chosen aligners that learn from the corpus, each in both directions."""
     runs = []
     for peer in args.peers:

@@ -4,6 +4,7 @@ Link indices count words, which spaces separate, so "Paris," is one word. Aligne
 tokens, where "Paris" and "," are two. Text that is tokenized already keeps its tokens.
 """
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
@@ -25,6 +26,8 @@ _RAW = regex.compile(
     | [\xa0\u202f][;:!?»]""",
     regex.VERBOSE | regex.REVERSE,  # most raw sentences show it at their end
 )
+# A quick test for `_RAW`: a mark with something other than a space beside it.
+_TOUCHING_MARK = re.compile(rf"[{_OPENING}{_CLOSING}—](?:(?<=[^ ].)|[^ ])")
 _EDGES = regex.compile(rf"([{_OPENING}]*)(.*?)([{_CLOSING}]*)", regex.DOTALL)
 _PART = regex.compile(r"\.{2,}|[—…]|[^\s—…]+")
 _MARK = regex.compile(r"\.{2,}|.")
@@ -60,7 +63,7 @@ def tokens_of(sentence: Sentence) -> Sentence:
         return sentence
     is_unspaced = has_unspaced_words(text)
     # By default regex lets other threads run meanwhile, and waiting for them takes far longer.
-    if not (is_unspaced or _RAW.search(text, concurrent=False)):
+    if not (is_unspaced or (_TOUCHING_MARK.search(text) and _RAW.search(text, concurrent=False))):
         return sentence
     words, has_quote = sentence.words, bool(_OPENING_QUOTE.search(text, concurrent=False))
     tokens = Tokens(text, [], sentence, [], [])

@@ -202,7 +202,7 @@ class Hmm:
 
     @cached_property
     def _table(self) -> PairTable:
-        table = PairTable(min(2 * len(self.pairs), max(len(self.pairs), _MOST_SPARE_ROOM)))
+        table = PairTable(min(4 * len(self.pairs), max(len(self.pairs), _MOST_SPARE_ROOM)))
         table.add(self.pairs, self.counts)
         return table
 
