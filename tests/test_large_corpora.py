@@ -62,12 +62,15 @@ def test_the_sample_reaches_the_end_of_a_sorted_corpus(small_limits, pairs):
     assert str(model.align("hound naps", "roupille cabot")) == "0-1 1-0"
 
 
-def test_a_large_vocabulary_makes_the_sample_smaller(pairs, monkeypatch):
+def test_a_large_vocabulary_makes_the_sample_smaller(pairs, monkeypatch, tmp_path):
     monkeypatch.setattr(sampling, "_MOST_ROWS", 800)
     noisy = [(f"{s} x{n}y", f"{t} z{n}w") for n, (s, t) in enumerate(pairs)]
     model = fairseq_align.train(noisy, networks=False)
     assert 400 < len(model.ensemble.hmm.hashes) <= 800
     assert str(model.align("the blue house", "la maison bleue")) == "0-0 1-2 2-1"
+    others = [(f"{s} q{n}y", f"{t} k{n}w") for n, (s, t) in enumerate(pairs)]
+    child = fairseq_align.train(others, networks=False, start_from=model.save(tmp_path / "m").name)
+    assert 0 < len(child.ensemble.hmm.hashes) - len(model.ensemble.hmm.hashes) < 300
 
 
 def test_a_large_corpus_goes_with_gold_and_with_a_parent(small_limits, text, write, tmp_path):

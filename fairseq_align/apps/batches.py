@@ -165,6 +165,7 @@ def map_batches(
     ensemble: Ensemble,
     options: Symmetrization,
     lines: int = 0,
+    most_workers: int | None = None,
 ) -> Iterator[R]:
     """Yield the results of `work` on each batch, in order.
 
@@ -174,7 +175,8 @@ def map_batches(
     if not will_fork(ensemble, lines):
         return chain.from_iterable(map(work, batches))
     ensemble.warm_up(options)
-    return chain.from_iterable(in_forks(lambda batch: list(work(batch)), batches, _use_one_thread))
+    found = in_forks(lambda batch: list(work(batch)), batches, _use_one_thread, most_workers)
+    return chain.from_iterable(found)
 
 
 def will_fork(ensemble: Ensemble, lines: int) -> bool:

@@ -20,22 +20,28 @@ _work: Callable[[Any], Any]  # set only in a worker
 
 
 def in_forks(
-    work: Callable[[T], R], items: Iterable[T], begin: Callable[[], None] = lambda: None
+    work: Callable[[T], R],
+    items: Iterable[T],
+    begin: Callable[[], None] = lambda: None,
+    most: int | None = None,
 ) -> Iterator[R]:
     """Yield ``work(item)`` for each item in order, using a fork of this process for each core.
 
     Only the items and the results are pickled. Each fork first calls `begin`, and then uses one
     core. On a system that cannot fork, this process does all the work.
+
+    Args:
+        most: a limit on the number of forks.
     """
     if not hasattr(os, "fork"):
         yield from map(work, items)
         return
-    others = set(multiprocessing.active_children())
+    others, forks = set(multiprocessing.active_children()), min(cores(), most or cores())
     pool = ProcessPoolExecutor(
-        cores(), multiprocessing.get_context("fork"), _start_worker, (work, begin)
+        forks, multiprocessing.get_context("fork"), _start_worker, (work, begin)
     )
     try:
-        yield from in_pool(pool, _process_item, items, cores())
+        yield from in_pool(pool, _process_item, items, forks)
     except BrokenProcessPool:
         raise InputError(
             "a worker process was killed, perhaps because memory ran out. "

@@ -22,6 +22,7 @@ from fairseq_align.aligners.symmetrization import Symmetrization
 from fairseq_align.apps.batches import map_batches, will_fork
 from fairseq_align.errors import UsageError
 from fairseq_align.links.link import PairLinks
+from fairseq_align.runtime.memory import release_memory
 from fairseq_align.runtime.streaming import BATCH_LINES, line_batches
 from fairseq_align.text.gold import GoldPair
 from fairseq_align.text.tokens import links_between_tokens, token_pair
@@ -35,6 +36,7 @@ logger = logging.getLogger(__name__)
 R = TypeVar("R")
 
 _NO_PAIR = NO_WORDS, NO_WORDS
+_MOST_WORKERS = 6  # each takes memory, and all together must stay under 2 GB
 
 
 class WarmStart(NamedTuple):
@@ -109,7 +111,8 @@ class Learned:
             )
             return map(function, pairs, zip(*found, strict=True))
 
-        return map_batches(work, self._tasks(), ensemble, choices[0], corpus.size)
+        release_memory()  # what training has freed, before the workers add theirs
+        return map_batches(work, self._tasks(), ensemble, choices[0], corpus.size, _MOST_WORKERS)
 
     def _tasks(self) -> Iterator[_Task]:
         """Cut the corpus into the batches of the trainer, if there is one."""
@@ -204,7 +207,9 @@ def learn(
 
     def words(texts: Texts) -> Iterator[WordPair]:
         batches, lines = line_batches(texts), sources.train.size if all_cores else 0
-        tokens = map_batches(learned.tokens, batches, ensemble, Symmetrization(), lines)
+        tokens = map_batches(
+            learned.tokens, batches, ensemble, Symmetrization(), lines, _MOST_WORKERS
+        )
         return chain(((source.words, target.words) for source, target, _ in gold_tokens), tokens)
 
     if with_hmm and not start.has_counted:

@@ -32,11 +32,13 @@ def trainer_for(
         words: turns the chosen pairs into all that the HMM learns from.
     """
     share = share_to_learn(corpus)
+    # The parent's words take memory too, but even a full model must be able to learn more.
+    most_rows = max(_MOST_ROWS - (len(parent.hashes) if parent else 0), _MOST_ROWS // 5)
     while share * corpus.size >= 1:
         if share < 1:
             logger.info(f"Taking a sample of about {share * corpus.size:,.0f} pairs to learn from")
         with suppress(TooManyWordsError):
-            return Trainer(words(_sample(corpus, share)), parent, _MOST_ROWS), share
+            return Trainer(words(_sample(corpus, share)), parent, most_rows), share
         logger.info("The text has too many different words to keep them all in memory")
         share /= 2
     return Trainer(words(_sample(corpus, share)), parent), share

@@ -25,6 +25,7 @@ from fairseq_align.aligners.hmm.spelling import FORM, SUFFIX, WORD_FEATURES, Wor
 from fairseq_align.aligners.interface import Floats
 from fairseq_align.files.progress import counter
 from fairseq_align.files.scratch import Spool
+from fairseq_align.runtime.memory import release_memory
 from fairseq_align.runtime.streaming import in_threads
 from fairseq_align.text.private_words import private_words
 
@@ -98,7 +99,10 @@ class Trainer:
             raise TooManyWordsError
         parent = without_private_words(parent or Hmm.untrained(), public)
         parent.forget_table()
-        self.model = self._base = parent.with_hashes(np.union1d(parent.hashes, public))
+        base = parent.with_hashes(np.union1d(parent.hashes, public))
+        if not len(parent.hashes):  # zeros that are never written take no memory
+            base = replace(base, kinds=np.zeros(base.kinds.shape, np.float32))
+        self.model = self._base = base
         self._unknown = len(self.model.hashes)
         self._rows = self.model.hashes.searchsorted(hashes)
         self._rows[~is_public] = self._unknown
@@ -114,6 +118,7 @@ class Trainer:
                 if number < _LEXICAL_PASSES:  # the links are still too poor to learn jumps from
                     learned = replace(learned, jumps=self.model.jumps, kinds=self.model.kinds)
                 self.model = learned
+                release_memory()  # each thread's heap keeps what its batches took
 
     def matrices(self) -> Iterator[Floats]:
         """Return `Hmm.matrices` for each pair of the corpus, without that pair's own counts."""
