@@ -155,6 +155,14 @@ def test_a_child_keeps_the_student_unless_gold_changes_the_style(trained, corpus
     assert cli(*command, *flags).status == 0 and manifest(tmp_path / "styled")["student"] is None
 
 
+def test_a_child_keeps_a_student_that_learned_from_much_more_text(trained, write, tmp_path):
+    text = write("pairs", "sun ||| sol\n" * 200)
+    done = cli("train --no-networks", text, "--from", trained[0], "--out", tmp_path / "child")
+    assert "Keeping the student" in done.err
+    with np.load(tmp_path / "child/student.npz") as new, np.load(trained[0] / "student.npz") as old:
+        assert np.array_equal(new["out"], old["out"])
+
+
 def test_a_tiny_corpus_gets_no_student(encoder, tmp_path):
     flags = NO_TIME, "--encoder", encoder, "--out", tmp_path / "model"
     assert "The encoder linked 20 pairs" in cli("train --no-networks", ENGLISH, FRENCH, *flags).err

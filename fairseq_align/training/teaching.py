@@ -54,11 +54,17 @@ def with_student(learned: Learned, deadline: float | None) -> Learned:
         return learned
     vectors = word_vectors(counts, partial(word_rows, encoder), hmm)
     evidence, linking_seconds = _label(sample, teacher, division)
+    vocabulary = vocabulary_of((each.pair for each in evidence), *vectors)
+    # The number of frequent words shows how much text a student has learned from.
+    old = None if encoder.pretrained.is_new else teacher.student
+    if old and len(old.vocabulary.frequent) > 2 * len(vocabulary.frequent):
+        logger.info("Keeping the student of --from, which has learned from much more text")
+        return learned
     logger.info(f"Teaching a student from the encoder's links of {len(evidence):,} pairs")
     answers = map(partial(_probabilities, teacher), division.known.values(), evidence)
     student = fit(
         list(zip(evidence, answers, strict=True)),
-        vocabulary_of((each.pair for each in evidence), *vectors),
+        vocabulary,
         hmm,
         teacher.classifier,
         max(division.deadline - time.monotonic() - linking_seconds, _FEWEST_SECONDS),
