@@ -320,7 +320,8 @@ class Model:
         return networks
 
     def __repr__(self) -> str:
-        components = ", ".join(self.ensemble.components)
+        student = ["student"] if self.ensemble.uses_student else []
+        components = ", ".join([*self.ensemble.components, *student])
         return f"<Model {self.name!r}: {'-'.join(self.languages)}, with {components}>"
 
     def __reduce__(self) -> tuple[Any, ...]:

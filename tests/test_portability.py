@@ -1,12 +1,14 @@
 """The commands of the light distribution run without torch, and without what only Unix has."""
 
+import json
 import re
+import shutil
 import subprocess
 import sys
 
 import pytest
 from support.commands import cli, words
-from support.paths import ENGLISH, FORMAT_2_MODEL, FRENCH, GOLD
+from support.paths import ENGLISH, FORMAT_2_MODEL, FORMAT_6, FRENCH, GOLD, manifest
 
 from fairseq_align.errors import OPTIONAL_MODULES
 
@@ -60,6 +62,7 @@ def test_the_light_commands_run(tmp_path):
         ("align model", *text, "--out links"),
         ("label", *text, "--out labels.gz"),
         ("check model", *text, "--out checked.csv"),
+        ("align", FORMAT_6 / "model", *text, "--out links-of-a-student"),
         ("project", *text, "model --out projected"),
         ("lexicon", *text, "links --out words.csv"),
         ("view", *text, "--model model --out page.html"),
@@ -73,7 +76,11 @@ def test_the_light_commands_run(tmp_path):
 
 def test_the_other_commands_name_the_install_line(tmp_path, encoder):
     text = ENGLISH, FRENCH
+    record = manifest(shutil.copytree(FORMAT_6 / "model", tmp_path / "taught"))
+    record["components"]["encoder"] = {"name": str(encoder), "revision": None, "layer": 1}
+    (tmp_path / "taught/manifest.json").write_text(json.dumps(record))
     needs = {
+        ("align taught", *text): "transformers|torch",
         ("train", *text, "--out model"): "fairseq|torch",
         ("align", FORMAT_2_MODEL, *text): "fairseq|torch",
         ("translate", FORMAT_2_MODEL, ENGLISH): "fairseq|torch",
@@ -86,3 +93,4 @@ def test_the_other_commands_name_the_install_line(tmp_path, encoder):
     messages = [line for line in errors.splitlines() if line.startswith("error: ")]
     for message, package in zip(messages, needs.values(), strict=True):
         assert re.search(f"pip install .*({package})", message), message
+    assert "--no-encoder to use its student" in messages[0]

@@ -25,7 +25,7 @@ from fairseq_align.aligners.student.graph import Evidence
 from fairseq_align.aligners.student.model import Student
 from fairseq_align.aligners.symmetrization import Symmetrization
 from fairseq_align.errors import UsageError
-from fairseq_align.links.link import PairLinks
+from fairseq_align.links.link import FunctionWords, PairLinks
 from fairseq_align.links.symmetrize import DIRECTIONS, ENSEMBLE
 from fairseq_align.runtime.importing import heavy_imports
 from fairseq_align.text.tokens import (
@@ -122,6 +122,16 @@ class Ensemble:
         if self.student and self.uses_student:
             return self.student.knows_kinds
         return bool(self.encoder and self.encoder.knows_kinds and self.uses_encoder_classifier)
+
+    def suits(self, names: Collection[str], style: FunctionWords) -> bool:
+        """Return whether it can keep a `style` and a threshold chosen for the components `names`.
+
+        The student has learned the confidences of the encoder, and so can have its settings.
+        """
+        own = set(self.components)
+        if self.uses_student and (self.knows_kinds or style == "attach"):
+            own |= {ENCODER} & set(names)
+        return own == set(names) and not (self.encoder and self.encoder.pretrained.is_new)
 
     def require_kinds(self, options: Symmetrization) -> None:
         """Refuse `options` that skip attachments, if these components cannot recognize them."""

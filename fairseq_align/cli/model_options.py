@@ -143,7 +143,7 @@ def load_model(
         reverse,
     )
     model = Model.load(args.model, chosen)
-    return model if to_translate else _mentioning_student(model, args)
+    return _mentioning_student(model, args) if "encoder" in args and not to_translate else model
 
 
 def _mentioning_student(model: "Model", args: Namespace) -> "Model":

@@ -11,7 +11,7 @@ import numpy as np
 
 from fairseq_align.errors import InputError
 
-_ERRORS = (ValueError, TypeError, KeyError, EOFError, zipfile.BadZipFile, zlib.error)
+_ERRORS = (ValueError, TypeError, LookupError, EOFError, zipfile.BadZipFile, zlib.error)
 
 
 @contextmanager

@@ -19,7 +19,7 @@ from fairseq_align.aligners import (
     encoder_spec,
 )
 from fairseq_align.aligners.ensemble import Ensemble, choose_components
-from fairseq_align.errors import InputError, UsageError
+from fairseq_align.errors import InputError, UsageError, naming_missing_libraries
 from fairseq_align.formats.text_files import UNNAMED
 from fairseq_align.links.choice import DEFAULT_HEADS
 from fairseq_align.links.symmetrize import DEFAULT_METHOD, ENSEMBLE
@@ -171,11 +171,7 @@ def _load_folder(folder: Folder, options: LoadOptions) -> Loaded:
     elif options.heads != DEFAULT_HEADS and manifest.symmetrize == ENSEMBLE:
         manifest = msgspec.structs.replace(manifest, symmetrize=DEFAULT_METHOD)
 
-    has_other_encoder = ensemble.encoder is not None and ensemble.encoder.pretrained.is_new
-    # The student has learned the confidences of the encoder, and so can have its settings.
-    if ensemble.uses_student and (ensemble.knows_kinds or manifest.function_words == "attach"):
-        chosen |= {ENCODER} & set(stored)
-    if chosen != set(stored) or has_other_encoder:  # these settings suit only the stored ones
+    if not ensemble.suits(stored, manifest.function_words):
         manifest = msgspec.structs.replace(manifest, threshold=None, function_words="attach")
     folder = replace(folder, path=folder.path.absolute())
     return Loaded(manifest, ensemble, str(folder.path), folder.digest(ensemble), folder)
@@ -206,14 +202,16 @@ def _with_own_encoder(ensemble: Ensemble, folder: Folder, device: str | None) ->
     spec = folder.encoder()
     assert spec
     try:
-        ensemble = ensemble.adding_encoder(spec, device)
+        with naming_missing_libraries("an encoder"):
+            ensemble = ensemble.adding_encoder(spec, device)
         if spec.fingerprint is not None and ensemble.encoder and ensemble.encoder.pretrained.is_new:
             raise InputError(f"the weights of {spec.name} have changed since the model was trained")
         return ensemble
-    except InputError as error:
+    except InputError as error:  # it comes last, since it may end with a command to copy
+        without = "use its student" if ensemble.student else "do without it"
         raise type(error)(
-            f"{folder.path} has an encoder, but {error}. Pass --encoder with a copy of it, or "
-            "--no-encoder to do without it"
+            f"{folder.path} has an encoder that cannot be used. Pass --no-encoder to {without}, "
+            f"or --encoder with a copy of it. The cause is that {error}"
         ) from None
 
 

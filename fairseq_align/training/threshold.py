@@ -49,9 +49,10 @@ def with_threshold(model: Model, plan: Plan) -> Model:
         if ensemble.knows_kinds:
             settings += f" with --function-words {function_words}"
         logger.info(f"--gold: {result}, at {settings}, which the model keeps")
-    elif plan.parent and not plan.sources.gold and _has_the_parents_components(model, plan):
-        threshold = plan.parent.manifest.threshold
-        function_words = plan.parent.manifest.function_words
+    elif plan.parent and not plan.sources.gold:
+        old = plan.parent.manifest
+        if ensemble.suits(old.components.names, old.function_words):
+            threshold, function_words = old.threshold, old.function_words
     chosen = {"threshold": threshold, "function_words": function_words}
     return replace(model, manifest=msgspec.structs.replace(model.manifest, **chosen))
 
@@ -65,14 +66,6 @@ def _trial(
     threshold = best_threshold(found, gold)
     kept = (links.above(threshold) for links in found)
     return _Trial(function_words, threshold, score(zip(kept, gold, strict=True)))
-
-
-def _has_the_parents_components(model: Model, plan: Plan) -> bool:
-    """A threshold suits only the components that it was chosen for."""
-    assert plan.parent
-    encoder = model.ensemble.encoder
-    same_names = set(plan.parent.manifest.components.names) == set(model.ensemble.components)
-    return same_names and not (encoder and encoder.pretrained.is_new)
 
 
 def best_threshold(found: Sequence[PairLinks], gold: Sequence[PairLinks]) -> float:
