@@ -69,6 +69,11 @@ def test_forks_give_the_labels_of_one_process(flags, write, tmp_path, monkeypatc
     assert (tmp_path / "forked").read_text() == (tmp_path / "alone").read_text()
 
 
+def test_label_names_a_long_line_once_for_all_its_outputs(write, tmp_path):
+    text = write("pairs", f"a ||| b\n{'a ' * 5000}||| b\n")
+    assert cli("label", text, "--reverse-out", tmp_path / "out").err.count("line 2: no links") == 1
+
+
 def test_a_mapped_function_runs_in_the_workers(monkeypatch):
     monkeypatch.setattr(batches, "BATCH_LINES", 2)
     model, pairs = load(HMM_MODEL), read_pairs(ENGLISH, FRENCH)

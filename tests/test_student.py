@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from support.commands import cli
 from support.encoders import TWINS
-from support.paths import ENGLISH, FORMAT_6, FRENCH, lines, manifest
+from support.paths import ENGLISH, FORMAT_2_MODEL, FORMAT_6, FRENCH, lines, manifest
 
 import fairseq_align
 from fairseq_align.aligners.defaults import DEFAULT_WEIGHTS
@@ -19,7 +19,7 @@ from fairseq_align.aligners.student import fitting
 from fairseq_align.aligners.symmetrization import Symmetrization
 from fairseq_align.cli import model_options
 from fairseq_align.links.link import Link, PairLinks
-from fairseq_align.training import division, kept_labels, teaching
+from fairseq_align.training import division, kept_labels, learning, teaching
 
 pytestmark = pytest.mark.slow
 
@@ -90,6 +90,8 @@ def test_align_keeps_the_encoder_and_names_the_faster_flag(trained, corpus, writ
     assert "--no-encoder" in (large := cli(*command)).err and large.out == small.out
     assert "--no-encoder" not in (fast := cli(*command, "--no-encoder")).err
     assert fast.out != small.out
+    page = "--model", trained[0], "--out", text[0].with_name("page.html")
+    assert "--no-encoder" not in cli("view", *text, *page).err  # it has no such flag
 
 
 def test_with_time_to_spare_the_encoder_links_every_pair(corpus, encoder, monkeypatch, tmp_path):
@@ -100,12 +102,38 @@ def test_with_time_to_spare_the_encoder_links_every_pair(corpus, encoder, monkey
     assert wrong_share(done.lines, corpus) < 0.02 > wrong_share(lines(tmp_path / "forward"), corpus)
 
 
+def test_an_encoder_alone_keeps_the_time_limit(corpus, encoder, tmp_path):
+    flags = NO_TIME, "--encoder", encoder, "--out", tmp_path / "m"
+    done = cli("train --no-networks --labels encoder", *corpus[:2], *flags)
+    assert "The encoder linked 200 pairs, and its student 375" in done.err
+    assert wrong_share(lines(tmp_path / "m.links"), corpus) < 0.05
+    assert {file.name for file in (tmp_path / "m").iterdir()} == {"manifest.json", "classifier.npz"}
+
+
+def test_the_labels_of_an_encoder_alone_keep_it_too(corpus, encoder, tmp_path):
+    flags = NO_TIME, "--encoder", encoder, "--out", tmp_path / "data"
+    assert "and its student 375" in cli("prepare --labels encoder", *corpus[:2], *flags).err
+
+
+def test_long_pairs_are_divided_in_smaller_batches(encoder, monkeypatch):
+    command = "label", ENGLISH, FRENCH, "--encoder", encoder, "--minutes 600"
+    whole, sizes, align = cli(*command).lines, [], division.Division.align
+
+    def counting(self, ensemble, first, pairs, *others):
+        sizes.append(len(pairs))
+        return align(self, ensemble, first, pairs, *others)
+
+    monkeypatch.setattr(division.Division, "align", counting)
+    monkeypatch.setattr(learning, "_MOST_CELLS", 1)
+    assert cli(*command).lines == whole and sizes == [1] * 20
+
+
 def test_the_encoders_share_of_a_batch_fits_the_time_that_is_left(monkeypatch):
     monkeypatch.setattr(division.time, "monotonic", lambda: 100)
     pairs = [("ab", "cde")] * 100
-    first = division.Division(size=1000, deadline=110, seconds=1, words=100)
+    first = division.Division(None, size=1000, deadline=110, seconds=1, words=100)
     assert len(first._choose(0, pairs, list(range(100)))) == 20  # a tenth of 10 s, at 0.05 s each
-    late = division.Division(size=1000, deadline=110, seconds=1, words=100, _began=90)
+    late = division.Division(None, size=1000, deadline=110, seconds=1, words=100, _began=90)
     assert late._choose(500, pairs, list(range(100))) == []  # the student needs all of it
 
 
@@ -118,6 +146,13 @@ def test_the_networks_learn_from_the_student_and_resume_with_its_links(corpus, e
     assert cli(*command).status == 0 and lines(tmp_path / "m.links") == links
     found = cli("align --no-encoder", tmp_path / "m", *corpus[:2]).lines
     assert wrong_share(found, corpus) < 0.05
+
+
+def test_a_model_that_does_not_keep_the_encoder_writes_its_own_links(encoder, tmp_path):
+    fairseq_align.load(FORMAT_2_MODEL, network_only=True).save(tmp_path / "parent")
+    flags = NO_TIME, "--encoder", encoder, "--from", tmp_path / "parent", "--out", tmp_path / "m"
+    assert cli("train", ENGLISH, FRENCH, *flags, "-- --max-update 1").status == 0
+    assert lines(tmp_path / "m.links") == cli("align", tmp_path / "m", ENGLISH, FRENCH).lines
 
 
 def test_kept_labels_take_the_threshold_and_the_style_of_the_model(tmp_path):
@@ -155,6 +190,14 @@ def test_a_child_keeps_the_student_unless_gold_changes_the_style(trained, corpus
     assert cli(*command, *flags).status == 0 and manifest(tmp_path / "styled")["student"] is None
 
 
+def test_a_child_without_the_encoder_keeps_the_threshold(trained, write, tmp_path):
+    parent = shutil.copytree(trained[0], tmp_path / "parent")
+    (parent / "manifest.json").write_text(json.dumps(manifest(parent) | {"threshold": 0.3}))
+    command = "train --no-networks --no-encoder", write("pairs", "sun ||| sol"), "--from", parent
+    assert cli(*command, "--out", tmp_path / "child").status == 0
+    assert manifest(tmp_path / "child")["threshold"] == 0.3
+
+
 def test_a_child_keeps_a_student_that_learned_from_much_more_text(trained, write, tmp_path):
     text = write("pairs", "sun ||| sol\n" * 200)
     done = cli("train --no-networks", text, "--from", trained[0], "--out", tmp_path / "child")
@@ -176,7 +219,7 @@ def test_the_student_stores_no_private_word(trained):
             assert is_stored.any(1).tolist() == [True, False, False]
 
 
-@pytest.mark.parametrize("command", ["label", "label --aligner encoder", "prepare --out unused"])
+@pytest.mark.parametrize("command", ["label", "prepare --out unused"])
 def test_minutes_without_a_student_are_refused(command):
     assert cli(command, ENGLISH, FRENCH, "--minutes 1").refused("--encoder", status=2)
 
@@ -189,10 +232,11 @@ def test_a_folder_of_format_6_gives_its_links():
         assert new == old
 
 
+@pytest.mark.parametrize("part", [slice(1, None), 0])
 @pytest.mark.parametrize("name", ["block 2", "vectors", "embeddings"])
-def test_a_damaged_student_is_refused(name, tmp_path):
+def test_a_damaged_student_is_refused(name, part, tmp_path):
     folder = shutil.copytree(FORMAT_6 / "model", tmp_path / "model")
     with np.load(folder / "student.npz") as file:
         arrays = dict(file)
-    np.savez(folder / "student.npz", **arrays | {name: arrays[name][1:]})
+    np.savez(folder / "student.npz", **arrays | {name: arrays[name][part]})
     assert cli("align", folder, ENGLISH, FRENCH).refused("student.npz is damaged")

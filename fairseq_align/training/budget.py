@@ -7,7 +7,7 @@ fall in a busy moment, and leave the networks too little time.
 import logging
 import time
 
-from fairseq_align.aligners import HMM
+from fairseq_align.aligners import ENCODER
 from fairseq_align.errors import UsageError
 from fairseq_align.training.config import DataConfig, require_positive
 
@@ -26,10 +26,9 @@ def linking_deadline(data: DataConfig, minutes: float | None) -> float | None:
     if minutes is None:
         return None
     require_positive(minutes)
-    if not (data.encoder and data.labels == HMM):
+    if not (data.encoder or data.labels == ENCODER):
         raise UsageError(
-            f"--minutes limits the work of an encoder beside the aligner {HMM}. Add --encoder and "
-            "keep that aligner, or drop --minutes"
+            "--minutes limits only an encoder's work. Add --encoder, or drop --minutes"
         )
     return time.monotonic() + 60 * minutes * LINKING_SHARE
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 from random import Random
 
-from fairseq_align.aligners import ENCODER
 from fairseq_align.aligners.ensemble import Ensemble
 from fairseq_align.aligners.interface import LinkProbabilities, Posteriors
 from fairseq_align.aligners.symmetrization import Symmetrization
@@ -25,6 +24,7 @@ class Division:
     """Gives the encoder as much of each batch as the time allows, and its student the rest.
 
     Attributes:
+        faster: the HMM, with the student if there is one.
         size: the number of pairs in the corpus.
         deadline: for the last batch, by ``time.monotonic``. It may be infinite.
         known: the encoder's results for the pairs that the student learned from, by their index.
@@ -32,6 +32,7 @@ class Division:
             guess, for a corpus that has no pair to learn from.
     """
 
+    faster: Ensemble
     size: int
     deadline: float
     known: dict[int, Posteriors | LinkProbabilities] = field(default_factory=dict)
@@ -53,14 +54,13 @@ class Division:
 
         A batch may be aligned several times with other `options`. It is divided only once.
         """
-        faster = ensemble.without(ENCODER)
         usable = [n for n, pair in enumerate(pairs) if all(pair)]
         known = [n for n in usable if first + n in self.known]
         others = sorted({*usable} - {*known})
         if self._choice[0] != first:
-            can_divide = options.function_words == "attach" or faster.knows_kinds
+            can_divide = options.function_words == "attach" or self.faster.knows_kinds
             self._choice = first, self._choose(first, pairs, others) if can_divide else others
-            self._count(len(known) + len(self._choice[1]), len(usable), first + len(pairs), faster)
+            self._count(len(known) + len(self._choice[1]), len(usable), first + len(pairs))
         chosen = self._choice[1]
         posteriors = dict(zip(usable, hmm_posteriors or (), strict=False))
 
@@ -73,7 +73,7 @@ class Division:
         links = links_of(chosen, ensemble)
         self.seconds += (spent := time.monotonic() - began)
         self._began += spent
-        links |= links_of(sorted({*others} - {*chosen}), faster)
+        links |= links_of(sorted({*others} - {*chosen}), self.faster)
         tokens = [token_pair(pairs[n]) for n in known]
         found = ensemble.links_from(tokens, (self.known[first + n] for n in known), options)
         links |= zip(known, map(links_between_words, found, tokens), strict=True)
@@ -91,10 +91,10 @@ class Division:
         self.words += sum(len(side) for n in chosen for side in pairs[n])
         return sorted(chosen)
 
-    def _count(self, by_encoder: int, in_all: int, end: int, faster: Ensemble) -> None:
+    def _count(self, by_encoder: int, in_all: int, end: int) -> None:
         by_encoder, in_all = self._linked = [self._linked[0] + by_encoder, self._linked[1] + in_all]
         if end == self.size:
-            other = "its student" if faster.student else "the HMM"
+            other = "its student" if self.faster.student else "the HMM"
             logger.info(
                 f"The encoder linked {by_encoder:,} pairs, and {other} {in_all - by_encoder:,}"
             )

@@ -75,20 +75,20 @@ def _our_labels(sources: Sources, start: "WarmStart | None", deadline: float | N
     from fairseq_align.training.teaching import with_student
 
     learned = learn(sources, start or WarmStart(), deadline=deadline)
+    labeller = learned
+    if sources.labels == ENCODER:  # the model still gets an HMM, but the encoder does not see it
+        labeller = replace(learned, ensemble=learned.ensemble.without(HMM))
     if start or deadline:  # otherwise a student would be neither stored nor used
-        learned = with_student(learned, deadline)
-    # With --labels encoder the model still gets an HMM, but that has no say in the labels.
-    ensemble = learned.ensemble.without(HMM) if sources.labels == ENCODER else learned.ensemble
-    train = (
-        links for _, links in replace(learned, ensemble=ensemble).corpus_links(Symmetrization())
-    )
-    if is_divided := bool(deadline and learned.division):
-        ensemble = ensemble.without(ENCODER)
+        labeller = with_student(labeller, deadline, learned.corpus_ensemble.hmm)
+    train = (links for _, links in labeller.corpus_links(Symmetrization()))
+    stored = replace(learned.ensemble, student=labeller.ensemble.student)
+    is_divided = bool(deadline and labeller.division)
+    ensemble = stored.without(ENCODER) if is_divided else labeller.ensemble
     valid = chain.from_iterable(
         ensemble.align([pair if fits(pair) else (NO_WORDS, NO_WORDS) for pair in batch])
         for batch in line_batches(sources.valid or ())
     )
-    return Labels(train, valid, learned.ensemble, is_divided)
+    return Labels(train, valid, stored, is_divided)
 
 
 def _external_labels(name: str, train: Corpus, valid: Corpus | None, stack: ExitStack) -> Labels:

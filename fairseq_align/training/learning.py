@@ -23,7 +23,7 @@ from fairseq_align.apps.batches import map_batches, will_fork
 from fairseq_align.errors import UsageError
 from fairseq_align.links.link import PairLinks
 from fairseq_align.runtime.memory import release_memory
-from fairseq_align.runtime.streaming import BATCH_LINES, line_batches
+from fairseq_align.runtime.streaming import BATCH_LINES, line_batches, runs
 from fairseq_align.text.gold import GoldPair
 from fairseq_align.text.tokens import links_between_tokens, token_pair
 from fairseq_align.text.words import MAX_WORDS, NO_WORDS, Pair, word_pair
@@ -37,6 +37,7 @@ R = TypeVar("R")
 
 _NO_PAIR = NO_WORDS, NO_WORDS
 _MOST_WORKERS = 6  # each takes memory, and all together must stay under 2 GB
+_MOST_CELLS = 10_000_000  # in the matrices of a batch, since a `Division` holds them all
 
 
 class WarmStart(NamedTuple):
@@ -82,9 +83,11 @@ class Learned:
     def corpus_links(self, options: Symmetrization) -> Iterator[tuple[Pair, PairLinks]]:
         """Yield each pair of the corpus with its links. A gold pair has its gold links."""
         hmm_posteriors, line = self.hmm_posteriors(skipped=len(self.gold)), 1
-        for batch in line_batches(self.sources.train):
-            yield from zip(batch, self._links(batch, line, options, hmm_posteriors), strict=True)
-            line += len(batch)
+        for lines in line_batches(self.sources.train):
+            for run in runs([len(source) * len(target) for source, target in lines], _MOST_CELLS):
+                found = self._links(lines[run], line + run.start, options, hmm_posteriors)
+                yield from zip(lines[run], found, strict=True)
+            line += len(lines)
 
     def map_links(
         self,
@@ -143,7 +146,7 @@ class Learned:
         align = partial(division.align, ensemble, first_line - 1) if division else ensemble.align
         found = align(list(map(self.given, pairs)), options, hmm_posteriors)
         for line, (pair, links) in enumerate(zip(pairs, found, strict=True), first_line):
-            if not fits(pair):
+            if not fits(pair) and len(options.directions) == 2:  # not again for each direction
                 logger.warning(
                     f"{self.sources.train}, line {line}: no links, as it has more than {MAX_WORDS} "
                     "words on a side"

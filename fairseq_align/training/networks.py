@@ -70,7 +70,7 @@ def train_networks(plan: Plan, workspace: Workspace, import_seconds: float) -> M
             model = run.save_model(prepared.record)
         # A pretrained translator would take longer to align a large corpus than it took to train.
         if run.has_attention and not (plan.translator or workspace.links.exists()):
-            if workspace.labels.exists():  # the encoder has no time to read the corpus again
+            if model.ensemble.encoder and workspace.labels.exists():  # no time to read it again
                 links = read_kept(workspace.labels, model.symmetrization())
                 found = zip(plan.sources.train, links, strict=True)
                 write_corpus_links(found, plan.sources, workspace.links)

@@ -10,8 +10,9 @@ from random import Random
 
 import numpy as np
 
-from fairseq_align.aligners import HMM
+from fairseq_align.aligners import ENCODER, HMM
 from fairseq_align.aligners.ensemble import Ensemble
+from fairseq_align.aligners.hmm.model import Hmm
 from fairseq_align.aligners.interface import LinkProbabilities, Posteriors
 from fairseq_align.aligners.sentences.long_pairs import is_long
 from fairseq_align.aligners.student.graph import Evidence
@@ -20,7 +21,7 @@ from fairseq_align.files.progress import counter
 from fairseq_align.text.tokens import token_pair
 from fairseq_align.text.words import Pair
 from fairseq_align.training.division import Division
-from fairseq_align.training.learning import Learned
+from fairseq_align.training.learning import Learned, WarmStart, learn
 
 logger = logging.getLogger(__name__)
 
@@ -33,20 +34,24 @@ _LINKING_COST, _LEARNING_COST = 4, 25
 _FEWEST_SECONDS = 5  # for learning
 
 
-def with_student(learned: Learned, deadline: float | None) -> Learned:
-    """Teach a student, if there is an encoder and an HMM. It then shares the work on the corpus.
+def with_student(learned: Learned, deadline: float | None, hmm: Hmm | None = None) -> Learned:
+    """Teach a student, if there is an encoder. The two then share the work on the corpus.
 
     Args:
         deadline: for the links of the whole corpus, by ``time.monotonic``.
+        hmm: for the student to read, if the encoder works alone. A deadline makes one if needed.
     """
-    teacher = learned.corpus_ensemble
-    hmm, encoder = teacher.hmm, teacher.encoder
-    if not (hmm and encoder and learned.sources.labels == HMM):
+    teacher, sources = learned.corpus_ensemble, learned.sources
+    hmm, encoder = teacher.hmm or hmm, teacher.encoder
+    if encoder and deadline and not hmm:
+        hmm = learn(replace(sources, encoder=None, gold={}), WarmStart()).corpus_ensemble.hmm
+    if not (hmm and encoder):
         return learned
     from fairseq_align.aligners.encoder.word_rows import word_rows  # these import torch
     from fairseq_align.aligners.student.fitting import fit
 
-    division = Division(learned.sources.train.size, deadline or math.inf)
+    faster = teacher.without(ENCODER).adding({HMM: hmm})
+    division = Division(faster, sources.train.size, deadline or math.inf)
     learned = replace(learned, division=division)
     sample, counts = _sample(learned)
     if len(sample) < _FEWEST_PAIRS:
@@ -69,6 +74,7 @@ def with_student(learned: Learned, deadline: float | None) -> Learned:
         teacher.classifier,
         max(division.deadline - time.monotonic() - linking_seconds, _FEWEST_SECONDS),
     )
+    division.faster = replace(faster, student=student)
     return replace(learned, ensemble=replace(learned.ensemble, student=student))
 
 
@@ -96,14 +102,15 @@ def _label(
     Returns:
         What the HMM knows of those pairs, and the seconds that the student will need for the rest.
     """
-    assert teacher.hmm
+    hmm = division.faster.hmm
+    assert hmm
     evidence: list[Evidence] = []
     hmm_seconds, linking = math.inf, 0.0  # for one pair, and for the corpus
     with counter("Encoder", len(sample), " pairs") as advance:
         for first in range(0, len(sample), _FEWEST_PAIRS):
             indices, pairs = zip(*sample[first : first + _FEWEST_PAIRS], strict=True)
             began = time.monotonic()
-            found = list(teacher.hmm.matrices_and_odds([(s.words, t.words) for s, t in pairs]))
+            found = list(hmm.matrices_and_odds([(s.words, t.words) for s, t in pairs]))
             hmm_seconds = min(hmm_seconds, (time.monotonic() - began) / len(pairs))
             evidence += [Evidence(pair, *each) for pair, each in zip(pairs, found, strict=True)]
             posteriors = (Posteriors(matrices) for matrices, _ in found)

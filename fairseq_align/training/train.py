@@ -61,7 +61,7 @@ def _learn_model(plan: Plan) -> tuple[Model, Learned]:
     manifest = plan.manifest(ENSEMBLE, Components(hmm_entry(parent, sources)))
     name, options = str(plan.config.out or "the new model"), LoadOptions(sources.device)
     model = with_threshold(Model(name, manifest, learned.ensemble, options), plan)
-    if plan.config.out or deadline:  # otherwise the encoder has no reason to read the corpus
+    if plan.config.out or (deadline and with_hmm):  # otherwise nothing would use a student
         learned = with_student(learned, deadline)
     return replace(model, ensemble=learned.ensemble), learned
 
