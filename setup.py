@@ -111,7 +111,9 @@ def declare(name: str, description: str, extras: list[str]) -> None:
         package_dir={"": os.path.relpath(ROOT)},
         packages=find_packages(ROOT, include=["fairseq_align", "fairseq_align.*"]),
         py_modules=["_fairseq_align_hook"],
-        package_data={"": ["py.typed", "*.json", "*.npz", "*.html", "*.css", "script/*.js"]},
+        package_data={
+            "": ["py.typed", "*.json", "*.npz", "han_readings.*", "*.html", "*.css", "script/*.js"]
+        },
         install_requires=[*REQUIREMENTS, *(each for extra in extras for each in EXTRAS[extra])],
         extras_require=EXTRAS,
         entry_points={"console_scripts": ["fairseq-align = fairseq_align.cli.main:main"]},
