@@ -11,6 +11,9 @@ import fairseq_align
 from fairseq_align.apps.glossary import read_glossary
 from fairseq_align.apps.inflection import are_forms
 from fairseq_align.files.reading import TextFile
+from fairseq_align.links.link import Link, PairLinks
+from fairseq_align.text.results import alignment_of
+from fairseq_align.text.words import split_words
 
 PAIRS = """The house. ||| La maison.
 the potato ||| la pomme de terre
@@ -73,6 +76,15 @@ def test_a_model_gives_the_links_in_python_and_on_the_command_line():
         entries = fairseq_align.lexicon(aligned)
     assert next(entry.target for entry in entries if entry.source == "cat") == "chat"
     assert len(cli("lexicon", ENGLISH, FRENCH, MODEL).lines) == len(entries) + 1
+
+
+def test_an_attached_article_does_not_hide_its_noun():
+    links = frozenset({Link(0, 0), Link(1, 0)})
+    found = PairLinks(links, attachments=frozenset({Link(0, 0)}))
+    entries = fairseq_align.lexicon(
+        [alignment_of(*map(split_words, ["the roof", "střecha"]), found)]
+    )
+    assert [entry[:2] for entry in entries] == [("roof", "střecha")]
 
 
 def test_the_output_grows_in_proportion_to_a_long_pair(write):

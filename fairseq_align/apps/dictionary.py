@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
-from itertools import accumulate
+from itertools import accumulate, filterfalse
 from typing import NamedTuple
 
 import numpy as np
@@ -148,11 +148,13 @@ def linked_spans(
     """Yield the pairs of spans that begin and end with linked words, and link to nothing else.
 
     Each is the start and the end of the source's span and of the target's, counted in words. The
-    two arguments are the most words that a span may have on each side.
+    two arguments are the most words that a span may have on each side. Attachments do not count:
+    with them, "the roof" would have a translation in Czech, and "roof" would have none.
     """
     rows: dict[int, tuple[int, int, int, int]] = {}  # word, span of its partners, and their number
     per_target = [0] * len(pair.target_words)
-    for i, j in pair.links:  # they are sorted
+    skipped = set(pair.attachments)
+    for i, j in filterfalse(skipped.__contains__, pair.links):  # they are sorted
         rows[i] = (i, rows[i][1], j + 1, rows[i][3] + 1) if i in rows else (i, j, j + 1, 1)
         per_target[j] += 1
     linked, links_before = list(rows.values()), list(accumulate(per_target, initial=0))
