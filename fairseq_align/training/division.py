@@ -93,7 +93,7 @@ class Division:
 
     def _count(self, by_encoder: int, in_all: int, end: int) -> None:
         by_encoder, in_all = self._linked = [self._linked[0] + by_encoder, self._linked[1] + in_all]
-        if end == self.size:
+        if end == self.size and in_all:
             other = "its student" if self.faster.student else "the HMM"
             logger.info(
                 f"The encoder linked {by_encoder:,} pairs, and {other} {in_all - by_encoder:,}"
