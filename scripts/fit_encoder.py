@@ -9,7 +9,7 @@ fitted without Swedish, and one without Greek.
 import random
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import starmap
+from itertools import product, starmap
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,13 +34,14 @@ from fairseq_align.text.words import Sentence, from_tokens, split_words, word_pa
 
 MODEL_LABELLED = Path(__file__).with_name("model_labelled")
 ADAPTER_EPOCHS, CLASSIFIER_EPOCHS = 2, 5
+LOWERCASED = 5  # one pair in this many, since many corpora are lowercased
 GREEK_PAIRS = 150  # from the training text of each Greek set
 TOLD_WORDS = 0.7  # the share of the word translations that the better HMM is given
 CIPHERS = 6  # one pair in this many is repeated with made-up words
 WITHOUT_CLASSES = 0.15  # the share of examples that hide the features that fit only LaBSE
 # The training data has more links than most annotators make, so the classifier's bias is lowered.
 # The development sets chose by how much.
-BIAS = -0.4
+BIAS = -0.7
 
 
 class Lesson(NamedTuple):
@@ -51,13 +52,24 @@ class Lesson(NamedTuple):
 
 
 def model_labelled(path: Path) -> Iterator[GoldPair]:
-    """Read pairs whose linked words share a number, as in ``blue|1 cat|2 ||| chat|2 bleu|1``."""
-    for line in TextFile(str(path)):
-        sides = [[token.partition("|") for token in side.split()] for side in line.split(" ||| ")]
+    """Read pairs whose linked words share a number, as in ``blue|1 cat|2 ||| chat|2 bleu|1``.
+
+    ``the|~2`` is a function word without a counterpart. Its links to group 2 are attachments,
+    and come as possible links. Only the files of Chinese, Japanese and Korean have this mark.
+    """
+    for number, line in enumerate(TextFile(str(path))):
+        text = line.lower() if number % LOWERCASED == 0 else line
+        sides = [[token.partition("|") for token in side.split()] for side in text.split(" ||| ")]
         ours, theirs = ([set(n.split("+")) - {""} for _, _, n in side] for side in sides)
-        links = (Link(i, j) for i, a in enumerate(ours) for j, b in enumerate(theirs) if a & b)
+        translations, attachments = set(), set()
+        for (i, a), (j, b) in product(enumerate(ours), enumerate(theirs)):
+            if any(not group.startswith("~") for group in a & b):
+                translations.add(Link(i, j))
+            elif any(f"~{x}" == y or x == f"~{y}" for x in a for y in b):
+                attachments.add(Link(i, j))
         source, target = (from_tokens(word for word, _, _ in side) for side in sides)
-        yield GoldPair(source, target, PairLinks(frozenset(links)))
+        links = PairLinks(frozenset(translations), frozenset(attachments))
+        yield GoldPair(source, target, links)
 
 
 def single_words(pair: GoldPair) -> list[tuple[str, str]]:
@@ -126,7 +138,9 @@ def labelled_lessons(path: Path) -> Iterator[Lesson]:
     Each half of the file gets two HMMs that are trained on the other half. The better one is also
     given some of the words' translations.
     """
-    gold, draw = list(model_labelled(path)), random.Random(0)
+    # The published gold links of Japanese and Korean leave the marked attachments out.
+    gold = [pair._replace(links=PairLinks(pair.links.sure)) for pair in model_labelled(path)]
+    draw = random.Random(0)
     words = sorted({entry for pair in gold for entry in single_words(pair)})
     for half in (0, 1):
         text: list[WordPair] = [pair.words for pair in gold[1 - half :: 2]]

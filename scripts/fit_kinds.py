@@ -1,8 +1,9 @@
 """Fit the classifier that tells attachments from translations, and write labse_kinds.npz.
 
 It learns only from the model-labelled pairs beside this file. There, the words that share a number
-are a group, such as "of the river" and "řeky". model_labelled/function_words.tsv, which a language
-model wrote too, gives the word classes that decide which links of a group are attachments.
+are a group, such as "of the river" and "řeky". Some files mark their attachments. For the others,
+model_labelled/function_words.tsv, which a language model wrote too, gives the word classes that
+decide which links of a group are attachments.
 """
 
 import random
@@ -60,13 +61,13 @@ def translations(line: str, languages: list[str]) -> Iterator[Link]:
 
 def kinds(path: Path) -> Iterator[torch.Tensor]:
     """Yield ``(source, target)`` for each pair: 1 for a translation, -1 for an attachment, or 0."""
-    for line, (source, target, links) in zip(
-        TextFile(str(path)), model_labelled(path), strict=True
-    ):
+    gold = list(model_labelled(path))
+    is_marked = any(pair.links.possible for pair in gold)
+    for line, (source, target, links) in zip(TextFile(str(path)), gold, strict=True):
         matrix = torch.zeros(len(source), len(target))
-        for link in links.sure:
+        for link in links.all:
             matrix[link] = -1
-        for link in translations(line, path.stem.split("-")):
+        for link in links.sure if is_marked else translations(line, path.stem.split("-")):
             matrix[link] = 1
         yield matrix
 

@@ -16,6 +16,8 @@ from support.paths import FORMAT_4, HMM_MODEL, lines, manifest
 import fairseq_align
 from fairseq_align.aligners.encoder import aligner, pretrained
 from fairseq_align.aligners.encoder.states import _modern
+from fairseq_align.text import sounds
+from fairseq_align.text.words import split_words
 
 pytestmark = pytest.mark.slow
 
@@ -81,6 +83,21 @@ def test_gold_teaches_the_encoder_its_style(known, corpus, tmp_path, flags):
     assert taught[0, 1] > 0.02 > plain.get((0, 1), 0) and taught[0, 0] > 0.5
 
 
+def test_cross_attention_starts_neutral_and_ignores_padding(known):
+    encoder = fairseq_align.from_encoder(known).ensemble.encoder
+    pairs = [tuple(map(split_words, pair)) for pair in (("sun sea", "mar sol"), PAIR)]
+    weights = encoder.weights.with_attention(32)
+
+    def first(weights, pairs):
+        return np.log(next(encoder.with_weights(weights).join(pairs, None)).matrix)
+
+    before = first(encoder.weights, pairs)
+    assert first(weights, pairs) == pytest.approx(before, abs=1e-3)
+    weights.classifier["attention.mixed.weight"].fill_(0.05)
+    assert first(weights, pairs) == pytest.approx(first(weights, pairs[:1]), abs=1e-3)
+    assert first(weights, pairs) != pytest.approx(before, abs=0.1)
+
+
 @pytest.mark.parametrize("kind", ["known", "encoder"])
 def test_gold_tunes_adapters_and_the_folder_keeps_only_those(kind, request, corpus, tmp_path):
     model, folder = tmp_path / "model", request.getfixturevalue(kind)
@@ -89,6 +106,7 @@ def test_gold_tunes_adapters_and_the_folder_keeps_only_those(kind, request, corp
     with np.load(model / "encoder.npz") as arrays:
         assert all("lora_" in name or name.startswith("classifier.") for name in arrays)
         assert all(arrays[name].any() for name in arrays if "lora_B" in name)
+        assert kind == "encoder" or arrays["classifier.attention.mixed.weight"].any()
     moved = shutil.move(model, tmp_path / "moved")
     assert any(cli("align", moved, *corpus[:2]).lines)
     (moved / "encoder.npz").write_bytes(b"cut")
@@ -132,8 +150,9 @@ def test_a_folder_of_format_3_keeps_its_readout(encoder, request, tmp_path, writ
     assert fairseq_align.load(HMM_MODEL, encoder=encoder).align(*PAIR, threshold=0) != before
 
 
-def test_a_folder_of_format_4_gives_its_links(monkeypatch):
-    monkeypatch.chdir(FORMAT_4)
+@pytest.mark.parametrize("folder", [FORMAT_4, FORMAT_4.with_name("format-6-encoder")])
+def test_a_stored_encoder_gives_its_links(monkeypatch, folder):
+    monkeypatch.chdir(folder)
     monkeypatch.setattr(aligner, "has_quick_int8", lambda: False)
     found = map(json.loads, cli("align model pairs.txt --format jsonl").lines)
     for new, old in zip(found, map(json.loads, lines("expected-align.jsonl")), strict=True):
@@ -174,3 +193,11 @@ def test_labse(cached_labse):
     assert str(found) == "0-0 1-2 2-1 2-3 3-4 4-5 5-7 6-6 7-8"
     assert not model.align("window", "Käse").links and model.align("window", "Fenster").links
     assert torch.random.get_rng_state().equal(state)
+
+
+def test_labse_links_a_romanized_name_by_its_sound(cached_labse, monkeypatch):
+    pair = "Kakunyo was the father of Zonkaku .", "存覚 の 父 は 覚如 で ある 。"
+    model, names = fairseq_align.from_encoder(), {(0, 4), (5, 0)}
+    assert names <= set(model.align(*pair, tokenize=False).links)
+    monkeypatch.setattr(sounds, "_readings", lambda syllable: ())
+    assert not names <= set(model.align(*pair, tokenize=False).links)

@@ -13,6 +13,7 @@ from fairseq_align.aligners.encoder.states import DEPTHS, Side
 from fairseq_align.aligners.hmm.spelling import WORD_FEATURES, spell
 from fairseq_align.aligners.interface import Floats
 from fairseq_align.text.punctuation import is_punctuation
+from fairseq_align.text.sounds import sound_features
 
 _COSINES = len(DEPTHS) + 1  # between words at each depth, and between their closest subwords
 SHARED, DIRECTED, OF_A_WORD = _COSINES + 6, _COSINES + 2, 5
@@ -26,20 +27,22 @@ class Features(NamedTuple):
     Args:
         shared: ``(SHARED, source, target)``, which are the same in either direction.
         forward, reverse: ``(DIRECTED, source, target)``, each a distribution over one side.
-        source, target: ``(words, OF_A_WORD + dim)``.
+        sounds: ``(SOUND_FEATURES, source, target)``, for romanized names.
+        source, target: ``(words, OF_A_WORD + 2 * dim)``.
         mask: ``(source, target)``, 0 in the padding.
     """
 
     shared: Tensor
     forward: Tensor
     reverse: Tensor
+    sounds: Tensor
     source: Tensor
     target: Tensor
     mask: Tensor
 
     def transposed(self) -> "Features":
         """Return the features with source and target exchanged."""
-        cells = self.shared.mT, self.reverse.mT, self.forward.mT
+        cells = self.shared.mT, self.reverse.mT, self.forward.mT, self.sounds.mT
         return Features(*cells, self.target, self.source, self.mask.mT)
 
 
@@ -58,9 +61,9 @@ def features(source: Side, target: Side, others: Floats | None = None) -> Featur
     shared, forward, reverse = map(
         torch.cat, ((2 * cosines, rest, none), (forward, none), (reverse, none))
     )
-    alone = Features(
-        shared, forward, reverse, _of_words(source), _of_words(target), torch.ones_like(dice)
-    )
+    sounds = torch.from_numpy(sound_features(source.words, target.words))
+    words = _of_words(source), _of_words(target)
+    alone = Features(shared, forward, reverse, sounds, *words, torch.ones_like(dice))
     return with_others(alone, others)
 
 
@@ -105,13 +108,14 @@ def _bigrams(words: Sequence[str]) -> Tensor:
 
 
 def _of_words(side: Side) -> Tensor:
-    """Return ``(words, OF_A_WORD + dim)``.
+    """Return ``(words, OF_A_WORD + 2 * dim)``.
 
     The columns are: whether the word is punctuation, its length in characters and in subwords, its
-    cosine with each of its two neighbours, and its state.
+    cosine with each of its two neighbours, its state, and its embedding.
     """
     spelling = [(all(map(is_punctuation, w)), math.log(len(w) or 1) / 2) for w in side.words]
     last = side.vectors[-1]
     beside = 2 * (last[1:] * last[:-1]).sum(1)
     columns = side.owners.bincount().log(), pad(beside, (1, 0)), pad(beside, (0, 1))
-    return torch.cat([torch.tensor(spelling), torch.stack(columns, 1), side.context], 1)
+    embeddings = side.vectors[0] * math.sqrt(last.shape[1])  # as long as a state
+    return torch.cat([torch.tensor(spelling), torch.stack(columns, 1), side.context, embeddings], 1)

@@ -16,9 +16,9 @@ from fairseq_align.text.words import Pair
 
 logger = logging.getLogger(__name__)
 
-_LEARNING_RATES = Rates(4e-4, 2e-3)
-# Tuning runs for 2 to 8 epochs, about 100 batches.
-_GOLD_EPOCHS, _GOLD_STEPS = (2, 8), 100
+_LEARNING_RATES = Rates(6e-4, 8e-3)
+# Tuning runs for 2 to 8 epochs, as near to 450 batches as that allows.
+_GOLD_EPOCHS, _GOLD_STEPS = (2, 8), 450
 _FEWEST_SECONDS = 60  # gold links help so much that tuning may overrun a time limit
 _LONGEST = 120  # words on a side; longer pairs would take too much memory
 

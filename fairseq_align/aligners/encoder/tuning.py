@@ -31,6 +31,7 @@ _STEPS_BETWEEN_RELEASES = 4
 _WARM_UP, _SOFTMAX_WEIGHT, _DECAY = 0.1, 0.3, 0.05
 # Every linear layer gets an adapter, except the attention's keys, which have these names.
 _NOT_ADAPTED = "key", "k_lin", "k_proj"
+_READ_STATES = "classes.weight", "attention.project.weight"
 
 
 class Example(NamedTuple):
@@ -58,7 +59,7 @@ class Example(NamedTuple):
 
 
 class Rates(NamedTuple):
-    """Peak learning rates. The classifier's `classes` learn at a tenth of its rate."""
+    """Peak learning rates. The classifier's layers that read states get a tenth of its rate."""
 
     adapters: float
     classifier: float
@@ -95,7 +96,8 @@ def tuned(
             peft.set_peft_model_state_dict(model, dict(encoder.weights.adapters))
         tokenizer, joins_thai = encoder.pretrained.tokenizer, encoder.weights.joins_thai
         states = WordStates(tokenizer, model, encoder.can_join, _BATCH_TOKENS, joins_thai)
-        classifier = encoder.weights.new_classifier(model.config.hidden_size)
+        dim = model.config.hidden_size
+        classifier = encoder.weights.with_attention(dim).new_classifier(dim)
         adapters = [weight for weight in model.parameters() if weight.requires_grad]
         learner = Learner(classifier, adapters, rates)
         for step, batch in enumerate(progress(steps, "Tuning the encoder", count, " steps")):
@@ -124,9 +126,9 @@ class Learner:
         self._classifier = classifier and classifier.train(rates.classifier > 0)
         self._has_adapters, self._is_flipped = bool(adapters), False
         own = dict(classifier.named_parameters()) if classifier and rates.classifier else {}
-        classes = [own.pop("classes.weight")] if own else []
+        wide = [own.pop(name) for name in _READ_STATES if name in own]
         groups = zip(
-            (adapters, list(own.values()), classes),
+            (adapters, list(own.values()), wide),
             (rates.adapters, rates.classifier, rates.classifier / 10),
             strict=True,
         )

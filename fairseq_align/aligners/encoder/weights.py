@@ -8,7 +8,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from fairseq_align.aligners.encoder.classifier import BLOCKS, KIND_BLOCKS, ConvClassifier
+from fairseq_align.aligners.encoder.classifier import (
+    BLOCKS,
+    KIND_BLOCKS,
+    ConvClassifier,
+    CrossAttention,
+)
 from fairseq_align.aligners.encoder.pretrained import Pretrained
 from fairseq_align.files.arrays import load_arrays
 
@@ -16,6 +21,7 @@ SHIPPED = Path(__file__).with_name("labse.npz")  # scripts/fit_encoder.py writes
 SHIPPED_KINDS = SHIPPED.with_name("labse_kinds.npz")  # scripts/fit_kinds.py writes it
 RANK, SCALE = 8, 2
 _CLASSIFIER, _KINDS, _JOINS_THAI = "classifier.", "kinds.", "joins_thai"
+_ATTENTION = "attention."
 
 
 @dataclass(frozen=True)
@@ -92,6 +98,15 @@ class Weights:
                 up = self.adapters[name.replace("lora_A", "lora_B")]
                 weight.data.addmm_(up, down, alpha=SCALE)
 
+    def with_attention(self, dim: int) -> "Weights":
+        """Return a copy whose classifier has cross-attention. A new one changes no link yet."""
+        if not self.classifier:
+            return self
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(0)
+            added = CrossAttention(dim).state_dict(prefix=_ATTENTION)
+        return replace(self, classifier=added | self.classifier)
+
     def new_classifier(self, dim: int) -> ConvClassifier | None:
         """Return the classifier for an encoder of width `dim`, or None if there is none."""
         return _new_classifier(self.classifier, dim, BLOCKS)
@@ -105,6 +120,7 @@ def _new_classifier(weights: dict[str, Tensor], dim: int, blocks: int) -> ConvCl
     if not weights:
         return None
     with torch.random.fork_rng(devices=[]):  # a caller's random numbers stay as they were
-        classifier = ConvClassifier(dim, blocks)
-    classifier.load_state_dict(weights)
+        classifier = ConvClassifier(dim, blocks, any(k.startswith(_ATTENTION) for k in weights))
+    # Stored weights need not have this layer. It then stays at 0.
+    classifier.load_state_dict(classifier.sounds.state_dict(prefix="sounds.") | weights)
     return classifier.eval()
