@@ -41,7 +41,7 @@ CIPHERS = 6  # one pair in this many is repeated with made-up words
 WITHOUT_CLASSES = 0.15  # the share of examples that hide the features that fit only LaBSE
 # The training data has more links than most annotators make, so the classifier's bias is lowered.
 # The development sets chose by how much.
-BIAS = -0.7
+BIAS = -0.5
 
 
 class Lesson(NamedTuple):
