@@ -11,6 +11,7 @@ import fairseq_align
 from fairseq_align.apps.glossary import read_glossary
 from fairseq_align.apps.inflection import are_forms
 from fairseq_align.files.reading import TextFile
+from fairseq_align.files.tables import write_table
 from fairseq_align.links.link import Link, PairLinks
 from fairseq_align.text.results import alignment_of
 from fairseq_align.text.words import split_words
@@ -280,3 +281,16 @@ def test_an_output_that_is_named_as_another_format_is_refused(messages, tmp_path
         "x.jsonl", ".tsv", status=2
     )
     assert cli("lexicon --format tbx", *messages).refused("--languages", status=2)
+
+
+@pytest.mark.parametrize("is_csv", [False, True])
+@pytest.mark.parametrize(
+    ("cell", "read"),
+    [(cell, cell) for cell in ("", "a b", 'a "b"', "a\tb", "a,b", "a\nb", "a\rb", "a-b", "'a")]
+    + [("=a", "'=a"), (" +a", "' +a"), ("'@a", "''@a"), ("-1", "'-1"), (-1, "-1")],
+)
+def test_one_special_cell_in_a_column_is_escaped(tmp_path, cell, read, is_csv):
+    write_table([("a", "b"), ("c", cell)], str(tmp_path / "table"), is_csv)
+    with (tmp_path / "table").open(encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.reader(file, delimiter="," if is_csv else "\t"))
+    assert rows == [["a", "b"], ["c", read]]

@@ -1,9 +1,9 @@
 """Reading CSV and TSV as spreadsheets save them, and writing them so that they open safely."""
 
 import csv
-import io
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import chain, dropwhile, islice
 from pathlib import Path
 
@@ -16,7 +16,7 @@ Row = tuple[int, list[str]]  # the number of the row's first line, and its cells
 _FORMULA_INSIDE = re.compile(r"(?<=[;\n])(?='*[=+@-])")
 _GUARDED_INSIDE = re.compile(r"(?<=[;\n])'(?='*[=+@-])")
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
-_FORMULA_AFTER_TAB = re.compile(rf"\t{_FORMULA.pattern}")
+_MAY_BEGIN_FORMULA = re.compile(r"\n['\s=+@-]")  # a quick test of cells that each begin a line
 _QUOTED_CELL = re.compile(r'(?<![^,;\t\n]) *"(?:[^"]|"")*"(?![^,;\t\n])')
 _COMMENT = re.compile(r'\s*"?(#+ |#+[^,;\t]*[,;\t]*$|// )')  # "#tag,#mot" is a term
 _QUOTING = 'Put a cell that has a quotation mark in quotes, and double it: "a ""b"""'
@@ -126,23 +126,31 @@ def _guarded(cell: str, is_csv: bool) -> str:
 def write_table(rows: Iterable[Sequence[object]], destination: str, is_csv: bool = False) -> None:
     """Write TSV, or CSV if `is_csv` is set or the file is named ``.csv``.
 
-    A CSV file starts with a BOM, which Excel needs to read it as UTF-8.
+    All rows must be equally wide. A CSV file starts with a BOM, which Excel needs for UTF-8.
     """
     is_csv = is_csv or ".csv" in Path(destination.lower()).suffixes
     start = "\ufeff" if is_csv and destination != "-" else ""
-    lines = (_line(row, is_csv) for row in rows)
+    delimiter, rows = "," if is_csv else "\t", iter(rows)
     with line_writer(destination) as write:
-        while batch := list(islice(lines, _ROWS_AT_ONCE)):
-            write(start + "\n".join(batch))
+        while batch := list(islice(rows, _ROWS_AT_ONCE)):
+            columns = [_cells(column, delimiter) for column in zip(*batch, strict=True)]
+            write(start + "\n".join(map(delimiter.join, zip(*columns, strict=True))))
             start = ""
 
 
-def _line(row: Sequence[object], is_csv: bool) -> str:
-    """Join the cells of a row. Few rows need quotes or apostrophes, which are slow to add."""
-    line = "\t".join(map(str, row))
-    has_special = '"' in line or "\n" in line or "\r" in line or line.count("\t") >= len(row)
-    if not (is_csv or has_special or _FORMULA_AFTER_TAB.search(f"\t{line}")):
-        return line
-    cells = [_guarded(cell, is_csv) if isinstance(cell, str) else cell for cell in row]
-    csv.writer(quoted := io.StringIO(), delimiter="," if is_csv else "\t").writerow(cells)
-    return quoted.getvalue().removesuffix("\r\n")
+def _cells(column: Sequence[object], delimiter: str) -> list[str]:
+    """Return the text of each cell. Few columns need quotes or apostrophes, which are slow."""
+    texts = [f"{cell}" for cell in column]
+    lines = "\n".join(["", *texts])
+    marks = '"\r,;' if delimiter == "," else '"\r\t'
+    has_marks = any(mark in lines for mark in marks) or lines.count("\n") > len(texts)
+    if not (has_marks or _MAY_BEGIN_FORMULA.search(lines)):
+        return texts
+    return [_escaped(cell, delimiter) if isinstance(cell, str) else str(cell) for cell in column]
+
+
+@lru_cache(1 << 16)  # a dictionary has the same example in many rows
+def _escaped(cell: str, delimiter: str) -> str:
+    cell = _guarded(cell, is_csv=delimiter == ",")
+    needs_quotes = delimiter in cell or '"' in cell or "\n" in cell or "\r" in cell
+    return '"' + cell.replace('"', '""') + '"' if needs_quotes else cell
