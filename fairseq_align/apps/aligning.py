@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain, islice
 from typing import Literal, TypeVar
 
 from fairseq_align.aligners.symmetrization import Symmetrization
@@ -17,6 +18,8 @@ from fairseq_align.text.words import Sentence
 
 R = TypeVar("R")
 Direction = Literal["forward", "reverse", "both"]
+
+_PAIRS_AHEAD = 100
 
 
 @dataclass(frozen=True)
@@ -96,12 +99,18 @@ class AlignmentJob:
         words = list(map(batch.reading.splitting.split_pair, batch.pairs))
         given = [given_pair(ensemble, pair, n) for n, pair in enumerate(words, batch.first_line)]
         if self.options.split_punctuation:
-            words = list(map(token_pair, words))
-            found = ensemble.align_tokens(list(map(token_pair, given)), self.symmetrization)
+            is_as_given, words = given == words, list(map(token_pair, words))
+            tokens = words if is_as_given else list(map(token_pair, given))
+            found = ensemble.align_tokens(tokens, self.symmetrization)
         else:
             found = ensemble.align(given, self.symmetrization)
-        for pair, links in zip(words, found, strict=True):
+        for pair, links in zip(words, _computed_ahead(found), strict=True):
             yield result(*pair, links)
+
+
+def _computed_ahead(links: Iterator[PairLinks]) -> Iterator[PairLinks]:
+    """A CPU is faster if it does one step for many pairs, and not all steps for each in turn."""
+    return chain.from_iterable(iter(lambda: list(islice(links, _PAIRS_AHEAD)), []))
 
 
 def line_of_links(source: Sentence, target: Sentence, links: PairLinks) -> str:

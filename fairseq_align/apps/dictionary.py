@@ -1,9 +1,11 @@
 """Making a bilingual dictionary from word links."""
 
 import re
+import string
 import unicodedata
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from itertools import accumulate, filterfalse
+from itertools import accumulate, chain, count, filterfalse, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +17,7 @@ from fairseq_align.text.words import Span
 
 _INITIALS = re.compile(r"\.[^\W\d]\.\W*$")
 _BRACKET = re.compile(r"[][(){}«»“”]")
+_MARKS = frozenset(string.punctuation)
 _LONGEST_EXAMPLE = 200  # characters of each side
 
 
@@ -38,12 +41,31 @@ class Entry(NamedTuple):
     example: str
 
 
+class Columns(NamedTuple):
+    """Many entries, with a list for each field of `Entry`. Those are quicker to make and read."""
+
+    sources: list[str]
+    targets: list[str]
+    counts: list[int]
+    p_targets: list[float]
+    p_sources: list[float]
+    lines: list[int]
+    examples: list[str]
+
+
 class LinkedPhrases(NamedTuple):
-    """A pair, and each two of its phrases that are linked, with the offsets at which they begin."""
+    """A pair, and its phrases that are linked: each of `sources` to the same place in `targets`.
+
+    Attributes:
+        offsets: where each two linked phrases first begin. It is empty if the whole pair is short
+            enough to be an example.
+    """
 
     source: str
     target: str
-    phrases: list[tuple[str, str, int, int]]
+    sources: list[str]
+    targets: list[str]
+    offsets: dict[tuple[str, str], tuple[int, int]]
 
 
 def lexicon(
@@ -63,7 +85,8 @@ def lexicon(
         min_probability: the lowest value of both of its probabilities.
     """
     found = (linked_phrases(pair, max_words) for pair in alignments)
-    return entries_of(found, min_count=min_count, min_probability=min_probability)
+    columns = entries_of(found, min_count=min_count, min_probability=min_probability)
+    return list(map(Entry, *columns))
 
 
 def linked_phrases(pair: Alignment, max_words: int) -> LinkedPhrases:
@@ -71,20 +94,59 @@ def linked_phrases(pair: Alignment, max_words: int) -> LinkedPhrases:
     ours, theirs = pair.source_offsets, pair.target_offsets
     source_text = _phrases(pair.source, pair.source_words, ours)
     target_text = _phrases(pair.target, pair.target_words, theirs)
-    found = [
-        (source, target, ours[i][0], theirs[j][0])
-        for i, source_end, j, target_end in linked_spans(pair, max_words, max_words)
-        if (source := source_text(i, source_end)) and (target := target_text(j, target_end))
-    ]
-    return LinkedPhrases(pair.source, pair.target, found)
+    is_long = max(len(pair.source), len(pair.target)) > _LONGEST_EXAMPLE
+    sources, targets, offsets = [], [], {}
+    for i, source_end, j, target_end in linked_spans(pair, max_words, max_words):
+        if (source := source_text(i, source_end)) and (target := target_text(j, target_end)):
+            sources.append(source)
+            targets.append(target)
+            if is_long and (source, target) not in offsets:
+                offsets[source, target] = ours[i][0], theirs[j][0]
+    return LinkedPhrases(pair.source, pair.target, sources, targets, offsets)
+
+
+class _Spellings:
+    """The different linked phrases of a text, in the order of their first use.
+
+    Attributes:
+        source_numbers, target_numbers: a number for each phrase of that side, in lower case.
+        sources, targets: those numbers for each spelling.
+        lines, examples: the pair in which each spelling was first used.
+    """
+
+    def __init__(self) -> None:
+        self.uses: Counter[tuple[str, str]] = Counter()
+        self.source_numbers: dict[str, int] = defaultdict(count().__next__)
+        self.target_numbers: dict[str, int] = defaultdict(count().__next__)
+        self.sources: list[int] = []
+        self.targets: list[int] = []
+        self.lines: list[int] = []
+        self.examples: list[str] = []
+
+    def add(self, line: int, pair: LinkedPhrases) -> None:
+        """Count the phrases of one pair."""
+        ours, theirs, sources, targets, offsets = pair
+        self.uses.update(zip(sources, targets, strict=True))
+        newest = list(islice(reversed(self.uses), len(self.uses) - len(self.lines)))
+        whole = f"{ours} ||| {theirs}"  # the entries of a short pair share this
+        for source, target in reversed(newest):
+            self.sources.append(self.source_numbers[source.casefold()])
+            self.targets.append(self.target_numbers[target.casefold()])
+            self.lines.append(line)
+            text = _example(ours, theirs, *offsets[source, target]) if offsets else whole
+            self.examples.append(text)
 
 
 def entries_of(
     pairs: Iterable[LinkedPhrases], *, min_count: int = 1, min_probability: float = 0.0
-) -> list[Entry]:
+) -> Columns:
     """Count the `linked_phrases` of each pair of a text, as `lexicon` describes."""
-    spellings, uses, first_seen = _count_spellings(pairs)
-    sources, targets = (_ranks([each[side].casefold() for each in spellings]) for side in (0, 1))
+    seen = _Spellings()
+    for line, pair in enumerate(pairs, 1):
+        seen.add(line, pair)
+    spellings, uses = list(seen.uses), list(seen.uses.values())
+    sources = _ranks(list(seen.source_numbers))[seen.sources]
+    targets = np.array(seen.targets, np.int64)
     # An entry joins the spellings that differ only in case. `first` is its earliest spelling.
     _, first, entry_of = np.unique(sources << 32 | targets, return_index=True, return_inverse=True)
     commonest = first.copy()
@@ -97,31 +159,19 @@ def entries_of(
     p_target, p_source = counts / totals, counts / np.bincount(targets, counts)[targets]
     is_kept = (counts >= min_count) & (np.minimum(p_target, p_source) >= min_probability)
     order = np.lexsort((first, -counts, sources, -totals))  # the last key decides first
-    columns = commonest, first, counts.astype(int), p_target, p_source
-    rows = zip(*(column[order[is_kept[order]]].tolist() for column in columns), strict=True)
-    return [Entry(*spellings[usual], *figures, *first_seen[n]) for usual, n, *figures in rows]
-
-
-def _count_spellings(
-    pairs: Iterable[LinkedPhrases],
-) -> tuple[list[tuple[str, str]], list[int], list[tuple[int, str]]]:
-    """Return the different linked phrases, their counts, and the line and example of each."""
-    counts: dict[tuple[str, str], int] = {}
-    first_seen = []
-    for line, (ours, theirs, found) in enumerate(pairs, 1):
-        whole = line, f"{ours} ||| {theirs}"  # the entries of a short pair share this
-        is_short = max(len(ours), len(theirs)) <= _LONGEST_EXAMPLE
-        for source, target, i, j in found:
-            counts[source, target] = count = counts.get((source, target), 0) + 1
-            if count == 1:
-                first_seen.append(whole if is_short else (line, _example(ours, theirs, i, j)))
-    return list(counts), list(counts.values()), first_seen
+    order = order[is_kept[order]]
+    phrases = np.fromiter(chain.from_iterable(spellings), object).reshape(-1, 2)
+    columns = (
+        *phrases[commonest[order]].T,
+        *(figures[order] for figures in (counts.astype(int), p_target, p_source)),
+        *(np.fromiter(items, object)[first[order]] for items in (seen.lines, seen.examples)),
+    )
+    return Columns(*(column.tolist() for column in columns))
 
 
 def _ranks(texts: list[str]) -> NDArray[np.int64]:
-    """Return the place of each text among the different ones, once they are sorted."""
-    places = {text: place for place, text in enumerate(sorted(dict.fromkeys(texts)))}
-    return np.fromiter(map(places.__getitem__, texts), np.int64)
+    """Return the place of each text once they are sorted."""
+    return np.argsort(sorted(range(len(texts)), key=texts.__getitem__)).astype(np.int64)
 
 
 def example(pair: Alignment, source_word: int, target_word: int) -> str:
@@ -178,8 +228,11 @@ def _phrases(text: str, words: list[str], offsets: list[Span]) -> Callable[[int,
     is_plain = is_spaced and unicodedata.is_normalized("NFC", text) and not _BRACKET.search(text)
 
     def phrase(start: int, end: int) -> str:
-        if is_plain and words[start].isalnum() and words[end - 1].isalnum():
-            return text[offsets[start][0] : offsets[end - 1][1]]
+        first, last = words[start], words[end - 1]
+        if is_plain and first.isalnum() and last.isalnum():
+            return first if end - start == 1 else text[offsets[start][0] : offsets[end - 1][1]]
+        if first in _MARKS or last in _MARKS:
+            return ""
         return _phrase(words, offsets, start, end)
 
     return phrase

@@ -5,7 +5,7 @@ from functools import lru_cache
 from itertools import chain, islice
 from typing import TYPE_CHECKING, TypeVar
 
-from fairseq_align.apps.dictionary import Entry, LinkedPhrases, entries_of, linked_phrases
+from fairseq_align.apps.dictionary import Columns, LinkedPhrases, entries_of, linked_phrases
 from fairseq_align.apps.link_sources import link_source
 from fairseq_align.cli import model_options, options, result_options, text_options
 from fairseq_align.errors import UsageError
@@ -109,6 +109,7 @@ def run(args: Namespace) -> None:
     if args.min_count:
         limits["min_count"] = args.min_count
     rows: Iterable[tuple[object, ...]]
+    phrases: Iterable[tuple[str, str]]
     if args.term_list:
         from fairseq_align.apps.term_extraction import term_list  # reads lists of stop words
 
@@ -121,8 +122,8 @@ def run(args: Namespace) -> None:
     else:
         linked, languages = read(lambda pair: linked_phrases(pair, args.max_words))
         entries = entries_of(linked, **limits)
-        phrases = (entry[:2] for entry in entries)
-        rows = chain([_HEADER], map(_entry_row, entries))
+        phrases = zip(entries.sources, entries.targets, strict=True)
+        rows = chain([_HEADER], _entry_rows(entries))
     if kind == "tbx":
         from fairseq_align.formats.tbx import write_tbx  # imports lxml
 
@@ -131,9 +132,9 @@ def run(args: Namespace) -> None:
         write_table(rows, args.out, is_csv=kind == "csv")
 
 
-def _entry_row(entry: Entry) -> tuple[object, ...]:
-    source, target, count, p_target, p_source, line, example = entry
-    return source, target, count, _rounded(p_target), _rounded(p_source), line, example
+def _entry_rows(entries: Columns) -> Iterable[tuple[object, ...]]:
+    shares = map(_rounded, entries.p_targets), map(_rounded, entries.p_sources)
+    return zip(*entries[:3], *shares, entries.lines, entries.examples, strict=True)
 
 
 @lru_cache(1 << 14)  # writing a float is slow, and most entries have one of a few values

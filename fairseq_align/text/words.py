@@ -46,9 +46,10 @@ class _SpacedSentence(Sentence):
 
     @cached_property
     def spans(self) -> list[Span]:
-        text, spans, end = self.text.replace("\r\n", "  "), [], 0
-        for word in self.words:  # this is twice as fast as matching `_WORD` again
-            start = text.find(word, end)
+        text, spans, end = self.text.replace("\r\n", "  "), [], -1
+        has_single_spaces = text.startswith(" ".join(self.words))
+        for word in self.words:  # this is far faster than matching `_WORD` again
+            start = end + 1 if has_single_spaces else text.find(word, end + 1)
             end = start + len(word)
             spans.append((start, end))
         return spans
