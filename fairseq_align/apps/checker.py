@@ -34,7 +34,7 @@ from fairseq_align.files.progress import progress
 from fairseq_align.links.link import Link, PairLinks
 from fairseq_align.text.markup import Marked
 from fairseq_align.text.results import Alignment, alignment_of
-from fairseq_align.text.scripts import needs_segmenting
+from fairseq_align.text.scripts import may_be_unspaced, needs_segmenting
 from fairseq_align.text.splitting import Splitting, Text, TextPair
 from fairseq_align.text.units import MarkedUnit, Untagged
 from fairseq_align.text.words import MAX_WORDS, NO_WORDS, Sentence, Span, is_huge, split_unless_huge
@@ -199,7 +199,7 @@ def split_side(text: Text, splitting: Splitting, side: int) -> Sentence:
     if not isinstance(text, str):
         return text
     tokenize = splitting.of_side(side)
-    if tokenize is None and not text.isascii() and needs_segmenting([text], expected=True):
+    if tokenize is None and may_be_unspaced(text) and needs_segmenting([text], expected=True):
         tokenize = True
     return split_unless_huge(text, tokenize)
 

@@ -40,6 +40,8 @@ def _folded_word(token: str) -> str:
 
 def _word(token: str) -> str:
     """Return a token without its punctuation, or an empty string if it is not a plain word."""
+    if token.isalpha():
+        return token
     found = _WORD.fullmatch(token)
     return found[1] if found else ""
 

@@ -4,7 +4,7 @@ Each function works on a batch of pairs, since numpy is slow on arrays as short 
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from itertools import accumulate, chain, pairwise
 from typing import NamedTuple
@@ -36,9 +36,8 @@ _LEAST_WEIGHT = 0.001  # of punctuation and placeholders, so that no side has a 
 _TRANSLATED = 0.4  # a word with a lower score adds to an untranslated stretch
 _SENTENCE_END = regex.compile(r"""(?r)[\p{Sentence_Terminal};:：·…][\p{Pe}\p{Pf}\p{Pi}"'\s]*""")
 _LAST_MARKS = dict(zip(".。!！?？؟:：…", "....???::…", strict=True))
-_RANGES = "一-鿿", "ぁ-ヿ", "가-힣"  # Han, kana, Hangul
-_SCRIPTS = [re.compile(f"[{letters}]") for letters in _RANGES]
-_ANY_SCRIPT = re.compile(f"[{''.join(_RANGES)}]")
+# Han, kana and Hangul. Their words are the hardest to find and to link.
+_SCRIPTS = [re.compile(f"[{letters}]") for letters in ("一-鿿", "ぁ-ヿ", "가-힣")]
 _BRACKET_OR_QUOTE = regex.compile(r"""[\p{Ps}\p{Pe}"«»“”‹›]""")
 _ACCELERATOR = re.compile(r"[(（][_&~]\w[)）]")  # as in "ファイル(_F)"
 
@@ -64,6 +63,28 @@ class ScoredSide(NamedTuple):
     scores: Floats
 
 
+class _Characters:
+    """The characters of several texts. A function is called only once for each different one."""
+
+    def __init__(self, texts: list[str]) -> None:
+        self.bounds = np.cumsum([0, *map(len, texts)])
+        encoded = "".join(texts).encode("utf-32-le", "surrogatepass")
+        self._codes = np.frombuffer(encoded, "<u4").astype(np.intp)
+        self._present = np.flatnonzero(np.bincount(self._codes)).tolist()
+
+    def running_total(self, worth: Callable[[str], float]) -> Doubles:
+        """Return ``(characters + 1,)``: the sum of `worth` over the characters before each."""
+        by_code = np.zeros(max(self._present, default=0) + 1)
+        by_code[self._present] = [worth(chr(code)) for code in self._present]
+        return np.append(0, by_code.take(self._codes).cumsum())
+
+    def count(self, test: Callable[[str], object]) -> Doubles:
+        """Return ``(texts,)``: how many characters of each text pass the `test`."""
+        if not any(map(test, map(chr, self._present))):
+            return np.zeros(len(self.bounds) - 1)
+        return np.diff(self.running_total(lambda character: bool(test(character)))[self.bounds])
+
+
 def scored_sides(
     pairs: Sequence[tuple[Message, Message]],
     links: Sequence[PairLinks],
@@ -84,9 +105,8 @@ def scored_sides(
             confidences[first:last] *= support[words[0, first:last], words[1, first:last]]
     letters, sizes = [], []
     for side in (0, 1):
-        lengths = [_lengths(pair[side]) for pair in pairs]
-        letters.append(np.fromiter(chain.from_iterable(lengths), np.float32))
-        sizes.append(list(map(len, lengths)))
+        letters.append(_word_lengths([pair[side] for pair in pairs]))
+        sizes.append([len(pair[side].sentence) for pair in pairs])
         words[side] += np.repeat(np.cumsum([0, *sizes[side]])[:-1], counts)
         confidences *= letters[side][words[side]] > 0
 
@@ -107,8 +127,9 @@ def features(pairs: Sequence[tuple[ScoredSide, ScoredSide]]) -> Doubles:
     """
     sources, targets = (_side_features([pair[side] for pair in pairs]) for side in (0, 1))
     ends_differ = [_last_mark(source.text) != _last_mark(target.text) for source, target in pairs]
-    scripts = np.array([_scripts(source.text + target.text) for source, target in pairs])
-    return np.column_stack([*sources, *targets, targets[0] - sources[0], ends_differ, scripts])
+    texts = _Characters([source.text + target.text for source, target in pairs])
+    scripts = [texts.count(script.match) > 0 for script in _SCRIPTS]
+    return np.column_stack([*sources, *targets, targets[0] - sources[0], ends_differ, *scripts])
 
 
 def _side_features(sides: list[ScoredSide]) -> list[Doubles]:
@@ -139,7 +160,7 @@ def _side_features(sides: list[ScoredSide]) -> list[Doubles]:
     last_word = np.maximum.reduceat(
         np.where(is_word, np.arange(len(letters)), starts[side_of]), starts
     )
-    characters = [sum(map(str.isalnum, side.text)) for side in sides]
+    characters = _Characters([side.text for side in sides])
     return [
         np.log1p(total(letters)),
         np.log1p(total(is_word.astype(float))),
@@ -154,8 +175,8 @@ def _side_features(sides: list[ScoredSide]) -> list[Doubles]:
         worst_stretch,
         np.log1p(worst_stretch * total(weights)),
         np.array([_SENTENCE_END.match(side.text) is not None for side in sides], float),
-        np.array([len(_BRACKET_OR_QUOTE.findall(side.text)) % 2 for side in sides], float),
-        np.log1p(total(letters) / np.maximum(characters, 1)),  # shows the script
+        characters.count(_BRACKET_OR_QUOTE.match) % 2,
+        np.log1p(total(letters) / np.maximum(characters.count(str.isalnum), 1)),  # shows the script
     ]
 
 
@@ -165,26 +186,17 @@ def _last_mark(text: str) -> str:
     return "…" if text.endswith("..") else _LAST_MARKS.get(text[-1:], "")
 
 
-def _scripts(text: str) -> list[bool]:
-    """Return which of `_SCRIPTS` a text has. Their words are the hardest to find and to link."""
-    letters = "".join(_ANY_SCRIPT.findall(text))  # most texts have none
-    return [script.search(letters) is not None for script in _SCRIPTS]
-
-
 def _bounds(sizes: list[int]) -> Iterable[tuple[int, int]]:
     return pairwise(accumulate(sizes, initial=0))
 
 
-def _lengths(message: Message) -> list[float]:
-    sentence, text = message.sentence, _ACCELERATOR.sub("    ", message.text)
-    if text == sentence.text:
-        return list(map(_length, sentence.words))
-    return [_length(text[start:end]) for start, end in sentence.spans]
-
-
-@lru_cache(1 << 16)
-def _length(word: str) -> float:
-    return sum(map(_letters, word))
+def _word_lengths(messages: list[Message]) -> Floats:
+    """Return `ScoredSide.letters` for the words of all the messages."""
+    characters = _Characters([_ACCELERATOR.sub("    ", message.text) for message in messages])
+    spans = [message.sentence.spans for message in messages]
+    offsets = np.fromiter(chain.from_iterable(chain.from_iterable(spans)), np.intp).reshape(-1, 2)
+    offsets += characters.bounds[:-1, None].repeat(list(map(len, spans)), axis=0)
+    return np.diff(characters.running_total(_letters)[offsets]).ravel().astype(np.float32)
 
 
 @lru_cache(1 << 14)

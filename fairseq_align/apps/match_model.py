@@ -34,9 +34,7 @@ class MatchModel(NamedTuple):
 
     def logits(self, features: Doubles) -> Doubles:
         """Map ``(pairs, features)`` to ``(pairs, faults)``."""
-        units = np.tanh(features @ self.hidden[:-1] + self.hidden[-1])
-        logits: Doubles = units @ self.output[:-1] + self.output[-1]
-        return logits
+        return _layer(np.tanh(_layer(features, self.hidden)), self.output)
 
     def judge(self, pairs: Sequence[tuple[ScoredSide, ScoredSide]]) -> list[tuple[float, str]]:
         """Return each pair's score from 0 to 1, and its likeliest fault."""
@@ -49,6 +47,12 @@ class MatchModel(NamedTuple):
         margins = (scores - FLAGGED_BELOW).clip(min=0)
         scores -= margins * (1 - inputs[:, COVERAGES].min(1))
         return list(zip(scores.tolist(), np.take(FAULTS, logits.argmax(1)).tolist(), strict=True))
+
+
+def _layer(inputs: Doubles, weights: Floats) -> Doubles:
+    # The operator @ would wake BLAS's threads, which then keep the cores of other workers busy.
+    outputs: Doubles = np.einsum("pi,io->po", inputs, weights[:-1].astype(float)) + weights[-1]
+    return outputs
 
 
 @cache

@@ -34,7 +34,7 @@ def is_unspaced(character: str) -> bool:
 
 def has_unspaced_words(line: str) -> bool:
     """Return whether this line alone shows that plain spaces do not separate its words."""
-    return _may_be_unspaced(line) and (
+    return may_be_unspaced(line) and (
         _has_no_break_spacing(line) or bool(_CLAUSE.search(line, concurrent=False))
     )
 
@@ -51,7 +51,7 @@ def needs_segmenting(lines: Sequence[str], expected: bool = False) -> bool:
     lines = [line[:_CHARACTERS_TO_READ] for line in lines if line.strip()]
     if not lines:
         return expected
-    unusual = list(filter(_may_be_unspaced, lines))
+    unusual = list(filter(may_be_unspaced, lines))
     if sum(map(_has_no_break_spacing, unusual)) > _LEAST_NO_BREAK_SHARE * len(lines):
         return True
     unspaced = list(filter(_UNSPACED_RUN.search, unusual))
@@ -75,13 +75,13 @@ def is_segmented(lines: Sequence[str]) -> bool:
 
 def is_raw_line(line: str, is_in_segmented_text: bool = False) -> bool:
     """Return whether one line needs segmenting. Among segmented lines, it must clearly show so."""
-    if not _may_be_unspaced(line) or (is_in_segmented_text and not has_unspaced_words(line)):
+    if not may_be_unspaced(line) or (is_in_segmented_text and not has_unspaced_words(line)):
         return False
     parts = range(0, len(line), _CHARACTERS_TO_READ)
     return needs_segmenting([line[n : n + _CHARACTERS_TO_READ] for n in parts], expected=True)
 
 
-def _may_be_unspaced(line: str) -> bool:
+def may_be_unspaced(line: str) -> bool:
     """A quick test, which most lines in European languages end with."""
     return not line.isascii() and _RARE_CHARACTER.search(line) is not None
 

@@ -136,7 +136,8 @@ class Hmm:
         Otherwise a bad pair of the training text confirms the links of its own rare words.
         """
         copy = _WithoutOwnCounts(**{part.name: getattr(self, part.name) for part in fields(self)})
-        vars(copy)["_table"] = self._table  # it is large, and slow to build
+        for name in ("_table", "_linked", "_rarity", "_usual_kinds"):  # these are slow to build
+            vars(copy)[name] = getattr(self, name)
         return copy
 
     def _read(self, pairs: Sequence[WordPair]) -> tuple[list[Words], Inferred]:
