@@ -17,8 +17,8 @@ from fairseq_align.text.words import Pair
 logger = logging.getLogger(__name__)
 
 _LEARNING_RATES = Rates(6e-4, 8e-3)
-# Tuning runs for 2 to 8 epochs, as near to 450 batches as that allows.
-_GOLD_EPOCHS, _GOLD_STEPS = (2, 8), 450
+# Tuning runs for 2 to 8 epochs, as near to 220 batches as that allows.
+_GOLD_EPOCHS, _GOLD_STEPS = (2, 8), 220
 _FEWEST_SECONDS = 60  # gold links help so much that tuning may overrun a time limit
 _LONGEST = 120  # words on a side; longer pairs would take too much memory
 
