@@ -32,7 +32,7 @@ def fit(
     seconds: float = math.inf,
 ) -> Student:
     """Return a student that has learned from `examples`, in about `seconds` at most."""
-    batches = []
+    batches: list[tuple[Graph, Tensor]] = []
     for first in range(0, len(examples), _BATCH_PAIRS):
         evidence, answers = zip(*examples[first : first + _BATCH_PAIRS], strict=True)
         hides_rare = len(batches) % 2 == 1
@@ -60,8 +60,9 @@ def fit(
         rate = _LEARNING_RATE * min((step + 1) / _WARM_UP_STEPS, 1) * (1 - done)
         optimizer.param_groups[0]["lr"] = rate
         optimizer.zero_grad()
+        graph, wanted = batches[n]
         with torch.enable_grad():
-            _loss(*batches[n], weights, random).backward()
+            _loss(graph, wanted, weights, random).backward()
         optimizer.step()
     arrays = {name: each.detach().numpy() for name, each in weights.items()}
     return Student(vocabulary, arrays, knows_kinds=examples[0][1].translations is not None)

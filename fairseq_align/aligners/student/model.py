@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -52,7 +53,7 @@ class Student:
 
     def save(self, path: Path) -> None:
         """Write the student as a numpy archive."""
-        arrays = self.vocabulary._asdict() | self.weights
+        arrays: dict[str, Any] = self.vocabulary._asdict() | self.weights
         np.savez(path, knows_kinds=self.knows_kinds, **arrays)
 
     @classmethod

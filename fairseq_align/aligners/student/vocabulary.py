@@ -38,7 +38,7 @@ def word_vectors(
     hashes, chosen = np.unique(spell(words)[:, FORM], return_index=True)
     parts = np.array_split(chosen, len(chosen) // _WORDS_AT_ONCE + 1)
     vectors = [_unit(embed([words[n] for n in part])).astype(np.float16) for part in parts]
-    mean = sum(part.sum(0, np.float32) for part in vectors) / len(hashes)
+    mean = np.sum([part.sum(0, np.float32) for part in vectors], 0) / len(hashes)
     projection = _projection(hashes, np.concatenate(vectors), mean, hmm)
     short = np.concatenate([*(_unit((part - mean) @ projection) for part in vectors), [[0] * _DIM]])
     return hashes, np.rint(LENGTH * short).astype(np.int8)
